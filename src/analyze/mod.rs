@@ -1,0 +1,1 @@
+//! Finds repeated writes in audit logs.

@@ -1,0 +1,114 @@
+//! The commands.
+
+mod analyze;
+mod approve;
+mod ca;
+mod catalog;
+mod check;
+mod demo;
+mod doctor;
+mod explain;
+mod freeze;
+mod incidents;
+mod policy;
+mod preview_removal;
+mod remote;
+mod run;
+mod serve;
+mod silence;
+mod throttle;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+/// A forward proxy that stops infrastructure controllers from looping on cloud APIs, and holds
+/// their destructive changes.
+#[derive(Parser)]
+#[command(name = "noopgate", version)]
+enum Command {
+    /// Watch a GKE node pool loop being stopped; no account needed
+    Demo(demo::Args),
+    /// Run the proxy
+    Serve(Box<serve::Args>),
+    /// Run one command through a proxy that lasts as long as it does
+    Run(Box<run::Args>),
+    /// List the open incidents
+    Incidents(incidents::Args),
+    /// Show the cause, the evidence and the fix for an incident or a resource
+    Explain(explain::Args),
+    /// Let a held change through, or all of a cluster's for a time
+    Approve(approve::Args),
+    /// Hold every rollout and pool delete of a cluster for a time
+    Freeze(freeze::Args),
+    /// Limit one client for a time
+    Throttle(throttle::Args),
+    /// Keep an incident out of alerts for a time
+    Silence(silence::Args),
+    /// Judge a change to Shoot or MachineDeployment manifests, offline
+    Check(check::Args),
+    /// Rank the repeated writes in cloud audit logs
+    Analyze(analyze::Args),
+    /// Prove that this environment's calls pass through the proxy
+    Doctor(doctor::Args),
+    /// Check a policy file, or print the schema
+    Policy(policy::Args),
+    /// Show what is known of a service or an operation
+    Catalog(catalog::Args),
+    /// Show or rotate the certificate authority
+    Ca(ca::Args),
+    /// List the loops that will resume and the held deletes that will fire without noopgate
+    PreviewRemoval(preview_removal::Args),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The exit code for a command that could not do its job. 1 is for what a command finds.
+const TROUBLE: u8 = 2;
+
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(command.run());
+        // A name lookup that hangs must not keep the process alive.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        eprintln!("noopgate: {error:#}");
+        ExitCode::from(TROUBLE)
+    })
+}
+
+impl Command {
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Demo(args) => demo::run(args).await,
+            Self::Serve(args) => serve::run(*args).await,
+            Self::Run(args) => run::run(*args).await,
+            Self::Incidents(args) => incidents::run(args).await,
+            Self::Explain(args) => explain::run(args).await,
+            Self::Approve(args) => approve::run(args).await,
+            Self::Freeze(args) => freeze::run(args).await,
+            Self::Throttle(args) => throttle::run(args).await,
+            Self::Silence(args) => silence::run(args).await,
+            Self::Check(args) => check::run(args).await,
+            Self::Analyze(args) => analyze::run(args).await,
+            Self::Doctor(args) => doctor::run(args).await,
+            Self::Policy(args) => policy::run(args).await,
+            Self::Catalog(args) => catalog::run(args).await,
+            Self::Ca(args) => ca::run(args).await,
+            Self::PreviewRemoval(args) => preview_removal::run(args).await,
+            Self::Completions { shell } => {
+                clap_complete::generate(
+                    shell,
+                    &mut Self::command(),
+                    "noopgate",
+                    &mut std::io::stdout(),
+                );
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
+}

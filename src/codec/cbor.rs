@@ -1,0 +1,1 @@
+//! CBOR to the tree and back.

@@ -1,0 +1,199 @@
+//! An answer that is parsed only where someone looks.
+
+use std::borrow::Cow;
+
+use serde::de::{Deserialize, IgnoredAny};
+use serde_json::Value;
+use smol_str::SmolStr;
+
+use super::json;
+
+pub enum Document<'a> {
+    /// Left as text, since most items of a list are never needed.
+    Json(&'a [u8]),
+    Tree(Value),
+}
+
+impl Document<'_> {
+    pub fn root(&self) -> Part<'_> {
+        match self {
+            Document::Json(text) => Part::Json(text.trim_ascii_start()),
+            Document::Tree(value) => Part::Tree(value),
+        }
+    }
+}
+
+/// One value of a document. Every method gives `None` where the text is broken.
+#[derive(Clone, Copy)]
+pub enum Part<'a> {
+    /// Starts at the value and may run on past its end, which spares a scan to find that end.
+    Json(&'a [u8]),
+    Tree(&'a Value),
+}
+
+impl<'a> Part<'a> {
+    pub const NULL: Part<'static> = Part::Tree(&Value::Null);
+
+    /// The value at a path of member names, or [`Part::NULL`].
+    pub fn at(self, steps: &[SmolStr]) -> Option<Part<'a>> {
+        steps.iter().try_fold(self, |part, step| part.member(step))
+    }
+
+    fn member(self, name: &str) -> Option<Part<'a>> {
+        let text = match self {
+            Part::Tree(value) => return Some(value.get(name).map_or(Part::NULL, Part::Tree)),
+            Part::Json(text) if text.starts_with(b"{") => text,
+            Part::Json(text) => return skip(text).map(|_| Part::NULL),
+        };
+        let mut members = Entries { rest: text, close: b'}' };
+        while members.advance()? {
+            if members.key()? == name {
+                return Some(Part::Json(members.rest));
+            }
+            members.value()?;
+        }
+        Some(Part::NULL)
+    }
+
+    /// Visits each value at the path, which passes through lists; `*` is each member of a map.
+    pub fn each(
+        self,
+        steps: &[SmolStr],
+        visit: &mut dyn FnMut(Part<'a>) -> Option<()>,
+    ) -> Option<()> {
+        match (self.first_byte(), steps) {
+            (b'n', _) => Some(()),
+            (b'[', _) => self.children(&mut |item| match item.first_byte() {
+                b'[' => None,
+                _ => item.each(steps, visit),
+            }),
+            (_, []) => visit(self),
+            (_, [any, rest @ ..]) if any == "*" => self.children(&mut |one| one.each(rest, visit)),
+            (_, [name, rest @ ..]) => self.member(name)?.each(rest, visit),
+        }
+    }
+
+    fn children(self, visit: &mut dyn FnMut(Part<'a>) -> Option<()>) -> Option<()> {
+        let mut entries = match (self, self.first_byte()) {
+            (Part::Tree(Value::Array(items)), _) => {
+                return items.iter().map(Part::Tree).try_for_each(visit);
+            }
+            (Part::Tree(Value::Object(map)), _) => {
+                return map.values().map(Part::Tree).try_for_each(visit);
+            }
+            (Part::Json(rest), b'[') => Entries { rest, close: b']' },
+            (Part::Json(rest), b'{') => Entries { rest, close: b'}' },
+            _ => return None,
+        };
+        while entries.advance()? {
+            if entries.close == b'}' {
+                entries.key()?;
+            }
+            visit(Part::Json(entries.value()?))?;
+        }
+        Some(())
+    }
+
+    /// False only if no member of this name lies anywhere within. Much faster than a look-up.
+    pub fn may_hold(self, name: &str) -> bool {
+        match self {
+            Part::Json(text) => memchr::memmem::find(text, name.as_bytes()).is_some(),
+            Part::Tree(_) => true,
+        }
+    }
+
+    pub fn parse(self) -> Option<Cow<'a, Value>> {
+        match self {
+            Part::Json(_) => json::parse(&self.to_json()?).map(Cow::Owned),
+            Part::Tree(value) => Some(Cow::Borrowed(value)),
+        }
+    }
+
+    pub fn to_json(self) -> Option<Cow<'a, [u8]>> {
+        match self {
+            Part::Json(text) => Some(Cow::Borrowed(&text[..skip(text)?])),
+            Part::Tree(value) => serde_json::to_vec(value).ok().map(Cow::Owned),
+        }
+    }
+
+    fn first_byte(self) -> u8 {
+        match self {
+            Part::Json(text) => text.first().copied().unwrap_or_default(),
+            Part::Tree(Value::Null) => b'n',
+            Part::Tree(Value::Array(_)) => b'[',
+            Part::Tree(_) => b'{',
+        }
+    }
+}
+
+/// Steps over the punctuation of one object or list. serde_json reads the keys and values.
+struct Entries<'a> {
+    /// Starts at the opening bracket, or after the last value.
+    rest: &'a [u8],
+    close: u8,
+}
+
+impl<'a> Entries<'a> {
+    /// Whether another entry follows.
+    fn advance(&mut self) -> Option<bool> {
+        let (&mark, rest) = self.rest.trim_ascii_start().split_first()?;
+        self.rest = rest.trim_ascii_start();
+        match mark {
+            b',' => Some(true),
+            b'{' | b'[' => Some(self.rest.first() != Some(&self.close)),
+            _ => (mark == self.close).then_some(false),
+        }
+    }
+
+    fn key(&mut self) -> Option<SmolStr> {
+        let (key, length) = first_value(self.rest)?;
+        self.rest = self.rest[length..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
+        Some(key)
+    }
+
+    fn value(&mut self) -> Option<&'a [u8]> {
+        let (value, rest) = self.rest.split_at(skip(self.rest)?);
+        self.rest = rest.trim_ascii_start();
+        matches!(self.rest.first(), Some(b',' | b'}' | b']')).then_some(value)
+    }
+}
+
+fn skip(text: &[u8]) -> Option<usize> {
+    first_value::<IgnoredAny>(text).map(|(_, length)| length)
+}
+
+fn first_value<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Option<(T, usize)> {
+    let mut values = serde_json::Deserializer::from_slice(text).into_iter();
+    Some((values.next()?.ok()?, values.byte_offset()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::FieldPath;
+
+    fn items(document: &Document<'_>, path: &str) -> Option<String> {
+        let mut found = Vec::new();
+        let mut collect = |part: Part<'_>| part.parse().map(|value| found.push(value.to_string()));
+        document.root().each(FieldPath::from(path).steps(), &mut collect)?;
+        Some(found.join(" "))
+    }
+
+    #[test]
+    fn text_and_tree_give_the_same_items() {
+        let text = br#" {"x": "]}", "it\u0065ms": {"a": {"vms": [1, {"b": 2}]}, "b": {}, "c": {"vms": [ ]},
+            "d": {"vms": [3]}}, "y": 1}"#;
+        for document in [Document::Json(text), Document::Tree(json::parse(text).unwrap())] {
+            assert_eq!(items(&document, "items.*.vms").unwrap(), r#"1 {"b":2} 3"#);
+            assert_eq!(items(&document, "missing.vms").unwrap(), "");
+        }
+    }
+
+    #[test]
+    fn a_broken_list_is_not_a_short_one() {
+        for text in [r#"{"a": [1, 2"#, r#"{"a": [1 2]}"#, r#"{"a": [1,]}"#, r#"{"b": 1"#, "", "<a>"]
+        {
+            assert_eq!(items(&Document::Json(text.as_bytes()), "a"), None, "{text}");
+        }
+    }
+}

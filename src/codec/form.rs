@@ -1,0 +1,1 @@
+//! Form-encoded requests to the tree.

@@ -1,0 +1,1 @@
+//! Protobuf to the tree and back.

@@ -1,0 +1,1 @@
+//! Names the cause of a loop, and its fix.

@@ -1,0 +1,1 @@
+//! AWS, in its six protocols.

@@ -1,0 +1,1 @@
+//! Google, over REST and unary gRPC.

@@ -1,0 +1,140 @@
+//! What each API family implements. The shared interpreter does the rest from the catalog.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::request::Parts;
+use http::{HeaderMap, Response, StatusCode};
+use serde_json::{Map, Value};
+use smol_str::SmolStr;
+
+use super::Ticket;
+use crate::catalog::{Catalog, Operation, Service, Variables};
+use crate::codec::Document;
+use crate::model::{FieldPath, Kind, Outcome, QuotaHint, Time};
+
+pub trait Dialect: Send + Sync {
+    /// `None` if the host is not this family's. The name is lowercase and has no port.
+    fn host(&self, host: &str, catalog: &Catalog) -> Option<HostKind>;
+
+    /// Whether the request's body must be passed on as it arrives, like a gRPC stream's.
+    fn streams(&self, _host: &str, _head: &Parts, _catalog: &Catalog) -> bool {
+        false
+    }
+
+    /// What tells one credential from another. It is digested at once, and never kept.
+    fn credential<'a>(&self, head: &'a Parts) -> &'a [u8] {
+        head.headers.get(http::header::AUTHORIZATION).map_or(&[], |value| value.as_bytes())
+    }
+
+    /// Never fails: what cannot be understood has no `entry` or no `request`.
+    fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostKind {
+    /// Intercepted.
+    ControlPlane,
+    /// Hands out credentials. Tunnelled, and its connections are counted.
+    Token,
+    /// Holds secrets or bulk data. Tunnelled unless a policy says otherwise.
+    Private,
+}
+
+pub struct Incoming<'a> {
+    pub host: &'a str,
+    pub head: &'a Parts,
+    /// Inflated. `None` if it is a stream, too large or in an unknown encoding.
+    pub body: Option<&'a Bytes>,
+}
+
+pub struct Parsed {
+    pub provider: SmolStr,
+    /// The catalog's name for it, without the provider. Never text that the client chose freely.
+    pub service: SmolStr,
+    pub account: SmolStr,
+    pub region: SmolStr,
+    /// The service's entry, even when the operation is unknown: its `root` scopes unknown writes.
+    pub entry: Option<Arc<Service>>,
+    pub operation: Option<Arc<Operation>>,
+    /// Used when there is no `operation`. Only what is certain to be a read may be `Read`.
+    pub kind: Kind,
+    /// From the route and the credential. `{version}` is the API version.
+    pub variables: Variables,
+    /// `None` if it could not be decoded.
+    pub request: Option<Request>,
+    /// For a poll, the id of the operation that it asks for.
+    pub polled: Option<SmolStr>,
+    pub protocol: Box<dyn Protocol>,
+}
+
+/// Everything in a request, other than its path, that can change its effect.
+#[derive(Debug, Default)]
+pub struct Request {
+    pub body: Value,
+    /// Query parameters and lifted headers. The catalog names each as `?name`.
+    pub parameters: Map<String, Value>,
+    /// A write's mask starts at the value that is set; a read's, at the root of the answer.
+    /// The parameter that it came from is not in `parameters`.
+    pub mask: Option<Vec<FieldPath>>,
+}
+
+/// How one call's answers are read and written.
+pub trait Protocol: Send + Sync {
+    /// Of any kind of call. It is cheap for a successful read, whose body is not given.
+    fn outcome(&self, answer: &Answer<'_>) -> Outcome;
+
+    /// The body of a successful read, in the names that the catalog uses.
+    fn document<'a>(&self, answer: &Answer<'a>) -> Option<Document<'a>> {
+        answer.body.map(|body| Document::Json(body))
+    }
+
+    fn quota(&self, _headers: &HeaderMap) -> Option<QuotaHint> {
+        None
+    }
+
+    /// A success for a suppressed write or for a poll of its operation. `None` forwards the write.
+    fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>>;
+
+    /// Whether [`Protocol::succeed`] can answer with an operation that is still running.
+    fn can_defer(&self) -> bool {
+        false
+    }
+
+    /// The failure that this call's SDK takes for `refusal`.
+    fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Answer<'a> {
+    pub status: StatusCode,
+    pub headers: &'a HeaderMap,
+    pub trailers: Option<&'a HeaderMap>,
+    /// Inflated. `None` if it was not inspected.
+    pub body: Option<&'a Bytes>,
+}
+
+/// What a made-up success is built from. The gate adds `Date` and noopgate's own headers.
+pub struct MadeUp<'a> {
+    pub now: Time,
+    /// Any operation id must end in this ticket's hex digits.
+    pub ticket: Ticket,
+    /// The operation is still running. Never true unless [`Protocol::can_defer`].
+    pub running: bool,
+    /// The JSON of the client's latest read of the first target, if its resource has `keep`.
+    pub state: Option<&'a [u8]>,
+    /// That read's token from beside the state, if it has `keep` and its `shows` has a `token`.
+    pub token: Option<&'a Value>,
+    /// The inflated body of the cloud's latest real success for this client and fingerprint.
+    pub last_answer: Option<&'a [u8]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// The SDK retries it.
+    Throttle { retry_after: std::time::Duration },
+    /// No SDK retries it, and no controller reads it as "gone" or "done".
+    Hold,
+    /// The cloud could not be reached (502) or did not answer in time (504).
+    Unavailable(StatusCode),
+}

@@ -1,0 +1,1 @@
+//! Joins the rules, the dialects and the store, without sockets.

@@ -1,0 +1,212 @@
+//! One request, in terms that no provider owns.
+
+use std::fmt;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use super::Digest;
+
+/// Who sent a call: the proxy user name, else the source address.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Client {
+    pub name: SmolStr,
+    /// It gave a password that the policy lists. Otherwise the name is only a label.
+    pub signed_in: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub client: Client,
+    pub credential: Digest,
+    pub controller: Controller,
+    /// `aws`, `gcp`, `azure`, `digitalocean`, `hetzner`, or the name that a user gave.
+    pub provider: SmolStr,
+    pub account: SmolStr,
+    pub region: SmolStr,
+    /// Without the provider: `ec2`, `container`.
+    pub service: SmolStr,
+    /// Never holds a resource's name.
+    pub operation: SmolStr,
+    pub kind: Kind,
+    /// The first target, or the scope of a list.
+    pub resource: Option<ResourceId>,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Read,
+    Poll,
+    Token,
+    Create,
+    Update,
+    Delete,
+    Action,
+    #[default]
+    Unknown,
+}
+
+impl Kind {
+    /// Whether the call may change a resource. An unknown one may.
+    pub fn is_write(self) -> bool {
+        !matches!(self, Kind::Read | Kind::Poll | Kind::Token)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Kind::Read => "read",
+            Kind::Poll => "poll",
+            Kind::Token => "token",
+            Kind::Create => "create",
+            Kind::Update => "update",
+            Kind::Delete => "delete",
+            Kind::Action => "action",
+            Kind::Unknown => "unknown",
+        }
+    }
+}
+
+/// What became of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Forwarded,
+    Suppressed,
+    Throttled,
+    Replayed,
+    Held,
+}
+
+impl Verdict {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Verdict::Forwarded => "forwarded",
+            Verdict::Suppressed => "suppressed",
+            Verdict::Throttled => "throttled",
+            Verdict::Replayed => "replayed",
+            Verdict::Held => "held",
+        }
+    }
+}
+
+/// The tool behind a call, so that a fix can be worded in its terms.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Controller {
+    Crossplane,
+    Pulumi,
+    ConfigConnector,
+    Ack,
+    ClusterApi,
+    Rancher,
+    Gardener,
+    Terraform,
+    #[default]
+    Unknown,
+}
+
+impl Controller {
+    pub fn from_user_agent(agent: &str) -> Self {
+        // Terraform comes last: Upjet, Pulumi and Config Connector embed its providers.
+        const MARKS: [(&str, Controller); 12] = [
+            ("crossplane", Controller::Crossplane),
+            ("upjet", Controller::Crossplane),
+            ("pulumi", Controller::Pulumi),
+            ("kcc/", Controller::ConfigConnector),
+            ("aws-controllers-k8s", Controller::Ack),
+            ("cluster-api", Controller::ClusterApi),
+            ("cluster.x-k8s.io", Controller::ClusterApi),
+            ("rancher", Controller::Rancher),
+            ("docker-machine", Controller::Rancher),
+            ("gardener", Controller::Gardener),
+            ("terraform", Controller::Terraform),
+            ("opentofu", Controller::Terraform),
+        ];
+        let agent = agent.to_ascii_lowercase();
+        MARKS.iter().find(|(mark, _)| agent.contains(mark)).map_or(Self::Unknown, |found| found.1)
+    }
+}
+
+/// A canonical id that includes the account, such as
+/// `gcp/container/projects/p/locations/l/clusters/c/nodePools/web`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ResourceId(pub Arc<str>);
+
+impl ResourceId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The last segment.
+    pub fn name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+impl From<&str> for ResourceId {
+    fn from(id: &str) -> Self {
+        ResourceId(id.into())
+    }
+}
+
+impl fmt::Display for ResourceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// What a resource is to the guards. Resources with a role are always watched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Pool,
+    Machine,
+    /// Shows a pool's live size, as an instance group does.
+    Capacity,
+}
+
+/// A resource, with the relatives through which another call can reach it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub id: ResourceId,
+    /// Outermost first.
+    pub ancestors: Vec<ResourceId>,
+    /// The whole service in this account. A write whose targets are unknown has this as its `id`.
+    pub root: ResourceId,
+    /// The scope of each list that could show the resource. A parent's read counts as a list.
+    pub lists: Vec<ResourceId>,
+    pub role: Option<Role>,
+}
+
+impl Target {
+    pub fn whole_service(root: ResourceId) -> Self {
+        Self { id: root.clone(), ancestors: Vec::new(), root, lists: Vec::new(), role: None }
+    }
+
+    pub fn is_whole_service(&self) -> bool {
+        self.id == self.root
+    }
+}
+
+/// Where a call's span is, so that another span can link to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TraceRef {
+    pub trace: [u8; 16],
+    pub span: [u8; 8],
+}

@@ -1,0 +1,71 @@
+//! What a write asks for.
+
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use super::{Digest, Facts, FieldPath, Hazard, Node, ResourceId, Target};
+
+/// A write request. A batch has one intent for each resource; a data call has none.
+#[derive(Clone, Debug)]
+pub struct Write {
+    /// Shared only by requests with the same effect.
+    pub fingerprint: Digest,
+    pub intents: Vec<Intent>,
+}
+
+/// What a write asks of one resource.
+#[derive(Clone, Debug)]
+pub struct Intent {
+    pub target: Target,
+    /// Of this member alone. It covers the catalog entry too, so a changed entry drops its proofs.
+    pub fingerprint: Digest,
+    /// Known for creates and for writes with an obstacle too, as far as the catalog can tell.
+    pub sets: Vec<Assignment>,
+    /// Why this write can never be suppressed. `None` means that it is declarative.
+    pub obstacle: Option<Obstacle>,
+    pub reach: Reach,
+    /// Other resources that the write may change in any field.
+    pub links: Vec<ResourceId>,
+    /// Concurrency tokens. Each must be among the state's.
+    pub tokens: Vec<Digest>,
+    /// The API version. Only a read of the same version can show what the write sets.
+    pub version: SmolStr,
+    /// The field of the resource that grows with each such write, if it makes a new revision.
+    pub revision: Option<FieldPath>,
+    /// It replaces the nodes of a pool, if it changes anything.
+    pub rolls: bool,
+    pub facts: Facts,
+}
+
+/// One field's new value. [`Node::ABSENT`] clears it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    /// Where a read shows the field. A replace has one assignment, at the root.
+    pub field: FieldPath,
+    /// Where the request has it.
+    pub sent_as: FieldPath,
+    pub value: Node,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Obstacle {
+    pub hazard: Hazard,
+    /// As the request names it.
+    pub field: Option<FieldPath>,
+}
+
+impl From<Hazard> for Obstacle {
+    fn from(hazard: Hazard) -> Self {
+        Self { hazard, field: None }
+    }
+}
+
+/// How much a write may change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    /// Only the fields that it sets, on its target.
+    Fields,
+    /// Any field of its target, the target's ancestors and its descendants.
+    Everything,
+}

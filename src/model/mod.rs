@@ -1,0 +1,29 @@
+//! The vocabulary that every other module shares: calls, intents, states and incidents.
+
+mod call;
+mod digest;
+mod equivalence;
+mod hazard;
+mod incident;
+mod intent;
+mod node;
+mod outcome;
+mod path;
+mod shape;
+mod state;
+mod time;
+
+pub use call::{Call, Client, Controller, Kind, ResourceId, Role, Target, TraceRef, Verdict};
+pub use digest::{Digest, Key};
+pub use equivalence::Equivalence;
+pub use hazard::Hazard;
+pub use incident::{
+    Cause, Evidence, Finding, Fix, IncidentId, IncidentKind, Origin, Owner, Relation, Suspect,
+};
+pub use intent::{Assignment, Intent, Obstacle, Reach, Write};
+pub use node::{Node, Reader, push_text, scalar_text};
+pub use outcome::{CloudError, ErrorClass, OperationStatus, Outcome, Progress, QuotaHint};
+pub use path::FieldPath;
+pub use shape::{Ignored, Pattern, Place, Rule, Shape};
+pub use state::{Coverage, Facts, Health, Listing, Observation, Sighting, State, View};
+pub use time::{Clock, Time};

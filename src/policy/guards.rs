@@ -1,0 +1,5 @@
+//! The `guards` section.
+
+#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct GuardPolicy {}

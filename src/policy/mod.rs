@@ -1,0 +1,5 @@
+//! What the user wants.
+
+pub mod access;
+pub mod guards;
+pub mod notify;

@@ -1,0 +1,1 @@
+//! Incidents, metrics, spans, audit lines and notifications.
