@@ -1,0 +1,33 @@
+# The defaults. Every other policy is laid over this one; docs/policy.md explains each key.
+mode: enforce
+
+loops:
+  confirmations: 2
+  settle: 5s
+  fresh_read: 60s
+  linger: 60s
+  ignored: flag
+  unproven: flag
+  probe: { first: 15m, max: 6h, max_if_ignored: 1h }
+  pace: { max_delay: 10s }
+  backoff: { after: 5m, max: 5m }
+
+overrides: []
+
+limits: []
+quotas: { enforce: when_throttled, custom: [] }
+queue: { max_wait: 5s, max_calls: 10000 }
+storms:
+  after: 1m
+  quota_share: 50%
+  rate: 50/s
+  token_rate: 5/s
+  steady: { rate: 20/m, after: 30m }
+
+guards: {}
+protect: []
+
+hosts: { intercept: [], tunnel: [] }
+catalog: []
+access: {}
+notify: {}
