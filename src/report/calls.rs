@@ -1,0 +1,127 @@
+//! The counters that every call passes, with a bound on each label's values.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+
+use parking_lot::Mutex;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::DescriptorEncoder;
+use prometheus_client::metrics::counter::ConstCounter;
+use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
+
+use super::CallReport;
+use super::incident::{Counts, VERDICTS};
+use super::metrics::encode_family;
+use crate::model::Kind;
+
+const MAX_CLIENTS: usize = 100;
+const MAX_SERIES: usize = 2000;
+const MAX_LABEL_BYTES: usize = 100;
+const OTHER: SmolStr = SmolStr::new_static("other");
+
+#[derive(Debug, Default)]
+pub struct Calls(Mutex<Table>);
+
+#[derive(Debug, Default)]
+struct Table {
+    series: FxHashMap<Labels, Tally>,
+    clients: HashSet<SmolStr>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Labels {
+    client: SmolStr,
+    provider: SmolStr,
+    service: SmolStr,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    calls: Counts,
+    uninspected: u64,
+    suppressible: u64,
+}
+
+impl Tally {
+    fn add(&mut self, report: &CallReport<'_>) {
+        *self.calls.of_mut(report.verdict) += 1;
+        self.uninspected += u64::from(!report.inspected);
+        self.suppressible += u64::from(report.suppressible);
+    }
+}
+
+impl Table {
+    fn client_label(&mut self, client: &SmolStr) -> SmolStr {
+        if self.clients.len() < MAX_CLIENTS && client.len() <= MAX_LABEL_BYTES {
+            self.clients.insert(client.clone());
+        }
+        self.clients.get(client).cloned().unwrap_or(OTHER)
+    }
+
+    fn bounded(&mut self, labels: Labels) -> Labels {
+        let labels = Labels { client: self.client_label(&labels.client), ..labels };
+        let has_room = self.series.len() < MAX_SERIES && labels.service.len() <= MAX_LABEL_BYTES;
+        if has_room || self.series.contains_key(&labels) {
+            labels
+        } else {
+            Labels { service: OTHER, ..labels }
+        }
+    }
+}
+
+impl Calls {
+    pub fn count(&self, report: &CallReport<'_>) {
+        let call = report.call;
+        let labels = Labels {
+            client: call.client.name.clone(),
+            provider: call.provider.clone(),
+            service: call.service.clone(),
+            kind: call.kind,
+        };
+        let mut table = self.0.lock();
+        if let Some(tally) = table.series.get_mut(&labels) {
+            return tally.add(report);
+        }
+        let labels = table.bounded(labels);
+        table.series.entry(labels).or_default().add(report);
+    }
+
+    pub fn client_label(&self, client: &SmolStr) -> SmolStr {
+        self.0.lock().client_label(client)
+    }
+}
+
+impl Collector for Calls {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        let series = self.0.lock().series.clone();
+        let calls = series.iter().flat_map(|(labels, tally)| {
+            let seen = VERDICTS.into_iter().filter(|verdict| tally.calls.of(*verdict) > 0);
+            seen.map(move |verdict| {
+                let labels = [
+                    ("client", labels.client.as_str()),
+                    ("provider", &labels.provider),
+                    ("service", &labels.service),
+                    ("kind", labels.kind.as_str()),
+                    ("verdict", verdict.as_str()),
+                ];
+                (labels, ConstCounter::new(tally.calls.of(verdict)))
+            })
+        });
+        encode_family(&mut encoder, "calls", "Calls, by what became of them.", calls)?;
+
+        let by_service = |count: fn(&Tally) -> u64| {
+            let mut sums = BTreeMap::<_, u64>::new();
+            for (labels, tally) in &series {
+                let labels = [("provider", &*labels.provider), ("service", &*labels.service)];
+                *sums.entry(labels).or_default() += count(tally);
+            }
+            sums.into_iter().map(|(labels, sum)| (labels, ConstCounter::new(sum)))
+        };
+        let help = "Calls that passed unread, being undecodable or too large.";
+        encode_family(&mut encoder, "uninspected_calls", help, by_service(|t| t.uninspected))?;
+        let help = "Writes that the catalog knows to be declarative.";
+        encode_family(&mut encoder, "suppressible_writes", help, by_service(|t| t.suppressible))
+    }
+}
