@@ -24,7 +24,13 @@ storms:
   token_rate: 5/s
   steady: { rate: 20/m, after: 30m }
 
-guards: {}
+guards:
+  replacement: { action: hold, window: 1h, min_capacity: 80% }
+  undrained_delete: { action: flag }
+  machine_deletes: { action: flag, max: 1, per: 10m }
+  rollouts: { action: flag, max: 1 }
+  admission: { action: hold }
+  stalled_repair: { after: 10m }
 protect: []
 
 hosts: { intercept: [], tunnel: [] }
