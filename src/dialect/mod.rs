@@ -1,9 +1,27 @@
 //! Per API family: identity, errors, operations and made-up answers.
+//!
+//! A family implements [`Dialect`], which only names the operation and turns the wire into a tree.
+//! [`Decoded`] and [`Inspector`] then follow the catalog, the same way for all of them.
 
 pub mod aws;
 pub mod google;
+
+mod address;
+mod assignments;
+mod decode;
+mod headers;
+mod observe;
+mod reads;
+mod request;
+mod state;
 mod ticket;
 mod wire;
+mod writes;
 
+pub use decode::{Decoded, Effect};
+pub use headers::push_lasting;
+pub use observe::{Inspected, Inspector, KeptState, StateCache};
+pub use reads::{Reading, Watches};
+pub use request::{Request, query_parameters};
 pub use ticket::{Ticket, request_id};
-pub use wire::{Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal, Request};
+pub use wire::{Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal};

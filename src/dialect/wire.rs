@@ -5,13 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::request::Parts;
 use http::{HeaderMap, Response, StatusCode};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::Ticket;
+use super::{Request, Ticket};
 use crate::catalog::{Catalog, Operation, Service, Variables};
 use crate::codec::Document;
-use crate::model::{FieldPath, Kind, Outcome, QuotaHint, Time};
+use crate::model::{Kind, Outcome, QuotaHint, Time};
 
 pub trait Dialect: Send + Sync {
     /// `None` if the host is not this family's. The name is lowercase and has no port.
@@ -66,17 +66,6 @@ pub struct Parsed {
     /// For a poll, the id of the operation that it asks for.
     pub polled: Option<SmolStr>,
     pub protocol: Box<dyn Protocol>,
-}
-
-/// Everything in a request, other than its path, that can change its effect.
-#[derive(Debug, Default)]
-pub struct Request {
-    pub body: Value,
-    /// Query parameters and lifted headers. The catalog names each as `?name`.
-    pub parameters: Map<String, Value>,
-    /// A write's mask starts at the value that is set; a read's, at the root of the answer.
-    /// The parameter that it came from is not in `parameters`.
-    pub mask: Option<Vec<FieldPath>>,
 }
 
 /// How one call's answers are read and written.

@@ -122,6 +122,16 @@ impl<'a> Reader<'a> {
         node
     }
 
+    /// The items of a list under the names that a state has them by, if each has its own.
+    pub fn keyed_items(
+        &mut self,
+        list: Place<'_>,
+        items: &[Value],
+    ) -> Option<Vec<(SmolStr, Node)>> {
+        let nodes: Vec<Node> = items.iter().map(|item| self.node(list.item(), item)).collect();
+        Some(item_keys(list.key(), items, &nodes)?.into_iter().zip(nodes).collect())
+    }
+
     /// Notes a concurrency token. An empty one is no precondition.
     pub fn token(&mut self, value: &Value) {
         if !is_zero(value) {

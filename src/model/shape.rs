@@ -132,10 +132,14 @@ impl Shape {
     }
 
     pub fn at(&self, path: &FieldPath) -> Place<'_> {
-        path.steps().iter().fold(self.root(), |place, step| match step.starts_with('[') {
-            true => place.item(),
-            false => place.member(step),
-        })
+        path.steps().iter().fold(self.root(), |place, step| place.step(step))
+    }
+
+    /// The place of each field that holds the one at `path`, outermost first.
+    pub fn along<'s>(&'s self, path: &'s FieldPath) -> impl Iterator<Item = Place<'s>> {
+        path.steps()
+            .iter()
+            .scan(self.root(), |place, step| Some(std::mem::replace(place, place.step(step))))
     }
 }
 
@@ -164,6 +168,10 @@ impl<'s> Place<'s> {
         place.shown = (self.shown || place.any(|rule| rule.show))
             && !place.any(|rule| rule.never == Some(Hazard::Secret));
         place
+    }
+
+    fn step(self, step: &str) -> Place<'s> {
+        if step.starts_with('[') { self.item() } else { self.member(step) }
     }
 
     pub fn item(self) -> Place<'s> {
@@ -207,7 +215,7 @@ impl<'s> Place<'s> {
         self.rules().find_map(|rule| rule.default.as_ref()).filter(|_| !self.in_list)
     }
 
-    pub(super) fn key(self) -> &'s [FieldPath] {
+    pub fn key(self) -> &'s [FieldPath] {
         self.rules().map(|rule| &rule.key[..]).find(|key| !key.is_empty()).unwrap_or_default()
     }
 

@@ -1,0 +1,174 @@
+//! From id variables to a canonical id and its relatives.
+
+use serde_json::Value;
+use smol_str::{SmolStr, StrExt};
+
+use super::Request;
+use crate::catalog::{IdSegment, IdTemplate, Operation, Resource, Service, Spelling, Variables};
+use crate::model::{FieldPath, ResourceId, Target, scalar_text};
+
+/// A request that names more resources than this is not decoded.
+pub(super) const MOST_TARGETS: usize = 1000;
+
+pub(super) enum Address {
+    Exact(Target),
+    /// A variable is unknown.
+    Partial {
+        /// What a read of this address lists.
+        scope: ResourceId,
+        /// What a write to it touches: the innermost known ancestor, else the whole service.
+        nearest: Target,
+    },
+}
+
+pub(super) fn lookup<'v>(variables: &'v Variables, name: &str) -> Option<&'v SmolStr> {
+    // Google writes "any" as a dash.
+    let known = |value: &&SmolStr| !value.is_empty() && *value != "-";
+    variables.iter().find(|(key, _)| key == name).map(|(_, value)| value).filter(known)
+}
+
+pub(super) fn bind(variables: &mut Variables, name: &SmolStr, value: SmolStr) {
+    variables.retain(|(key, _)| key != name);
+    variables.push((name.clone(), value));
+}
+
+/// Gives each variable its canonical spelling. Doing so twice changes nothing.
+pub(super) fn respell(service: &Service, resource: &Resource, variables: &mut Variables) {
+    for (name, value) in variables {
+        for spelling in resource.spelling.get(name).into_iter().flatten() {
+            *value = match spelling {
+                Spelling::AfterSlash => value.rsplit('/').next().unwrap_or_default().into(),
+                Spelling::AfterColon => value.rsplit(':').next().unwrap_or_default().into(),
+                Spelling::Lowercase => value.to_lowercase_smolstr(),
+                Spelling::NoTrailingDot => value.trim_end_matches('.').into(),
+            };
+        }
+        if service.fold_case {
+            *value = value.to_lowercase_smolstr();
+        }
+    }
+}
+
+/// Appends the template's segments, and says whether every variable was known.
+fn fill(id: &mut String, template: &IdTemplate, variables: &Variables) -> bool {
+    template.0.iter().all(|segment| {
+        let text = match segment {
+            IdSegment::Literal(text) => Some(text),
+            IdSegment::Variable(name) | IdSegment::Path(name) => lookup(variables, name),
+        };
+        text.map(|text| id.extend(["/", text])).is_some()
+    })
+}
+
+pub(super) fn link(template: &IdTemplate, variables: &Variables) -> Option<ResourceId> {
+    let mut id = String::new();
+    fill(&mut id, template, variables).then(|| id.trim_start_matches('/').into())
+}
+
+/// The whole service in one account.
+pub(super) fn root(service: &Service, variables: &Variables) -> String {
+    let mut id = String::with_capacity(160);
+    id.push_str(&service.service);
+    fill(&mut id, &service.root, variables);
+    if service.fold_case {
+        id.make_ascii_lowercase();
+    }
+    id
+}
+
+pub(super) fn locate(service: &Service, resource: &Resource, variables: &Variables) -> Address {
+    let mut id = root(service, variables);
+    let mut target = Target::whole_service(id.as_str().into());
+    let mut unknown = None;
+    for (index, segment) in resource.id.0.iter().enumerate() {
+        id.push('/');
+        let name = match segment {
+            IdSegment::Literal(text) => {
+                id.push_str(text);
+                continue;
+            }
+            IdSegment::Variable(name) | IdSegment::Path(name) => name,
+        };
+        let scope = list_scope(&mut id, resource, variables);
+        let Some(value) = lookup(variables, name) else {
+            unknown = Some(scope);
+            break;
+        };
+        target.lists.push(scope);
+        let start = id.len();
+        id.push_str(value);
+        if let IdSegment::Path(_) = segment {
+            let prefixes = value.match_indices('/').map(|(at, _)| id[..start + at].into());
+            target.ancestors.extend(prefixes);
+        }
+        let is_place = matches!(name.as_str(), "location" | "region" | "zone");
+        if !is_place && index + 1 < resource.id.0.len() {
+            target.ancestors.push(id.as_str().into());
+        }
+    }
+    match unknown {
+        None => Address::Exact(Target { id: id.as_str().into(), role: resource.role, ..target }),
+        Some(scope) => {
+            let id = target.ancestors.pop().unwrap_or_else(|| target.root.clone());
+            Address::Partial { scope, nearest: Target { id, lists: Vec::new(), ..target } }
+        }
+    }
+}
+
+/// The id of the target alone, which is all that an unwatched item of a list needs.
+pub(super) fn id_of(
+    service: &Service,
+    resource: &Resource,
+    variables: &Variables,
+) -> Option<ResourceId> {
+    let mut id = root(service, variables);
+    fill(&mut id, &resource.id, variables).then(|| id.as_str().into())
+}
+
+/// Lists of different types share a prefix, so a scope ends in its type. Where one entry stands
+/// for many types, the dialect tells them apart with the variable `*type`.
+fn list_scope(prefix: &mut String, resource: &Resource, variables: &Variables) -> ResourceId {
+    let length = prefix.len();
+    prefix.extend(["*", lookup(variables, "*type").unwrap_or(&resource.name)]);
+    let scope = prefix.as_str().into();
+    prefix.truncate(length);
+    scope
+}
+
+/// The variables of each resource that a request names, and the paths that named them.
+pub(super) fn named_by<'o>(
+    operation: &'o Operation,
+    request: &Request,
+    given: &Variables,
+) -> Option<(Vec<Variables>, Vec<&'o FieldPath>)> {
+    let mut each = vec![given.clone()];
+    let mut used = Vec::new();
+    for (name, paths) in operation.keys.iter().filter(|(name, _)| lookup(given, name).is_none()) {
+        let Some((path, value)) = paths.iter().find_map(|path| Some((path, request.get(path)?)))
+        else {
+            continue;
+        };
+        used.push(path);
+        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        if values.is_empty() {
+            continue;
+        }
+        if each.len() * values.len() > MOST_TARGETS {
+            return None;
+        }
+        let texts: Vec<SmolStr> = values.iter().map(key_text).collect::<Option<_>>()?;
+        let with_each = |variables: Variables| {
+            texts.iter().map(move |text| {
+                let mut variables = variables.clone();
+                bind(&mut variables, name, text.clone());
+                variables
+            })
+        };
+        each = each.into_iter().flat_map(with_each).collect();
+    }
+    Some((each, used))
+}
+
+pub(super) fn key_text(value: &Value) -> Option<SmolStr> {
+    (value.is_string() || value.is_number()).then(|| scalar_text(value).into())
+}

@@ -1,0 +1,227 @@
+//! From the values in a write to the fields that it sets.
+
+use serde_json::Value;
+use smol_str::format_smolstr;
+
+use super::Request;
+use crate::catalog::{How, Operation, Resource, Sets};
+use crate::model::{
+    Assignment, Facts, FieldPath, Hazard, Node, Obstacle, Place, Reader, Rule, push_text,
+};
+
+/// What one member of a write sets, built up as its values are taken from the request.
+pub(super) struct Assignments<'a> {
+    resource: &'a Resource,
+    pub reader: Reader<'a>,
+    pub sets: Vec<Assignment>,
+    pub obstacles: Vec<Obstacle>,
+    pub facts: Facts,
+    pub wide: bool,
+    pub rolls: bool,
+    /// The bytes of the fingerprint.
+    pub form: Vec<u8>,
+}
+
+/// One field under both of its names.
+#[derive(Clone)]
+struct Spot {
+    field: FieldPath,
+    sent_as: FieldPath,
+}
+
+impl Spot {
+    fn child(&self, step: &str) -> Spot {
+        Spot { field: self.field.child(step), sent_as: self.sent_as.child(step) }
+    }
+}
+
+impl<'a> Assignments<'a> {
+    pub fn new(resource: &'a Resource, reader: Reader<'a>) -> Self {
+        Self {
+            resource,
+            reader,
+            sets: Vec::new(),
+            obstacles: Vec::new(),
+            facts: Facts::new(),
+            wide: false,
+            rolls: false,
+            form: Vec::with_capacity(512),
+        }
+    }
+
+    pub fn take_from(&mut self, request: &mut Request, operation: &Operation) {
+        // In reverse, a member is taken before the whole that holds it.
+        for (path, sets) in operation.sets.iter().rev() {
+            let value = request.take(path).or_else(|| take_bare_wrapper(request, path, operation));
+            if let Some(value) = value.or(sets.always.then_some(Value::Null)) {
+                self.apply(path, sets, &value, request.mask.as_deref());
+            }
+        }
+        let uses_mask = operation.sets.values().any(|sets| sets.how == How::Mask);
+        if request.mask.is_some() && !uses_mask {
+            self.block(Hazard::UnknownField, &FieldPath::from("mask"));
+        }
+    }
+
+    pub fn block(&mut self, hazard: Hazard, field: &FieldPath) {
+        let field = match field.steps() {
+            [] => None,
+            [first, rest @ ..] => {
+                Some(FieldPath(vec![first.trim_start_matches('?').into()]).join(rest))
+            }
+        };
+        self.obstacles.push(Obstacle { hazard, field });
+    }
+
+    fn apply(&mut self, path: &FieldPath, sets: &Sets, value: &Value, mask: Option<&[FieldPath]>) {
+        let spot = Spot { field: sets.to.as_ref().unwrap_or(path).clone(), sent_as: path.clone() };
+        let place = self.resource.fields.at(&spot.field);
+        self.form.push(b'=');
+        path.steps().iter().for_each(|step| push_text(&mut self.form, step));
+        place.push_form(value, &mut self.form);
+        self.check(&spot, value);
+        let understood = match (sets.how, mask) {
+            (How::Replace, _) => {
+                self.wide |= spot.field.is_root();
+                self.assign(spot.clone(), value);
+                Some(())
+            }
+            (How::Mask, Some(mask)) => self.mask(&spot, value, mask),
+            (How::Merge | How::Mask, _) => self.merge(&spot, value, false),
+            (How::Patch, _) => self.merge(&spot, value, true),
+            (How::Remove, _) => self.remove(&spot, value),
+        };
+        if understood.is_none() {
+            self.block(Hazard::UnknownField, path);
+        }
+    }
+
+    fn check(&mut self, spot: &Spot, value: &Value) {
+        let shape = &self.resource.fields;
+        let name = spot.sent_as.steps().last().map_or("", |name| name.as_str());
+        let marked_above =
+            shape.along(&spot.field).find_map(|place| place.rules().find_map(|rule| rule.never));
+        match Hazard::find(shape.at(&spot.field), name, value) {
+            Some((hazard, below)) => self.block(hazard, &spot.sent_as.join(below.steps())),
+            None => marked_above.into_iter().for_each(|hazard| self.block(hazard, &spot.sent_as)),
+        }
+    }
+
+    fn assign(&mut self, spot: Spot, value: &Value) {
+        let place = self.resource.fields.at(&spot.field);
+        match place.ignored() {
+            Some(crate::model::Ignored::Token) => self.reader.token(value),
+            Some(_) => {}
+            None => {
+                for (name, path) in &self.resource.facts {
+                    let rest = path.below(&spot.field).map(|rest| FieldPath(rest.to_vec()));
+                    if let Some(fact) = rest.and_then(|rest| rest.find(value)) {
+                        self.facts.insert(name.clone(), fact.clone());
+                    }
+                }
+                let node = self.reader.node(place, value);
+                self.push(spot, value, node);
+            }
+        }
+    }
+
+    fn push(&mut self, Spot { field, sent_as }: Spot, value: &Value, node: Node) {
+        let shape = &self.resource.fields;
+        let marked = |test: fn(&Rule) -> bool| {
+            shape.along(&field).any(|place| place.any(test))
+                || carries(shape.at(&field), value, test)
+        };
+        self.wide |= marked(|rule| rule.wide);
+        self.rolls |= marked(|rule| rule.rolls);
+        self.sets.push(Assignment { field, sent_as, value: node });
+    }
+
+    fn merge(&mut self, spot: &Spot, value: &Value, deep: bool) -> Option<()> {
+        let place = self.resource.fields.at(&spot.field);
+        match value {
+            Value::Object(members) => {
+                for (name, member) in members {
+                    let place = place.member(name);
+                    let descend = deep
+                        && member.as_object().is_some_and(|inner| !inner.is_empty())
+                        && place.ignored().is_none()
+                        && !place.any(|rule| rule.whole);
+                    if descend {
+                        self.merge(&spot.child(name), member, deep)?;
+                    } else {
+                        self.assign(spot.child(name), member);
+                    }
+                }
+            }
+            Value::Array(items) if !deep => {
+                for ((name, node), item) in
+                    self.reader.keyed_items(place, items)?.into_iter().zip(items)
+                {
+                    self.push(spot.child(&name), item, node);
+                }
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn mask(&mut self, spot: &Spot, value: &Value, mask: &[FieldPath]) -> Option<()> {
+        for path in mask {
+            let steps = if path.steps() == ["*"] { &[] } else { path.steps() };
+            let masked = steps.iter().try_fold(value, |value, step| match value {
+                Value::Object(members) if step != "*" => {
+                    Some(members.get(step.as_str()).unwrap_or(&Value::Null))
+                }
+                Value::Null if step != "*" => Some(value),
+                _ => None,
+            })?;
+            let spot = Spot { field: spot.field.join(steps), sent_as: spot.sent_as.join(steps) };
+            self.wide |= spot.field.is_root();
+            if masked.is_null() {
+                self.check(&spot, masked);
+            }
+            self.assign(spot, masked);
+        }
+        Some(())
+    }
+
+    fn remove(&mut self, spot: &Spot, value: &Value) -> Option<()> {
+        let place = self.resource.fields.at(&spot.field);
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let names: Vec<_> = match self.reader.keyed_items(place, items) {
+            Some(keyed) => keyed.into_iter().map(|(name, _)| name).collect(),
+            None => {
+                let in_list = !place.key().is_empty();
+                let name =
+                    |key: &str| if in_list { format_smolstr!("[{key}]") } else { key.into() };
+                items.iter().map(|item| item.as_str().map(name)).collect::<Option<_>>()?
+            }
+        };
+        names.iter().for_each(|name| self.push(spot.child(name), &Value::Null, Node::ABSENT));
+        Some(())
+    }
+}
+
+/// `{"labels": {}}` clears `labels.labels`, if that is all that the wrapper can hold.
+fn take_bare_wrapper(
+    request: &mut Request,
+    path: &FieldPath,
+    operation: &Operation,
+) -> Option<Value> {
+    let (_, wrapper) = path.steps().split_last().filter(|(_, wrapper)| !wrapper.is_empty())?;
+    let inner = wrapper.iter().try_fold(&request.body, |value, step| value.get(step.as_str()))?;
+    let wrapper = inner.as_object()?.is_empty().then(|| FieldPath(wrapper.to_vec()))?;
+    let alone = operation.sets.keys().filter(|other| other.overlaps(&wrapper)).count() == 1;
+    alone.then(|| request.take(&wrapper))?.map(|_| Value::Null)
+}
+
+fn carries(place: Place<'_>, value: &Value, test: fn(&Rule) -> bool) -> bool {
+    place.any(test)
+        || match value {
+            Value::Object(members) => {
+                members.iter().any(|(name, v)| carries(place.member(name), v, test))
+            }
+            Value::Array(items) => items.iter().any(|item| carries(place.item(), item, test)),
+            _ => false,
+        }
+}

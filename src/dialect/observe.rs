@@ -1,0 +1,235 @@
+//! From a read's answer to the states of the watched resources in it.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use quick_cache::sync::Cache;
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::address::{self, Address};
+use super::reads::{Reading, Watches};
+use super::state::{narrow, read_state};
+use crate::catalog::{Resource, Shows, Variables};
+use crate::codec::{Document, Part};
+use crate::model::{Coverage, Key, Observation, ResourceId, Sighting, State, View};
+
+/// An answer as it was understood.
+pub struct Inspected {
+    pub observation: Observation,
+    /// Bodies that a made-up answer may need.
+    pub kept: Vec<(ResourceId, Arc<KeptState>)>,
+    /// Passed over as unwatched. Once one of them is watched, this account is out of date.
+    pub skipped: Vec<ResourceId>,
+}
+
+pub struct KeptState {
+    pub json: Bytes,
+    pub token: Option<Value>,
+}
+
+/// States by a hash of their bytes, so that one changed item does not cost a whole list's parsing.
+pub struct StateCache(Cache<u128, Arc<State>, ByWeight>);
+
+#[derive(Clone)]
+struct ByWeight;
+
+impl quick_cache::Weighter<u128, Arc<State>> for ByWeight {
+    fn weight(&self, _: &u128, state: &Arc<State>) -> u64 {
+        (size_of::<State>() + state.tree.weight()) as u64
+    }
+}
+
+impl StateCache {
+    pub fn new(bytes: u64) -> Self {
+        Self(Cache::with_weighter((bytes / 8192) as usize, bytes, ByWeight))
+    }
+}
+
+pub struct Inspector<'a> {
+    pub key: &'a Key,
+    pub cache: &'a StateCache,
+    pub watches: Watches<'a>,
+}
+
+struct Walk<'a> {
+    inspector: &'a Inspector<'a>,
+    reading: &'a Reading,
+    /// Concurrency tokens from beside the states.
+    tokens: Vec<Value>,
+    found: Inspected,
+    /// An item did not say which resource it is.
+    unnamed: bool,
+}
+
+impl Inspector<'_> {
+    /// `None` if the document is broken.
+    pub fn inspect(
+        &self,
+        reading: &Reading,
+        document: &Document<'_>,
+        etag: Option<&str>,
+    ) -> Option<Inspected> {
+        let root = document.root();
+        let found = Inspected {
+            observation: Observation::default(),
+            kept: Vec::new(),
+            skipped: Vec::new(),
+        };
+        let mut walk = Walk { inspector: self, reading, tokens: Vec::new(), found, unnamed: false };
+        for shows in &reading.operation.shows {
+            walk.tokens.clear();
+            if let Some(path) = &shows.token {
+                walk.tokens.push(root.at(path.steps())?.parse()?.into_owned());
+            }
+            walk.tokens.extend(etag.filter(|_| shows.each.is_none()).map(Value::from));
+            walk.shows(shows, root, &reading.variables, &reading.view.coverage)?;
+        }
+
+        let mut finished = true;
+        for path in reading.operation.pages.iter().flat_map(|pages| &pages.next) {
+            if path.steps().last().is_some_and(|name| root.may_hold(name)) {
+                finished &= !is_set(&*root.at(path.steps())?.parse()?);
+            }
+        }
+        let Walk { mut found, unnamed, .. } = walk;
+        let observation = &mut found.observation;
+        let mut times_shown = FxHashMap::<ResourceId, usize>::default();
+        for sighting in &observation.shown {
+            *times_shown.entry(sighting.target.id.clone()).or_default() += 1;
+        }
+        // Two items with one id mean that the id does not tell them apart.
+        let ambiguous = observation.shown.extract_if(.., |one| times_shown[&one.target.id] > 1);
+        observation.missed = ambiguous.map(|sighting| sighting.target).collect();
+        let incomplete = unnamed || !observation.missed.is_empty();
+        let absent = reading
+            .watched_named(self.watches)
+            .filter(|target| !times_shown.contains_key(&target.id));
+        observation.missed.extend(absent.cloned());
+        observation.listings = reading.listings(finished, incomplete, self.watches);
+        let unlisted = reading
+            .scopes
+            .iter()
+            .filter(|scope| !observation.listings.iter().any(|l| l.scope == scope.id));
+        let unwatched = reading
+            .named
+            .iter()
+            .filter(|target| target.role.is_none() && !(self.watches)(&target.id));
+        found.skipped.extend(
+            unlisted.map(|scope| &scope.id).chain(unwatched.map(|target| &target.id)).cloned(),
+        );
+        Some(found)
+    }
+}
+
+impl Walk<'_> {
+    fn shows(
+        &mut self,
+        shows: &Shows,
+        holder: Part<'_>,
+        variables: &Variables,
+        coverage: &Coverage,
+    ) -> Option<()> {
+        let resource = &self.reading.service.resources[&shows.resource];
+        let path = shows.each.as_ref().unwrap_or(&shows.at);
+        let coverage = narrow(coverage, path, shows.only.as_deref());
+        match &shows.each {
+            Some(each) => holder.each(each.steps(), &mut |item| {
+                self.item(resource, shows, item, variables, &coverage)
+            }),
+            None => self.item(resource, shows, holder.at(path.steps())?, variables, &coverage),
+        }
+    }
+
+    fn item(
+        &mut self,
+        resource: &Resource,
+        shows: &Shows,
+        item: Part<'_>,
+        given: &Variables,
+        coverage: &Coverage,
+    ) -> Option<()> {
+        let service = &self.reading.service;
+        let mut variables = given.clone();
+        for (name, path) in if shows.keys.is_empty() { &resource.keys } else { &shows.keys } {
+            // An item of a list names itself, whatever the request asked for.
+            let trusted = if shows.each.is_some() { &self.reading.routed } else { given };
+            if address::lookup(trusted, name).is_none()
+                && let Some(text) = address::key_text(&*item.at(path.steps())?.parse()?)
+            {
+                address::bind(&mut variables, name, text);
+            }
+        }
+        address::respell(service, resource, &mut variables);
+        match address::id_of(service, resource, &variables) {
+            None => self.unnamed = true,
+            Some(id) if resource.role.is_none() && !(self.inspector.watches)(&id) => {
+                self.found.skipped.push(id)
+            }
+            Some(_) => self.sight(resource, item, &variables, coverage)?,
+        }
+        let tokens = std::mem::take(&mut self.tokens);
+        resource
+            .children
+            .iter()
+            .try_for_each(|child| self.shows(child, item, &variables, coverage))?;
+        self.tokens = tokens;
+        Some(())
+    }
+
+    fn sight(
+        &mut self,
+        resource: &Resource,
+        item: Part<'_>,
+        variables: &Variables,
+        coverage: &Coverage,
+    ) -> Option<()> {
+        let Address::Exact(target) = address::locate(&self.reading.service, resource, variables)
+        else {
+            return None;
+        };
+        let json = item.to_json()?;
+        if *json == *b"null" {
+            return Some(());
+        }
+        let mut hasher = Xxh3Default::new();
+        hasher.update(&self.reading.view.id.0);
+        hasher.update(target.id.as_str().as_bytes());
+        self.tokens.iter().for_each(|token| hasher.update(token.to_string().as_bytes()));
+        hasher.update(&json);
+        let build = || {
+            let key = self.inspector.key;
+            let id = key.digest_parts(&[&self.reading.view.id.0, &resource.revision.0]);
+            let view =
+                View { id, version: self.reading.view.version.clone(), coverage: coverage.clone() };
+            let value = item.parse().ok_or(())?;
+            Ok::<_, ()>(Arc::new(read_state(key, resource, variables, view, &value, &self.tokens)))
+        };
+        let state = self.inspector.cache.0.get_or_insert_with(&hasher.digest128(), build).ok()?;
+        if resource.keep && *coverage == Coverage::Whole {
+            let kept = KeptState {
+                json: Bytes::copy_from_slice(&json),
+                token: self.tokens.first().cloned(),
+            };
+            self.found.kept.push((target.id.clone(), Arc::new(kept)));
+        }
+        let in_scope =
+            |list: &&ResourceId| self.reading.scopes.iter().any(|scope| scope.id == **list);
+        let listed_in = target.lists.iter().find(in_scope).cloned();
+        self.found.observation.shown.push(Sighting { target, state, listed_in });
+        Some(())
+    }
+}
+
+/// Whether a flag, a token or a list says anything. XML has its booleans as text.
+pub(super) fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(flag) => *flag,
+        Value::Number(number) => number.as_f64() != Some(0.0),
+        Value::String(text) => !text.is_empty() && text != "false",
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(members) => members.values().any(|member| !member.is_null()),
+    }
+}

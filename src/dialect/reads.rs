@@ -1,0 +1,159 @@
+//! What a read asks for, and so what its answer could show.
+
+use std::sync::Arc;
+
+use smol_str::SmolStr;
+
+use super::Request;
+use super::address::{self, Address};
+use crate::catalog::{Operation, Resource, Service, Variables};
+use crate::model::{
+    Coverage, Digest, Key, Listing, Observation, ResourceId, Target, View, push_text,
+};
+
+/// Says whether a resource or a list's scope is watched.
+pub type Watches<'a> = &'a (dyn Fn(&ResourceId) -> bool + Sync);
+
+pub struct Reading {
+    pub(super) service: Arc<Service>,
+    pub(super) operation: Arc<Operation>,
+    /// From the route: these hold for every item.
+    pub(super) routed: Variables,
+    /// With the request's keys too, if it names just one resource.
+    pub(super) variables: Variables,
+    /// Its coverage starts at the root of the answer.
+    pub(super) view: View,
+    pub(super) named: Vec<Target>,
+    pub(super) scopes: Vec<Scope>,
+    continued: bool,
+    filtered: bool,
+}
+
+pub(super) struct Scope {
+    pub id: ResourceId,
+    /// Its members have a role, so it is always watched.
+    guarded: bool,
+}
+
+impl Reading {
+    /// With no `request`, the read was not decoded: it ends freshness and licenses nothing.
+    pub(super) fn new(
+        key: &Key,
+        service: Arc<Service>,
+        operation: Arc<Operation>,
+        routed: Variables,
+        request: Option<Request>,
+    ) -> Self {
+        let decoded = request
+            .and_then(|request| Some((address::named_by(&operation, &request, &routed)?, request)));
+        let undecoded = decoded.is_none();
+        let ((each, key_paths), mut request) =
+            decoded.unwrap_or_else(|| ((vec![routed.clone()], Vec::new()), Request::default()));
+
+        request.discard(service.noise.iter().chain(&operation.noise).chain(key_paths));
+        let mut take_any = |paths: &[_]| {
+            let taken = paths.iter().filter_map(|path| request.take(path));
+            taken.filter(super::observe::is_set).count() > 0
+        };
+        let continued = operation.pages.as_ref().is_some_and(|pages| take_any(&pages.token));
+        let filtered = take_any(&operation.filters);
+
+        let version: SmolStr = address::lookup(&routed, "version").cloned().unwrap_or_default();
+        let mut form = operation.revision.0.to_vec();
+        push_text(&mut form, &operation.name);
+        push_text(&mut form, &version);
+        request.push_form(&mut form);
+        request.discard(&operation.neutral);
+        let coverage = match request.mask.take() {
+            _ if undecoded || request.leftover().is_some() => Coverage::Only(Vec::new()),
+            Some(mask) => Coverage::Only(mask),
+            None => Coverage::Whole,
+        };
+
+        let mut reading = Reading {
+            variables: if let [only] = &each[..] { only.clone() } else { routed.clone() },
+            filtered: filtered || coverage != Coverage::Whole,
+            view: View { id: key.digest(&form), version, coverage },
+            named: Vec::new(),
+            scopes: Vec::new(),
+            service: Arc::clone(&service),
+            operation: Arc::clone(&operation),
+            routed,
+            continued,
+        };
+        for shows in &operation.shows {
+            for variables in &each {
+                reading.expect(&service.resources[&shows.resource], variables.clone());
+            }
+        }
+        reading
+    }
+
+    fn expect(&mut self, resource: &Resource, mut variables: Variables) {
+        let service = Arc::clone(&self.service);
+        address::respell(&service, resource, &mut variables);
+        match address::locate(&service, resource, &variables) {
+            Address::Exact(target) => self.named.push(target),
+            Address::Partial { scope, .. } => {
+                self.scopes.push(Scope { id: scope, guarded: resource.role.is_some() })
+            }
+        }
+        for child in &resource.children {
+            self.expect(&service.resources[&child.resource], variables.clone());
+        }
+    }
+
+    /// The first resource that it names, else the scope that it lists.
+    pub fn subject(&self) -> Option<&ResourceId> {
+        self.named.first().map(|target| &target.id).or(self.scopes.first().map(|scope| &scope.id))
+    }
+
+    /// Whether its answer is worth inspecting.
+    pub fn is_watched(&self, watches: Watches<'_>) -> bool {
+        self.watched_named(watches).next().is_some()
+            || self.watched_scopes(watches).next().is_some()
+    }
+
+    /// The observation of an answer that showed nothing.
+    pub fn missed(&self, gone: bool, watches: Watches<'_>) -> Observation {
+        Observation {
+            shown: Vec::new(),
+            missed: self.watched_named(watches).cloned().collect(),
+            gone,
+            listings: self.listings(false, true, watches),
+        }
+    }
+
+    pub(super) fn listings(
+        &self,
+        finished: bool,
+        incomplete: bool,
+        watches: Watches<'_>,
+    ) -> Vec<Listing> {
+        let (continued, filtered) = (self.continued, self.filtered || incomplete);
+        let listing =
+            |scope: &Scope| Listing { scope: scope.id.clone(), continued, finished, filtered };
+        self.watched_scopes(watches).map(listing).collect()
+    }
+
+    pub(super) fn watched_named(&self, watches: Watches<'_>) -> impl Iterator<Item = &Target> {
+        self.named.iter().filter(move |target| target.role.is_some() || watches(&target.id))
+    }
+
+    fn watched_scopes(&self, watches: Watches<'_>) -> impl Iterator<Item = &Scope> {
+        self.scopes.iter().filter(move |scope| scope.guarded || watches(&scope.id))
+    }
+
+    /// Equal for two readings that make the same observation of the same answer.
+    pub fn identity(&self) -> Digest {
+        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+        hasher.update(&self.view.id.0);
+        hasher.update(&[self.continued.into(), self.filtered.into()]);
+        let scopes = self.scopes.iter().map(|scope| &scope.id);
+        for id in self.named.iter().map(|target| &target.id).chain(scopes) {
+            hasher.update(id.as_str().as_bytes());
+            hasher.update(&[0]);
+        }
+        Digest(hasher.digest128().to_le_bytes())
+    }
+}

@@ -1,0 +1,111 @@
+//! A decoded request, from which the interpreter takes what the catalog accounts for.
+
+use serde_json::{Map, Value};
+use smol_str::SmolStr;
+
+use crate::model::{FieldPath, Shape, push_text};
+
+/// Everything in a request, other than its path, that can change its effect.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub body: Value,
+    /// Query parameters and lifted headers. The catalog names each as `?name`.
+    pub parameters: Map<String, Value>,
+    /// A write's mask starts at the value that is set; a read's, at the root of the answer.
+    /// The parameter that it came from is not in `parameters`.
+    pub mask: Option<Vec<FieldPath>>,
+}
+
+/// A query as parameters. A repeated name gives a list. `None` if it is not UTF-8, since decoding
+/// would make different requests look alike.
+pub fn query_parameters(query: Option<&str>) -> Option<Map<String, Value>> {
+    let mut parameters = Map::new();
+    for (name, value) in form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
+        if name.contains(char::REPLACEMENT_CHARACTER) || value.contains(char::REPLACEMENT_CHARACTER)
+        {
+            return None;
+        }
+        match parameters.entry(name).or_insert(Value::Null) {
+            first @ Value::Null => *first = value.into(),
+            Value::Array(values) => values.push(value.into()),
+            second => *second = Value::Array(vec![second.take(), value.into()]),
+        }
+    }
+    Some(parameters)
+}
+
+fn parameter_name(path: &FieldPath) -> Option<SmolStr> {
+    let (first, rest) = path.steps().split_first()?;
+    let first = first.strip_prefix('?')?;
+    // A parameter's name may hold dots.
+    Some(rest.iter().fold(first.into(), |name, step| smol_str::format_smolstr!("{name}.{step}")))
+}
+
+impl Request {
+    pub fn get(&self, path: &FieldPath) -> Option<&Value> {
+        match parameter_name(path) {
+            Some(name) => self.parameters.get(name.as_str()),
+            None => path.find(&self.body),
+        }
+    }
+
+    /// Removes the value, and each object that this leaves empty.
+    pub fn take(&mut self, path: &FieldPath) -> Option<Value> {
+        match parameter_name(path) {
+            Some(name) => self.parameters.remove(name.as_str()),
+            None if path.is_root() => Some(self.body.take()),
+            None => take(&mut self.body, path.steps()),
+        }
+    }
+
+    pub(super) fn discard<'p>(&mut self, paths: impl IntoIterator<Item = &'p FieldPath>) {
+        paths.into_iter().for_each(|path| drop(self.take(path)));
+    }
+
+    /// A member that has not been taken.
+    pub(super) fn leftover(&self) -> Option<FieldPath> {
+        if let Some(name) = self.parameters.keys().next() {
+            return Some(FieldPath(vec![name.into()]));
+        }
+        let mut path = FieldPath::default();
+        let mut value = &self.body;
+        while let Some((name, member)) = value.as_object().and_then(|map| map.iter().next()) {
+            path.0.push(name.into());
+            value = member;
+        }
+        (!path.is_root() || !(value.is_null() || value.is_object())).then_some(path)
+    }
+
+    /// Appends all that has not been taken to the bytes of a fingerprint.
+    pub(super) fn push_form(&self, form: &mut Vec<u8>) {
+        let unknown = Shape::unknown().root();
+        unknown.push_form(&self.body, form);
+        for (name, value) in &self.parameters {
+            form.push(b'?');
+            push_text(form, name);
+            unknown.push_form(value, form);
+        }
+        let Some(mask) = &self.mask else { return };
+        let mut paths: Vec<_> = mask.iter().collect();
+        paths.sort_unstable();
+        form.push(b'm');
+        for path in paths {
+            form.push(b',');
+            path.steps().iter().for_each(|step| push_text(form, step));
+        }
+    }
+}
+
+fn take(value: &mut Value, steps: &[SmolStr]) -> Option<Value> {
+    let (name, rest) = steps.split_first()?;
+    let members = value.as_object_mut()?;
+    if rest.is_empty() {
+        return members.remove(name.as_str());
+    }
+    let inner = members.get_mut(name.as_str())?;
+    let taken = take(inner, rest)?;
+    if inner.as_object().is_some_and(Map::is_empty) {
+        members.remove(name.as_str());
+    }
+    Some(taken)
+}

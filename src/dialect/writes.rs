@@ -1,0 +1,224 @@
+//! From a parsed write to its intents.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::Request;
+use super::address::{self, Address, MOST_TARGETS};
+use super::assignments::Assignments;
+use crate::catalog::{Operation, Resource, Service, Variables};
+use crate::codec::LARGEST_BODY;
+use crate::model::{
+    Digest, Facts, Hazard, Intent, Key, Kind, Obstacle, Reach, Reader, Shape, Target, Write,
+    push_text,
+};
+
+/// One operation of one service, as the catalog has it.
+pub(super) struct WriteEntry<'a> {
+    pub key: &'a Key,
+    pub service: &'a Service,
+    pub operation: &'a Operation,
+    pub variables: &'a Variables,
+}
+
+/// A write of which only the target is known. It may change anything there.
+pub(super) fn opaque(target: Target, fingerprint: Digest, hazard: Hazard) -> Write {
+    let intent = Intent {
+        target,
+        fingerprint,
+        sets: Vec::new(),
+        obstacle: Some(hazard.into()),
+        reach: Reach::Everything,
+        links: Vec::new(),
+        tokens: Vec::new(),
+        version: Default::default(),
+        revision: None,
+        rolls: false,
+        facts: Facts::new(),
+    };
+    Write { fingerprint, intents: vec![intent] }
+}
+
+impl WriteEntry<'_> {
+    /// `None` if the request is not of the form that the entry describes, or names too much.
+    pub fn decode(&self, mut request: Request) -> Option<Write> {
+        request.discard(self.service.noise.iter().chain(&self.operation.noise));
+        let intents = match &self.operation.each {
+            None => self.intents(request)?,
+            Some(each) => self.batch(request.take(each)?, &request)?,
+        };
+        let fingerprint = match &intents[..] {
+            [] => return None,
+            [only] => only.fingerprint,
+            members => {
+                let mut members: Vec<_> = members.iter().collect();
+                // Order matters only between members that share a target, and this sort keeps it.
+                members.sort_by_key(|member| &member.target.id);
+                self.key.digest(
+                    &members.iter().flat_map(|member| member.fingerprint.0).collect::<Vec<_>>(),
+                )
+            }
+        };
+        Some(Write { fingerprint, intents })
+    }
+
+    /// The target as far as the route alone tells.
+    pub fn routed_target(&self) -> Target {
+        self.target(&mut self.variables.clone()).0
+    }
+
+    fn resource(&self) -> Option<&Resource> {
+        self.service.resources.get(self.operation.resource.as_ref()?).map(|resource| &**resource)
+    }
+
+    /// Also says whether it is the very resource that the entry describes.
+    fn target(&self, variables: &mut Variables) -> (Target, bool) {
+        let Some(resource) = self.resource() else {
+            return (
+                Target::whole_service(address::root(self.service, variables).as_str().into()),
+                false,
+            );
+        };
+        address::respell(self.service, resource, variables);
+        match address::locate(self.service, resource, variables) {
+            Address::Exact(target) => (target, true),
+            Address::Partial { nearest, .. } => (nearest, false),
+        }
+    }
+
+    fn batch(&self, members: Value, shared: &Request) -> Option<Vec<Intent>> {
+        let Value::Array(members) = members else { return None };
+        let mut shared_form = Vec::new();
+        shared.push_form(&mut shared_form);
+        if members.len() * shared_form.len() > LARGEST_BODY {
+            return None;
+        }
+        let mut intents = Vec::new();
+        for member in members {
+            let Value::Object(member) = member else { return None };
+            let mut request = shared.clone();
+            let body = request.body.as_object_mut()?;
+            for (name, value) in member {
+                body.insert(name, value).is_none().then_some(())?;
+            }
+            request.discard(&self.operation.noise);
+            intents.extend(self.intents(request)?);
+            (intents.len() <= MOST_TARGETS).then_some(())?;
+        }
+        Some(intents)
+    }
+
+    fn intents(&self, mut request: Request) -> Option<Vec<Intent>> {
+        static UNKNOWN: LazyLock<Resource> = LazyLock::new(Resource::default);
+        let (operation, resource) = (self.operation, self.resource().unwrap_or(&UNKNOWN));
+        let (mut named, key_paths) = address::named_by(operation, &request, self.variables)?;
+        let targets: Vec<_> = named.iter_mut().map(|variables| self.target(variables)).collect();
+
+        let mut found = Assignments::new(resource, Reader::new(self.key, &named[0]));
+        let fact = |(name, path): (&smol_str::SmolStr, _)| {
+            Some((name.clone(), request.get(path)?.clone()))
+        };
+        let own_facts: Facts = operation.facts.iter().filter_map(fact).collect();
+        let unmet = operation.require.iter().find(|(path, value)| request.get(path) != Some(value));
+        for path in &operation.tokens {
+            request.take(path).iter().for_each(|token| found.reader.token(token));
+        }
+        self.find_marked_hazards(&request, &mut found);
+        found.take_from(&mut request, operation);
+        found.facts.extend(own_facts);
+        request.discard(key_paths);
+        request.push_form(&mut found.form);
+        request.discard(
+            operation
+                .neutral
+                .iter()
+                .chain(operation.require.keys())
+                .chain(operation.hazards.keys()),
+        );
+        if let Some(leftover) = request.leftover() {
+            let guessed = Hazard::find(Shape::unknown().root(), "", &request.body);
+            guessed.into_iter().for_each(|(hazard, field)| found.block(hazard, &field));
+            found.block(Hazard::UnknownField, &leftover);
+        }
+        if let Some((path, _)) = unmet {
+            // Its values may name what it deletes, not what it sets.
+            found.sets.clear();
+            found
+                .obstacles
+                .insert(0, Obstacle { hazard: Hazard::NotDeclarative, field: Some(path.clone()) });
+        }
+        if targets.len() * found.form.len() > LARGEST_BODY {
+            return None;
+        }
+
+        let intent =
+            |((target, exact), variables)| self.intent(target, exact, variables, resource, &found);
+        Some(targets.into_iter().zip(&named).map(intent).collect())
+    }
+
+    fn find_marked_hazards(&self, request: &Request, found: &mut Assignments<'_>) {
+        for (path, &hazard) in &self.operation.hazards {
+            let Some(value) = request.get(path) else { continue };
+            if hazard != Hazard::Force || !(*value == false || *value == "false") {
+                found.block(hazard, path);
+            }
+        }
+    }
+
+    fn intent(
+        &self,
+        target: Target,
+        exact: bool,
+        variables: &Variables,
+        resource: &Resource,
+        found: &Assignments<'_>,
+    ) -> Intent {
+        let operation = self.operation;
+        let of_the_operation =
+            if operation.kind != Kind::Update || !exact || operation.sets.is_empty() {
+                Some(operation.never.unwrap_or(Hazard::NotDeclarative))
+            } else {
+                operation.never.or(operation.revises.as_ref().map(|_| Hazard::SideEffect))
+            };
+        let empty = found.sets.is_empty().then_some(Hazard::SetsNothing);
+        let obstacles = || {
+            // A secret is the most telling reason, as it names the field behind the loop.
+            let secrets = found.obstacles.iter().filter(|found| found.hazard == Hazard::Secret);
+            let rest = found.obstacles.iter().cloned().chain(empty.map(Obstacle::from));
+            secrets.cloned().chain(of_the_operation.map(Obstacle::from)).chain(rest)
+        };
+        let wide = found.wide || operation.wide || obstacles().any(|found| found.hazard.is_wide());
+
+        let mut identity = Vec::with_capacity(256 + found.form.len());
+        identity.extend(operation.revision.0.into_iter().chain(resource.revision.0));
+        push_text(&mut identity, &operation.name);
+        let mut sorted: Vec<_> = variables.iter().collect();
+        sorted.sort_unstable();
+        for (name, value) in sorted {
+            identity.push(b'v');
+            push_text(&mut identity, name);
+            push_text(&mut identity, value);
+        }
+        identity.extend(&found.form);
+
+        Intent {
+            target,
+            fingerprint: self.key.digest(&identity),
+            // They describe another resource than an ancestor that stands in as the target.
+            sets: if exact { found.sets.clone() } else { Vec::new() },
+            obstacle: obstacles().next(),
+            reach: if wide { Reach::Everything } else { Reach::Fields },
+            links: operation
+                .links
+                .iter()
+                .filter_map(|link| address::link(link, variables))
+                .collect(),
+            tokens: found.reader.tokens.clone(),
+            version: address::lookup(variables, "version").cloned().unwrap_or_default(),
+            revision: operation.revises.clone(),
+            rolls: found.rolls || operation.rolls,
+            facts: found.facts.clone(),
+        }
+    }
+}
