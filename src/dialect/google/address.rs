@@ -1,0 +1,61 @@
+//! What a path says, whether or not the catalog knows its route.
+
+/// The kinds of account that own resources.
+const SCOPES: [&str; 4] = ["projects", "organizations", "folders", "billingAccounts"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Address<'a> {
+    /// All before the account: `/compute/v1`.
+    pub prefix: &'a str,
+    /// One of [`SCOPES`], or empty if the path names no account.
+    pub scope: &'a str,
+    pub account: &'a str,
+    /// `locations`, `regions`, `zones` or empty.
+    pub location_kind: &'a str,
+    pub location: &'a str,
+}
+
+impl<'a> Address<'a> {
+    pub fn of(path: &'a str) -> Self {
+        let mut segments = path.split('/');
+        let mut length = 0;
+        let mut is_scope = |segment: &&str| {
+            SCOPES.contains(segment) || {
+                length += segment.len() + 1;
+                false
+            }
+        };
+        let Some(scope) = segments.find(&mut is_scope) else { return Address::default() };
+        let without_verb = |segment: &'a str| segment.rsplit_once(':').map_or(segment, |s| s.0);
+        let (account, kind, location) = (segments.next(), segments.next(), segments.next());
+        // An old project's id has a colon of its own: `example.com:shop`.
+        let account = if kind.is_some() { account } else { account.map(without_verb) };
+        let (location_kind, location) = match (kind, location) {
+            (Some(kind @ ("locations" | "regions" | "zones")), Some(name)) => {
+                (kind, without_verb(name))
+            }
+            _ => ("", ""),
+        };
+        let prefix = &path[..length.saturating_sub(1)];
+        Address { prefix, scope, account: account.unwrap_or_default(), location_kind, location }
+    }
+
+    /// `us-central1` for that region and for each of its zones.
+    pub fn region(&self) -> &'a str {
+        match self.location.rsplit_once('-') {
+            Some((region, zone)) if zone.len() <= 1 => region,
+            _ => self.location,
+        }
+    }
+}
+
+/// The id of the operation that a call asks after. Every API has the same few forms.
+pub(super) fn polled<'a>(method: &str, path: &'a str) -> Option<&'a str> {
+    let path = match method {
+        "GET" => path,
+        "POST" => path.strip_suffix("/wait").or_else(|| path.strip_suffix(":wait"))?,
+        _ => return None,
+    };
+    let (collection, id) = path.rsplit_once('/')?;
+    (collection.ends_with("/operations") && !id.is_empty()).then_some(id)
+}

@@ -1,0 +1,129 @@
+//! The bodies of made-up successes.
+
+use serde_json::{Value, json};
+
+use super::Exchange;
+use super::address::{Address, polled};
+use crate::codec::json;
+use crate::dialect::MadeUp;
+
+impl Exchange {
+    /// `None` if the client might not accept what can be made up.
+    pub(super) fn success(&self, made_up: &MadeUp<'_>) -> Option<Value> {
+        match self.setting("answer") {
+            _ if self.is_poll => self.operation(made_up),
+            "operation" => self.operation(made_up),
+            "state" => json::parse(made_up.state?),
+            "empty" => Some(json!({})),
+            _ => None,
+        }
+    }
+
+    /// Whether a poll of this API's operations can be answered from the ticket alone.
+    pub(super) fn has_plain_operations(&self) -> bool {
+        (self.is_poll || self.setting("answer") == "operation")
+            && matches!(self.setting("operations"), "gke" | "compute" | "sql")
+    }
+
+    fn operation(&self, made_up: &MadeUp<'_>) -> Option<Value> {
+        let path = self.path.path();
+        let address = Address::of(path);
+        let Address { prefix, scope, account, location_kind, location } = address;
+        let style = self.setting("operations");
+        let name = match polled("GET", path).or(polled("POST", path)).filter(|_| self.is_poll) {
+            Some(name) => name.to_owned(),
+            None if style == "sql" => made_up.ticket.uuid(),
+            None => format!("operation-{}", made_up.ticket),
+        };
+        let parent = match (scope, location_kind) {
+            ("", _) => String::new(),
+            (_, "") if style == "compute" => format!("{scope}/{account}/global/"),
+            (_, "") => format!("{scope}/{account}/"),
+            _ => format!("{scope}/{account}/{location_kind}/{location}/"),
+        };
+        let (host, mut operation) = match style {
+            "gke" => (
+                "container",
+                json!({"operationType": self.gke_type(), "zone": location, "location": location}),
+            ),
+            "compute" => ("www", compute(address, made_up)),
+            "sql" => (
+                "sqladmin",
+                json!({"kind": "sql#operation", "operationType": "UPDATE", "targetProject": account}),
+            ),
+            "dns" => return Some(dns(made_up)),
+            _ => return self.long_running(format!("{parent}operations/{name}"), made_up),
+        };
+        let now = made_up.now.timestamp().to_string();
+        let link = format!("https://{host}.googleapis.com{prefix}/{parent}operations/{name}");
+        operation["selfLink"] = link.into();
+        operation["name"] = name.into();
+        operation["status"] = if made_up.running { "RUNNING" } else { "DONE" }.into();
+        if !made_up.running {
+            operation["endTime"] = now.as_str().into();
+        }
+        operation["startTime"] = now.into();
+        Some(operation)
+    }
+
+    fn gke_type(&self) -> &'static str {
+        if self.path.path().contains("/nodePools/") { "UPGRADE_NODES" } else { "UPDATE_CLUSTER" }
+    }
+
+    /// A `google.longrunning.Operation`, which holds the resource once it is done.
+    fn long_running(&self, name: String, made_up: &MadeUp<'_>) -> Option<Value> {
+        let mut response = json!({"@type": "type.googleapis.com/google.protobuf.Empty"});
+        if !self.is_poll {
+            response = json::parse(made_up.state?).filter(Value::is_object)?;
+            response["@type"] = self.result_type(made_up)?.into();
+        }
+        Some(json!({"name": name, "done": true, "response": response}))
+    }
+
+    /// Discovery documents name no protobuf package, so it is taken from the cloud's own answer.
+    /// Without one it is guessed, but only for a client that does not check it.
+    fn result_type(&self, made_up: &MadeUp<'_>) -> Option<String> {
+        let last = made_up.last_answer.and_then(json::parse).unwrap_or_default();
+        if let Some(seen) = last["response"]["@type"].as_str() {
+            return Some(seen.into());
+        }
+        let message = self.setting("result");
+        let version = self.path.path().split('/').nth(1)?;
+        let package = last["metadata"]["@type"].as_str().and_then(|url| url.rsplit_once('.'));
+        match package {
+            Some((package, _)) if package.ends_with(version) => {
+                Some(format!("{package}.{message}"))
+            }
+            _ if self.checks_types => None,
+            _ => {
+                let service = self.service.as_ref()?.service.strip_prefix("gcp/")?;
+                Some(format!("type.googleapis.com/google.cloud.{service}.{version}.{message}"))
+            }
+        }
+    }
+}
+
+/// Clients choose where to poll by the operation's `zone` or `region`.
+fn compute(address: Address<'_>, made_up: &MadeUp<'_>) -> Value {
+    let Address { prefix, account, location_kind, location, .. } = address;
+    let mut operation = json!({
+        "kind": "compute#operation",
+        "id": made_up.ticket.done_at().0.to_string(),
+        "operationType": "update",
+        "progress": if made_up.running { 0 } else { 100 },
+    });
+    if let Some(member @ ("zone" | "region")) = location_kind.strip_suffix('s') {
+        let place = format!("projects/{account}/{location_kind}/{location}");
+        operation[member] = format!("https://www.googleapis.com{prefix}/{place}").into();
+    }
+    operation
+}
+
+fn dns(made_up: &MadeUp<'_>) -> Value {
+    json!({
+        "kind": "dns#operation",
+        "id": made_up.ticket.uuid(),
+        "status": "done",
+        "startTime": made_up.now.timestamp().to_string(),
+    })
+}

@@ -1,0 +1,90 @@
+//! How the answers of one call are read and written.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::uri::PathAndQuery;
+use http::{HeaderValue, Response, StatusCode};
+use serde_json::{Value, json};
+
+use super::outcome;
+use crate::catalog::{Operation, Service};
+use crate::codec::json;
+use crate::dialect::{Answer, MadeUp, Protocol, Refusal};
+use crate::model::Outcome;
+
+pub(super) struct Exchange {
+    pub service: Option<Arc<Service>>,
+    pub operation: Option<Arc<Operation>>,
+    pub path: PathAndQuery,
+    pub is_write: bool,
+    pub is_poll: bool,
+    /// The client unpacks an operation's result by its protobuf type.
+    pub checks_types: bool,
+}
+
+impl Exchange {
+    /// A text from the operation's `wire`, or else from the service's.
+    pub(super) fn setting(&self, name: &str) -> &str {
+        let of_operation = self.operation.as_ref().and_then(|entry| entry.wire[name].as_str());
+        of_operation.or_else(|| self.service.as_ref()?.wire[name].as_str()).unwrap_or_default()
+    }
+
+    /// The outcome of a success. The body is asked for only where it may be an operation.
+    pub(super) fn accepted(&self, body: impl FnOnce() -> Option<Value>) -> Outcome {
+        let is_operation = self.is_poll || (self.is_write && self.setting("answer") == "operation");
+        let may_be_one = is_operation || (self.is_write && self.operation.is_none());
+        let body = may_be_one.then(body).flatten().unwrap_or_default();
+        let is_operation = is_operation || outcome::is_operation(&body);
+        Outcome::Accepted(is_operation.then(|| outcome::operation(&body)))
+    }
+}
+
+impl Protocol for Exchange {
+    fn outcome(&self, answer: &Answer<'_>) -> Outcome {
+        match answer.status.is_success() {
+            true => self.accepted(|| json::parse(answer.body?)),
+            false => outcome::failure(answer.status, answer.body.map(|body| &body[..])),
+        }
+    }
+
+    fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
+        Some(json_response(StatusCode::OK, &self.success(made_up)?))
+    }
+
+    fn can_defer(&self) -> bool {
+        self.has_plain_operations()
+    }
+
+    fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
+        let (status, code, reason) = match refusal {
+            Refusal::Throttle { .. } => {
+                (StatusCode::TOO_MANY_REQUESTS, "RESOURCE_EXHAUSTED", "rateLimitExceeded")
+            }
+            // Terraform retries the reason `failedPrecondition` for hours.
+            Refusal::Hold => (StatusCode::BAD_REQUEST, "FAILED_PRECONDITION", "noopgateHold"),
+            Refusal::Unavailable(status @ StatusCode::GATEWAY_TIMEOUT) => {
+                (status, "DEADLINE_EXCEEDED", "backendError")
+            }
+            Refusal::Unavailable(status) => (status, "UNAVAILABLE", "backendError"),
+        };
+        let errors = [json!({"domain": "global", "reason": reason, "message": message})];
+        let error =
+            json!({"code": status.as_u16(), "message": message, "status": code, "errors": errors});
+        let mut response = json_response(status, &json!({ "error": error }));
+        if let Refusal::Throttle { retry_after } = refusal {
+            let seconds = retry_after.as_secs_f64().ceil().max(1.0) as u64;
+            response.headers_mut().insert(RETRY_AFTER, seconds.into());
+        }
+        response
+    }
+}
+
+fn json_response(status: StatusCode, body: &Value) -> Response<Bytes> {
+    let mut response = Response::new(Bytes::from(body.to_string()));
+    *response.status_mut() = status;
+    let json = HeaderValue::from_static("application/json; charset=UTF-8");
+    response.headers_mut().insert(CONTENT_TYPE, json);
+    response
+}
