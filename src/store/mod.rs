@@ -1,24 +1,45 @@
-//! Records by id.
+//! Records by id, with an atomic update. They live in memory, and SQLite is their journal.
 
+mod args;
 mod forgotten;
+mod journal;
 mod memory;
 mod record;
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use memory::Memory;
+use anyhow::Context;
+pub use args::Args;
+use journal::Journal;
+use memory::{Changes, Memory};
 pub use record::Record;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::model::{Clock, Time};
 
-const DEFAULT_CAP: usize = 128 << 20;
+/// The journal's name in the state directory.
+pub const FILE_NAME: &str = "state.db";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("a record of `{table}` is unusable: {cause}")]
-    Record { table: &'static str, cause: String },
-    #[error("the store has too many tables")]
-    TooManyTables,
+    #[error("a record of `{0}` cannot be encoded")]
+    Unencodable(&'static str),
+    #[error("the store cannot tell its tables apart, or has too many")]
+    Tables,
+}
+
+#[derive(Clone, Debug)]
+pub struct Health {
+    /// False while the journal cannot be written, or the shared store is out of reach.
+    pub available: bool,
+    pub records: usize,
+    /// What counts towards the memory cap.
+    pub bytes: usize,
+    pub evictions: u64,
+    /// Where a damaged file was moved at start-up.
+    pub set_aside: Option<PathBuf>,
 }
 
 /// A cheap clone. The closures that it takes run under a lock: they must be short, and may call
@@ -26,11 +47,43 @@ pub enum StoreError {
 #[derive(Clone)]
 pub struct Store {
     memory: Arc<Memory>,
+    backend: Backend,
+}
+
+#[derive(Clone)]
+enum Backend {
+    None,
+    Journal(Arc<Journal>),
 }
 
 impl Store {
     pub fn in_memory(clock: Clock) -> Self {
-        Self { memory: Arc::new(Memory::new(clock, DEFAULT_CAP)) }
+        let memory = Memory::new(clock, Args::default().cap(), Changes::Ignored);
+        Self { memory: Arc::new(memory), backend: Backend::None }
+    }
+
+    /// Opens or creates the journal at `path`, which one process can use at a time.
+    pub async fn open(path: &Path, clock: Clock) -> anyhow::Result<Self> {
+        Self::journalled(path, clock, Args::default().cap()).await
+    }
+
+    /// Opens the store that the flags ask for.
+    pub async fn connect(args: Args, state_dir: &Path, clock: Clock) -> anyhow::Result<Self> {
+        Self::journalled(&state_dir.join(FILE_NAME), clock, args.cap()).await
+    }
+
+    /// A copy in memory of what is saved in `state_dir`, which stays as it is.
+    pub fn read_only(state_dir: &Path, clock: Clock) -> anyhow::Result<Self> {
+        let memory = Memory::new(clock, usize::MAX, Changes::Ignored);
+        let path = state_dir.join(FILE_NAME);
+        journal::load_copy(&path, &memory)
+            .with_context(|| format!("cannot read the store {}", path.display()))?;
+        Ok(Self { memory: Arc::new(memory), backend: Backend::None })
+    }
+
+    async fn journalled(path: &Path, clock: Clock, cap: usize) -> anyhow::Result<Self> {
+        let journal = Journal::open(path, clock, cap).await?;
+        Ok(Self { memory: journal.memory.clone(), backend: Backend::Journal(journal) })
     }
 
     /// Whether `id` has a record. It never leaves the process.
@@ -52,11 +105,15 @@ impl Store {
         id: &str,
         step: impl FnMut(&mut R) -> T + Send,
     ) -> Result<T, StoreError> {
-        self.memory.update(id, step)
+        let result = self.memory.update(id, step)?;
+        self.save::<R>().await;
+        Ok(result)
     }
 
     pub async fn remove<R: Record>(&self, id: &str) -> Result<(), StoreError> {
-        self.memory.remove::<R>(id)
+        self.memory.remove::<R>(id)?;
+        self.save::<R>().await;
+        Ok(())
     }
 
     /// The records whose id starts with `prefix`, by id. It goes through the whole table.
@@ -74,6 +131,41 @@ impl Store {
         self.memory.evict_all();
     }
 
+    /// Whether other replicas may change the records too.
+    pub fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// Replaces this replica's note on `topic`, for the others to read.
+    pub fn publish(&self, _topic: &'static str, _note: &impl Serialize) {}
+
+    /// The latest note on `topic` of each other replica.
+    pub fn peer_notes<T: DeserializeOwned>(&self, _topic: &str) -> Vec<T> {
+        Vec::new()
+    }
+
+    pub fn health(&self) -> Health {
+        let health = self.memory.health();
+        match &self.backend {
+            Backend::None => health,
+            Backend::Journal(journal) => Health {
+                available: !journal.is_failing(),
+                set_aside: journal.set_aside.clone(),
+                ..health
+            },
+        }
+    }
+
     /// Saves everything. A store that is dropped without this has crashed.
-    pub async fn close(&self) {}
+    pub async fn close(&self) {
+        if let Backend::Journal(journal) = &self.backend {
+            journal.close().await;
+        }
+    }
+
+    async fn save<R: Record>(&self) {
+        if let (true, Backend::Journal(journal)) = (R::DURABLE, &self.backend) {
+            Box::pin(journal.save_durable()).await;
+        }
+    }
 }

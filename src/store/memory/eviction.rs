@@ -1,0 +1,97 @@
+//! Expiry and the memory cap, by the second-chance algorithm: constant work for each new record.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Address, Memory, Slot, Table};
+use crate::model::Time;
+use crate::store::Health;
+
+/// What a record costs beside its weight and id: its places in the map and the ring, with slack.
+const OVERHEAD: usize = 224;
+
+/// More than one, so that the ring sheds expired records faster than it gains new ones.
+const CHECKS_PER_INSERT: usize = 2;
+
+impl Memory {
+    pub fn evict_all(&self) {
+        self.forgotten.mark_everything(self.clock.now());
+        for table in self.tables().filter(|table| !table.durable) {
+            table.slots.retain(|id, slot| {
+                self.release(table, id, slot, true);
+                false
+            });
+        }
+    }
+
+    pub fn health(&self) -> Health {
+        Health {
+            available: true,
+            records: self.tables().map(|table| table.slots.len()).sum(),
+            bytes: self.evictable_bytes.load(Relaxed),
+            evictions: self.evictions.load(Relaxed),
+            set_aside: None,
+        }
+    }
+
+    pub(super) fn weigh(&self, table: &Table, id: &str, slot: &mut Slot, weight: usize) {
+        let bytes = weight + id.len() + OVERHEAD;
+        if !table.durable && slot.bytes != bytes {
+            self.evictable_bytes.fetch_add(bytes.wrapping_sub(slot.bytes), Relaxed);
+            slot.bytes = bytes;
+        }
+    }
+
+    /// Turns the ring a little for a new record, and on for as long as memory is over the cap.
+    pub(super) fn make_room(&self, created: Option<Address>) {
+        if created.is_none() && !self.is_over_cap() {
+            return;
+        }
+        let now = self.clock.now();
+        let mut ring = self.ring.lock();
+        let least = if created.is_some() { CHECKS_PER_INSERT } else { 0 };
+        // One lap takes away every record's reprieve, so two are enough.
+        for turn in 0..2 * ring.len() {
+            if turn >= least && !self.is_over_cap() {
+                break;
+            }
+            let Some(address) = ring.pop_front() else { break };
+            if self.survives(&address, now) {
+                ring.push_back(address);
+            }
+        }
+        ring.extend(created);
+    }
+
+    fn is_over_cap(&self) -> bool {
+        self.evictable_bytes.load(Relaxed) > self.cap
+    }
+
+    fn survives(&self, address: &Address, now: Time) -> bool {
+        let Some(table) = self.tables[address.table].get() else { return false };
+        let mut survives = false;
+        table.slots.remove_if(&address.id, |id, slot| {
+            // A record that was made again has a newer place in the ring.
+            if !Arc::ptr_eq(id, &address.id) {
+                return false;
+            }
+            let live = now < slot.expires_at;
+            survives =
+                live && (table.durable || !self.is_over_cap() || slot.used.swap(false, Relaxed));
+            if !survives {
+                if live {
+                    self.forgotten.mark(id, now);
+                }
+                self.release(table, id, slot, live);
+            }
+            !survives
+        });
+        survives
+    }
+
+    fn release(&self, table: &Table, id: &Arc<str>, slot: &Slot, evicted: bool) {
+        self.evictable_bytes.fetch_sub(slot.bytes, Relaxed);
+        self.evictions.fetch_add(evicted.into(), Relaxed);
+        self.changes.note_dropped(table, id, slot, evicted);
+    }
+}

@@ -1,0 +1,87 @@
+//! One record's place in memory.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use dashmap::DashMap;
+use dashmap::mapref::one::RefMut;
+
+use crate::model::Time;
+use crate::store::record::AnyRecord;
+use crate::store::{Record, StoreError};
+
+pub(super) type LockedSlot<'a> = RefMut<'a, Arc<str>, Slot>;
+
+pub(super) struct Table {
+    pub index: usize,
+    pub name: Box<str>,
+    pub durable: bool,
+    pub slots: DashMap<Arc<str>, Slot>,
+}
+
+#[derive(Clone)]
+pub struct Address {
+    pub(super) table: usize,
+    pub(super) id: Arc<str>,
+}
+
+/// The default is an expired record, which is the same as none.
+#[derive(Default)]
+pub(super) struct Slot {
+    pub held: Held,
+    pub version: u64,
+    pub expires_at: Time,
+    pub bytes: usize,
+    /// Used since the ring last came by, which spares it from eviction once.
+    pub used: AtomicBool,
+    /// Changed since it was last saved.
+    pub dirty: bool,
+}
+
+/// A record that was loaded stays encoded until its first use, which keeps start-up short.
+pub(super) enum Held {
+    Decoded(Box<dyn AnyRecord>),
+    Encoded(Vec<u8>),
+}
+
+impl Table {
+    /// Locks the slot of `id`, and gives its address if it had to be created.
+    pub fn lock(&self, id: &str) -> (LockedSlot<'_>, Option<Address>) {
+        if let Some(slot) = self.slots.get_mut(id) {
+            return (slot, None);
+        }
+        let entry = self.slots.entry(id.into());
+        let created = matches!(entry, dashmap::Entry::Vacant(_)).then(|| self.address(entry.key()));
+        (entry.or_default(), created)
+    }
+
+    pub fn address(&self, id: &Arc<str>) -> Address {
+        Address { table: self.index, id: id.clone() }
+    }
+}
+
+impl Default for Held {
+    fn default() -> Self {
+        Held::Encoded(Vec::new())
+    }
+}
+
+impl Held {
+    pub fn record<R: Record>(&self) -> Option<&R> {
+        let Held::Decoded(record) = self else { return None };
+        (&**record as &dyn Any).downcast_ref()
+    }
+
+    pub fn record_mut<R: Record>(&mut self) -> Option<&mut R> {
+        let Held::Decoded(record) = self else { return None };
+        (&mut **record as &mut dyn Any).downcast_mut()
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>, StoreError> {
+        match self {
+            Held::Decoded(record) => record.encode(),
+            Held::Encoded(bytes) => Ok(bytes.clone()),
+        }
+    }
+}
