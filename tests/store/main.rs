@@ -1,0 +1,6 @@
+//! The store: one suite for every backend, and then what is particular to each.
+
+mod eviction;
+mod journal;
+mod records;
+mod suite;

@@ -1,0 +1,62 @@
+//! Records for the tests, and short ways to use them.
+
+use noopgate::model::{Clock, Time};
+use noopgate::store::{Args, Record, Store};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Counter<const DURABLE: bool> {
+    pub count: u64,
+    pub until: Option<Time>,
+    pub padding: String,
+}
+
+pub type Proof = Counter<false>;
+pub type Hold = Counter<true>;
+
+impl<const DURABLE: bool> Record for Counter<DURABLE> {
+    const TABLE: &'static str = if DURABLE { "holds" } else { "proofs" };
+    const DURABLE: bool = DURABLE;
+
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.padding.len()
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        self.until
+    }
+}
+
+pub const PROOF: bool = false;
+pub const HOLD: bool = true;
+
+pub async fn bump<const DURABLE: bool>(store: &Store, id: &str) -> u64 {
+    let step = |record: &mut Counter<DURABLE>| {
+        record.count += 1;
+        record.count
+    };
+    store.update(id, step).await.unwrap()
+}
+
+pub async fn count<const DURABLE: bool>(store: &Store, id: &str) -> Option<u64> {
+    store.get(id, |record: Option<&Counter<DURABLE>>| Some(record?.count)).await.unwrap()
+}
+
+/// Adds a record of about a kilobyte.
+pub async fn fill(store: &Store, id: &str) {
+    store.update(id, |proof: &mut Proof| proof.padding = "x".repeat(1000)).await.unwrap();
+}
+
+/// The flags, as a user would give them.
+pub fn flags(flags: &[&str]) -> Args {
+    #[derive(clap::Parser)]
+    struct Command {
+        #[command(flatten)]
+        store: Args,
+    }
+    <Command as clap::Parser>::parse_from([&["noopgate"], flags].concat()).store
+}
+
+pub fn clock() -> Clock {
+    Clock::system()
+}
