@@ -1,0 +1,118 @@
+"""Finds, starts and stops outside programs."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import pytest
+
+T = TypeVar("T")
+
+PROJECT = Path(__file__).resolve().parents[3]
+LAB = Path(os.environ.get("NOOPGATE_LAB", PROJECT / "target/lab"))
+BINARY = Path(os.environ.get("NOOPGATE_LAB_BINARY", PROJECT / "target/debug/noopgate"))
+
+Command = Sequence[str | Path]
+
+_ports_given: set[int] = set()
+
+
+def installed(path: str) -> Path:
+    """A file below the lab folder. A missing one fails the test."""
+    if not (LAB / path).exists():
+        pytest.fail(f"{LAB / path} is missing: `cargo xtask lab` installs it", pytrace=False)
+    return LAB / path
+
+
+def on_path(name: str) -> Path:
+    """A program of the system. A missing one fails the test."""
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    if found is None:
+        pytest.fail(f"{name} is missing: install it from your system's packages", pytrace=False)
+    return Path(found)
+
+
+def free_port() -> int:
+    """A loopback port that is free now, and that no other test of this run was given."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            port: int = listener.getsockname()[1]
+        if port not in _ports_given:
+            _ports_given.add(port)
+            return port
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def eventually(condition: Callable[[], T | None], what: str, timeout: float = 30) -> T:
+    """Polls until `condition` gives something true, and returns that."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def run(
+    command: Command,
+    *,
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    stdin: str = "",
+    check: bool = True,
+) -> subprocess.CompletedProcess[str]:
+    """Runs a command to its end. `env` adds to the environment."""
+    environment = {**os.environ, **(env or {})}
+    done = subprocess.run(
+        command, env=environment, cwd=cwd, input=stdin, capture_output=True, text=True, check=False
+    )
+    assert not check or done.returncode == 0, f"{command}:\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+class Daemon:
+    """A program in the background, with its output in a file."""
+
+    def __init__(self, command: Command, log: Path, env: Mapping[str, str] | None = None) -> None:
+        self.command, self.log_file, self.env = command, log, {**os.environ, **(env or {})}
+        self.start()
+
+    def start(self) -> None:
+        with self.log_file.open("ab") as log:
+            self.process = subprocess.Popen(
+                self.command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+
+    def log(self) -> str:
+        return self.log_file.read_text(errors="replace")
+
+    def wait_until(self, ready: Callable[[], bool], timeout: float = 60) -> None:
+        def is_ready() -> bool:
+            assert self.process.poll() is None, f"{self.command[0]} exited:\n{self.log()}"
+            return ready()
+
+        try:
+            eventually(is_ready, f"{self.command[0]} to be ready", timeout)
+        except BaseException:
+            self.kill()
+            raise
+
+    def stop(self) -> int:
+        """Sends SIGTERM, and returns the exit code."""
+        self.process.terminate()
+        try:
+            return self.process.wait(60)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
