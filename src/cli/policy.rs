@@ -1,10 +1,46 @@
 //! `noopgate policy`.
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-#[derive(clap::Args)]
-pub struct Args {}
+use crate::policy::{self, Policy};
 
-pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Load policy files as `serve` would; exit with 1 if one has a mistake
+    Check {
+        #[arg(required = true, value_name = "FILE", env = "NOOPGATE_POLICY")]
+        files: Vec<PathBuf>,
+    },
+    /// Print the JSON Schema of a policy file
+    Schema,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut out = std::io::stdout();
+    let mut code = ExitCode::SUCCESS;
+    match args.command {
+        Command::Schema => writeln!(out, "{:#}", policy::schema())?,
+        Command::Check { files } => {
+            for file in files {
+                match Policy::load(&file) {
+                    Ok(policy) => {
+                        writeln!(out, "{}: ok, in {} mode", file.display(), policy.mode.as_str())?;
+                    }
+                    Err(error) => {
+                        eprintln!("noopgate: {error:#}");
+                        code = ExitCode::FAILURE;
+                    }
+                }
+            }
+        }
+    }
+    Ok(code)
 }

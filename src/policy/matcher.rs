@@ -178,6 +178,18 @@ impl Matcher {
         self.client.matches(name)
     }
 
+    pub(super) fn providers(&self) -> &[Glob] {
+        &self.provider.0
+    }
+
+    pub(super) fn services(&self) -> &[Glob] {
+        &self.service.0
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        *self == Self::default()
+    }
+
     /// Whether the client alone decides.
     pub(super) fn is_only_about_clients(&self) -> bool {
         let Self { client: _, provider, account, region, service, operation, kind, resource } =

@@ -1,13 +1,21 @@
 //! What the user wants.
 
 pub mod access;
+mod checks;
 pub mod duration;
+mod entries;
+mod files;
 pub mod guards;
+mod layers;
 mod limits;
 mod loops;
 mod matcher;
+mod mistake;
 pub mod notify;
+mod overrides;
 mod scalar;
+mod schema;
+mod source;
 
 use std::path::{Path, PathBuf};
 
@@ -16,6 +24,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use access::AccessPolicy;
+pub use files::{follow, watch};
 pub use guards::GuardPolicy;
 pub use limits::{
     Dimension, EnforceQuotas, Limit, QueuePolicy, QuotaPolicy, SteadyPolicy, StormPolicy,
@@ -24,8 +33,10 @@ pub use loops::{BackoffPolicy, LoopPolicy, OnIgnored, OnUnproven, PacePolicy, Pr
 pub use matcher::{Glob, Matcher};
 pub use notify::NotifyPolicy;
 pub use scalar::{Percent, Rate};
+pub use schema::schema;
 
-use crate::catalog::overlay;
+use self::files::Files;
+use self::overrides::Overrides;
 use crate::model::{Call, Client};
 
 #[derive(
@@ -33,8 +44,11 @@ use crate::model::{Call, Client};
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
+    /// Suppress, throttle and hold
     Enforce,
+    /// Forward everything at once, and report what would have been done
     Observe,
+    /// Tunnel everything unread
     Bypass,
 }
 
@@ -48,88 +62,79 @@ impl Mode {
     }
 }
 
+/// A noopgate policy. It is laid over the one that it extends, key by key.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Policy {
     pub mode: Mode,
+    /// When a repeated write is suppressed or backed off.
     pub loops: LoopPolicy,
-    overrides: Vec<Override>,
+    /// A different `mode` or `loops` for some calls.
+    overrides: Overrides,
+    /// Your budgets. The first that matches a call applies.
     pub limits: Vec<Limit>,
+    /// The clouds' own quotas.
     pub quotas: QuotaPolicy,
+    /// Calls that wait for a budget.
     pub queue: QueuePolicy,
+    /// When heavy traffic is an incident.
     pub storms: StormPolicy,
+    /// Which destructive changes are held or flagged.
     pub guards: GuardPolicy,
-    pub protect: Vec<String>,
+    /// The clusters, by name or pattern, in which every guard holds.
+    protect: Vec<Glob>,
+    /// Which hosts are inspected, beyond the built-in choice.
     hosts: Hosts,
+    /// Your own catalog entries, or the names of files that hold them.
     pub catalog: Vec<Value>,
+    /// Who may use the proxy, and where it may connect.
     pub access: AccessPolicy,
+    /// Where incidents are sent.
     pub notify: NotifyPolicy,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Override {
-    #[serde(rename = "match")]
-    calls: Matcher,
-    mode: Option<Mode>,
-    loops: Option<LoopPolicy>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Hosts {
     intercept: Vec<Glob>,
+    /// Never inspected, even if `intercept` matches too.
     tunnel: Vec<Glob>,
 }
 
 impl Default for Policy {
     fn default() -> Self {
-        Self::parse("{}").expect("the built-in policy is tested")
+        Self::parse("").expect("the built-in policy is tested")
     }
 }
 
 impl Policy {
+    /// Files that the text names are looked for in the working directory.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
-        let mut merged: Value =
-            serde_saphyr::from_str(include_str!("../../policies/default.yaml"))?;
-        if let Some(layer) = serde_saphyr::from_str(text)? {
-            overlay(&mut merged, layer);
-        }
-        let base = merged["loops"].clone();
-        for entry in merged["overrides"].as_array_mut().into_iter().flatten() {
-            if let Some(loops) = entry.get_mut("loops") {
-                let upper = std::mem::replace(loops, base.clone());
-                overlay(loops, upper);
-            }
-        }
-        Ok(Self::deserialize(merged)?)
+        let files = &mut Files::default();
+        layers::parse("policy", text.as_bytes(), PathBuf::new(), files)?.build(files)
     }
 
     pub fn load(path: &Path) -> anyhow::Result<Self> {
-        Self::parse(&std::fs::read_to_string(path)?)
+        let files = &mut Files::default();
+        layers::read(path, files)?.build(files)
     }
 
+    /// Takes the place of the file's `mode`. Overrides still apply.
     pub fn force_mode(&mut self, mode: Mode) {
         self.mode = mode;
     }
 
     pub fn for_call(&self, call: &Call) -> (Mode, &LoopPolicy) {
-        let matching = || self.overrides.iter().filter(|entry| entry.calls.matches(call));
-        let mode = matching().find_map(|entry| entry.mode).unwrap_or(self.mode);
-        (mode, matching().find_map(|entry| entry.loops.as_ref()).unwrap_or(&self.loops))
+        let (mode, loops) = self.overrides.for_call(call);
+        (mode.unwrap_or(self.mode), loops.unwrap_or(&self.loops))
     }
 
+    /// Whether all of a client's calls are bypassed, which is known before it makes one.
     pub fn bypasses(&self, client: &Client) -> bool {
-        for entry in self.overrides.iter().filter(|it| it.calls.matches_client(&client.name)) {
-            match entry.mode {
-                Some(Mode::Bypass) if entry.calls.is_only_about_clients() => return true,
-                Some(Mode::Enforce | Mode::Observe) => return false,
-                _ => {}
-            }
-        }
-        self.mode == Mode::Bypass
+        self.overrides.bypasses(&client.name).unwrap_or(self.mode == Mode::Bypass)
     }
 
+    /// `None` leaves the choice to the catalog.
     pub fn intercepts(&self, host: &str) -> Option<bool> {
         let lists = |globs: &[Glob]| globs.iter().any(|glob| glob.matches(host));
         match lists(&self.hosts.tunnel) {
@@ -139,27 +144,15 @@ impl Policy {
     }
 
     pub fn protects(&self, cluster: &str) -> bool {
-        self.protect.iter().any(|pattern| wildmatch::WildMatch::new(pattern).matches(cluster))
+        self.protecting(cluster).is_some()
     }
-}
 
-/// Calls `on_change` whenever the file's contents change. Never returns.
-pub async fn watch(path: impl Into<PathBuf>, mut on_change: impl FnMut(anyhow::Result<Policy>)) {
-    let path = path.into();
-    let mut seen = std::fs::read(&path).ok();
-    loop {
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
-        let now = std::fs::read(&path).ok();
-        if std::mem::replace(&mut seen, now) != seen {
-            on_change(Policy::load(&path));
-        }
+    /// The first `protect` pattern that matches.
+    pub fn protecting(&self, name: &str) -> Option<&str> {
+        self.protect.iter().find(|pattern| pattern.matches(name)).map(Glob::as_str)
     }
-}
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_defaults_load() {
-        assert_eq!(super::Policy::default().loops.confirmations, 2);
+    pub fn protects_any(&self) -> bool {
+        !self.protect.is_empty()
     }
 }
