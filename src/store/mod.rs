@@ -1,10 +1,13 @@
-//! Records by id, with an atomic update. They live in memory, and SQLite is their journal.
+//! Records by id, with an atomic update.
+//!
+//! They live in memory. One process journals them to SQLite; replicas share them through Valkey.
 
 mod args;
 mod forgotten;
 mod journal;
 mod memory;
 mod record;
+mod shared;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +19,7 @@ use memory::{Changes, Memory};
 pub use record::Record;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use shared::Shared;
 
 use crate::model::{Clock, Time};
 
@@ -28,6 +32,8 @@ pub enum StoreError {
     Unencodable(&'static str),
     #[error("the store cannot tell its tables apart, or has too many")]
     Tables,
+    #[error("the shared store is out of reach")]
+    Unreachable,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +60,7 @@ pub struct Store {
 enum Backend {
     None,
     Journal(Arc<Journal>),
+    Shared(Arc<Shared>),
 }
 
 impl Store {
@@ -69,7 +76,11 @@ impl Store {
 
     /// Opens the store that the flags ask for.
     pub async fn connect(args: Args, state_dir: &Path, clock: Clock) -> anyhow::Result<Self> {
-        Self::journalled(&state_dir.join(FILE_NAME), clock, args.cap()).await
+        let Some(url) = args.store.as_ref().filter(|url| !url.is_empty()) else {
+            return Self::journalled(&state_dir.join(FILE_NAME), clock, args.cap()).await;
+        };
+        let shared = Arc::new(Shared::connect(url, &args, clock).await?);
+        Ok(Self { memory: shared.replica.memory.clone(), backend: Backend::Shared(shared) })
     }
 
     /// A copy in memory of what is saved in `state_dir`, which stays as it is.
@@ -96,6 +107,9 @@ impl Store {
         id: &str,
         look: impl FnOnce(Option<&R>) -> T + Send,
     ) -> Result<T, StoreError> {
+        if let Some(shared) = self.shared() {
+            Box::pin(shared.catch_up::<R>()).await?;
+        }
         self.memory.get(id, look)
     }
 
@@ -105,12 +119,18 @@ impl Store {
         id: &str,
         step: impl FnMut(&mut R) -> T + Send,
     ) -> Result<T, StoreError> {
+        if let Some(shared) = self.shared() {
+            return Box::pin(shared.update(id, step)).await;
+        }
         let result = self.memory.update(id, step)?;
         self.save::<R>().await;
         Ok(result)
     }
 
     pub async fn remove<R: Record>(&self, id: &str) -> Result<(), StoreError> {
+        if let Some(shared) = self.shared() {
+            return Box::pin(shared.remove::<R>(id)).await;
+        }
         self.memory.remove::<R>(id)?;
         self.save::<R>().await;
         Ok(())
@@ -121,9 +141,13 @@ impl Store {
         self.memory.list(prefix)
     }
 
-    /// The latest moment at which something about `id` may have been lost, or zero.
+    /// The latest moment at which something about `id` may have been lost, or zero. It is the
+    /// present while any replica may be forwarding calls without recording them.
     pub fn forgotten_at(&self, id: &str) -> Time {
-        self.memory.forgotten.at(id)
+        match self.shared() {
+            Some(shared) if !shared.is_trusted() => self.memory.clock.now(),
+            _ => self.memory.forgotten.at(id),
+        }
     }
 
     /// Drops every record that is not durable, as the memory cap could.
@@ -133,21 +157,26 @@ impl Store {
 
     /// Whether other replicas may change the records too.
     pub fn is_shared(&self) -> bool {
-        false
+        self.shared().is_some()
     }
 
     /// Replaces this replica's note on `topic`, for the others to read.
-    pub fn publish(&self, _topic: &'static str, _note: &impl Serialize) {}
+    pub fn publish(&self, topic: &'static str, note: &impl Serialize) {
+        if let Some(shared) = self.shared() {
+            shared.replica.peers.publish(topic, note);
+        }
+    }
 
     /// The latest note on `topic` of each other replica.
-    pub fn peer_notes<T: DeserializeOwned>(&self, _topic: &str) -> Vec<T> {
-        Vec::new()
+    pub fn peer_notes<T: DeserializeOwned>(&self, topic: &str) -> Vec<T> {
+        self.shared().map(|shared| shared.replica.peers.notes(topic)).unwrap_or_default()
     }
 
     pub fn health(&self) -> Health {
         let health = self.memory.health();
         match &self.backend {
             Backend::None => health,
+            Backend::Shared(shared) => Health { available: shared.is_up(), ..health },
             Backend::Journal(journal) => Health {
                 available: !journal.is_failing(),
                 set_aside: journal.set_aside.clone(),
@@ -158,8 +187,18 @@ impl Store {
 
     /// Saves everything. A store that is dropped without this has crashed.
     pub async fn close(&self) {
-        if let Backend::Journal(journal) = &self.backend {
-            journal.close().await;
+        match &self.backend {
+            Backend::None => {}
+            Backend::Journal(journal) => journal.close().await,
+            Backend::Shared(shared) => shared.close().await,
+        }
+    }
+
+    /// Its futures are boxed, which keeps those of a single replica small.
+    fn shared(&self) -> Option<&Shared> {
+        match &self.backend {
+            Backend::Shared(shared) => Some(shared),
+            Backend::None | Backend::Journal(_) => None,
         }
     }
 

@@ -3,4 +3,6 @@
 mod eviction;
 mod journal;
 mod records;
+mod replicas;
 mod suite;
+mod valkey;

@@ -6,6 +6,7 @@ use noopgate::model::Time;
 use noopgate::store::Store;
 
 use crate::records::*;
+use crate::valkey::Valkey;
 
 macro_rules! on_each_store {
     ($($claim:ident),* $(,)?) => {$(
@@ -21,6 +22,13 @@ macro_rules! on_each_store {
             async fn journalled() {
                 let folder = tempfile::tempdir().unwrap();
                 $claim(Store::connect(flags(&[]), folder.path(), clock()).await.unwrap()).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs Valkey: cargo xtask lab"]
+            async fn shared() {
+                let valkey = Valkey::start();
+                $claim(valkey.replica().await).await;
             }
         }
     )*};

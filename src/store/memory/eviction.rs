@@ -24,6 +24,16 @@ impl Memory {
         }
     }
 
+    /// Drops a record that another replica has evicted.
+    pub fn evict(&self, table: &str, id: &str) {
+        self.forgotten.mark(id, self.clock.now());
+        if let Some(table) = self.tables().find(|known| *known.name == *table)
+            && let Some((id, slot)) = table.slots.remove(id)
+        {
+            self.release(table, &id, &slot, false);
+        }
+    }
+
     pub fn health(&self) -> Health {
         Health {
             available: true,

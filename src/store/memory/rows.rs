@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 
 use super::slot::LockedSlot;
 use super::{Address, Held, Memory, Slot, Table};
-use crate::store::StoreError;
 use crate::store::record::Row;
+use crate::store::{Record, StoreError};
 
 /// The records that a backend has yet to hear of.
 pub enum Changes {
@@ -17,6 +17,8 @@ pub enum Changes {
         durable: Mutex<Vec<Address>>,
         others: Mutex<Vec<Address>>,
     },
+    /// For replicas, whose updates reach Valkey before they reach memory.
+    Evictions(Mutex<Vec<Address>>),
 }
 
 impl Changes {
@@ -47,19 +49,21 @@ impl Changes {
         match self {
             Changes::Ignored => None,
             Changes::All { durable, others } => Some(if is_durable { durable } else { others }),
+            Changes::Evictions(evicted) => (!is_durable).then_some(evicted),
         }
     }
 }
 
 impl Memory {
-    /// Puts a saved record into memory, unless a later version is there.
+    /// Puts a saved record into memory, unless it or a later version is there.
     pub fn restore(&self, row: Row) -> Result<(), StoreError> {
         let table = self.table(&row.table, row.durable)?;
         let (mut slot, created) = table.lock(&row.id);
-        if row.version >= slot.version {
+        if created.is_some() || row.version > slot.version {
             self.weigh(table, &row.id, &mut slot, row.value.len());
             (slot.version, slot.expires_at, slot.dirty) = (row.version, row.expires_at, false);
             slot.held = Held::Encoded(row.value);
+            *slot.used.get_mut() = created.is_none();
         }
         drop(slot);
         self.make_room(created);
@@ -76,6 +80,20 @@ impl Memory {
         let Some((table, mut slot)) = self.lock_at(address) else { return Ok(None) };
         slot.dirty = false;
         self.is_live(&slot).then(|| row(table, &address.id, &slot)).transpose()
+    }
+
+    /// The row at `address`, expired or not, and whether it has changed since it was restored.
+    pub fn copy(&self, address: &Address) -> Result<Option<(Row, bool)>, StoreError> {
+        let Some((table, slot)) = self.lock_at(address) else { return Ok(None) };
+        Ok(Some((row(table, &address.id, &slot)?, slot.dirty)))
+    }
+
+    /// The record of `id` or a default one, and the version that it stands for.
+    pub fn snapshot<R: Record>(&self, id: &str) -> Result<(R, u64), StoreError> {
+        let table = self.table_of::<R>()?;
+        let Some(mut slot) = table.slots.get_mut(id) else { return Ok((R::default(), 0)) };
+        let version = slot.version;
+        Ok((self.decoded::<R>(table, id, &mut slot).cloned().unwrap_or_default(), version))
     }
 
     /// Queues a record again after a failed save. False if it is gone and not worth queueing.

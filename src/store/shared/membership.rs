@@ -1,0 +1,158 @@
+//! A replica's life among the others: it joins, renews its lease, reconnects, and leaves.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::Context;
+use redis::aio::MultiplexedConnection as Connection;
+use redis::{RedisError, RedisResult, Script};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::Replica;
+use super::layout::{LEASES, META, NOTES, RENEW, cbor};
+use super::link::LEASE;
+use crate::store::record::FORMAT;
+
+const RENEW_EVERY: Duration = Duration::from_millis(250);
+
+/// A silent replica may be cut off and still forwarding. After this long it is taken for dead.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct Membership {
+    replica: Arc<Replica>,
+    id: String,
+    renew: Script,
+    session: Option<Session>,
+    /// No call has been served yet, so a missing lease is no sign of a loss.
+    is_joining: bool,
+    known_loss_ms: i64,
+    last_failure: String,
+}
+
+struct Session {
+    valkey: Connection,
+    /// At this instant, Valkey's clock showed at least this many milliseconds.
+    server_time: (Instant, i64),
+}
+
+impl Membership {
+    /// A store that cannot be reached is no reason not to serve. One that refuses us is.
+    pub async fn join(replica: Arc<Replica>) -> anyhow::Result<Self> {
+        let mut membership = Self {
+            replica,
+            id: format!("{:016x}", getrandom::u64()?),
+            renew: Script::new(RENEW),
+            session: None,
+            is_joining: true,
+            known_loss_ms: 0,
+            last_failure: String::new(),
+        };
+        match membership.beat().await {
+            Err(error) if !may_pass(&error) => return Err(error),
+            beat => membership.settle(beat).await,
+        }
+        membership.is_joining = false;
+        Ok(membership)
+    }
+
+    pub async fn run(mut self, closing: CancellationToken) {
+        while closing.run_until_cancelled(tokio::time::sleep(RENEW_EVERY)).await.is_some() {
+            let beat = self.beat().await;
+            self.settle(beat).await;
+        }
+        if let Err(error) = self.leave().await {
+            tracing::warn!(%error, "could not give the lease back: the others pause suppression");
+        }
+        self.replica.link.close();
+    }
+
+    async fn beat(&mut self) -> anyhow::Result<()> {
+        let mut session = match self.session.take() {
+            Some(session) => session,
+            None => self.open_session().await?,
+        };
+        self.replica.share_evictions(&mut session.valkey).await?;
+        self.renew(&mut session).await?;
+        if self.replica.has_offers.swap(false, Relaxed) {
+            self.replica.offer_durable(&mut session.valkey).await?;
+        }
+        self.session = Some(session);
+        Ok(())
+    }
+
+    /// Logs each change of state once.
+    async fn settle(&mut self, beat: anyhow::Result<()>) {
+        let address = self.replica.endpoint.address();
+        let failure = beat.err().map(|error| error.to_string()).unwrap_or_default();
+        if !failure.is_empty() {
+            let was_up = self.replica.link.is_up();
+            self.replica.link.cut(&failure).await;
+            if !was_up && failure != self.last_failure {
+                tracing::warn!(%address, cause = failure, "no shared store: forwarding writes");
+            }
+        } else if self.is_joining || !self.last_failure.is_empty() {
+            tracing::info!(%address, replica = self.id, "connected to the shared store");
+        }
+        self.last_failure = failure;
+    }
+
+    async fn open_session(&self) -> anyhow::Result<Session> {
+        let mut valkey = self.replica.connect().await?;
+        let (seconds, micros): (i64, i64) = redis::cmd("TIME").query_async(&mut valkey).await?;
+        self.replica.has_offers.store(true, Relaxed);
+        self.replica.link.raise(valkey.clone());
+        Ok(Session { valkey, server_time: (Instant::now(), seconds * 1000 + micros / 1000) })
+    }
+
+    async fn renew(&mut self, session: &mut Session) -> anyhow::Result<()> {
+        let Replica { link, memory, peers, .. } = &*self.replica;
+        let lease_ends = link.extend_lease().context("a call to it failed")?;
+        let asked = lease_ends - LEASE;
+        // The end is fixed here, so that a renewal that arrives late cannot stretch the lease.
+        let (then, then_ms) = session.server_time;
+        let asked_ms = then_ms + millis(asked - then);
+        let note = peers.own_note((memory.clock.now().0 / 1_000_000).cast_signed() - asked_ms);
+
+        let mut renew = self.renew.key(&[META, LEASES, NOTES]);
+        renew.arg(&self.id).arg(asked_ms + millis(LEASE)).arg(cbor(&note));
+        renew.arg(self.is_joining).arg(millis(PATIENCE)).arg(FORMAT);
+        let (server_ms, loss_ms, replicas): (i64, i64, Vec<_>) =
+            renew.invoke_async(&mut session.valkey).await?;
+        session.server_time = (Instant::now(), server_ms);
+
+        if std::mem::replace(&mut self.known_loss_ms, loss_ms) != loss_ms {
+            // Any loss but the one that a new replica finds has only just happened.
+            let age_ms = if self.is_joining { (server_ms - loss_ms).max(0) } else { 0 };
+            let age = Duration::from_millis(age_ms.cast_unsigned());
+            memory.forgotten.mark_everything(memory.clock.now() - age);
+            self.replica.has_offers.store(true, Relaxed);
+        }
+        peers.update((&self.id, &note), &replicas, asked, server_ms);
+        Ok(())
+    }
+
+    async fn leave(&mut self) -> RedisResult<()> {
+        let Some(Session { mut valkey, .. }) = self.session.take() else { return Ok(()) };
+        if !self.replica.link.is_up() {
+            return Ok(());
+        }
+        self.replica.share_evictions(&mut valkey).await?;
+        redis::pipe().zrem(LEASES, &self.id).hdel(NOTES, &self.id).exec_async(&mut valkey).await
+    }
+}
+
+/// Whether waiting could help, as opposed to a wrong password, certificate or version.
+fn may_pass(error: &anyhow::Error) -> bool {
+    let is_tls = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    let is_tls = is_tls.into_iter().any(|cause| cause.kind() == std::io::ErrorKind::InvalidData);
+    error.downcast_ref::<RedisError>().is_some_and(|error| {
+        let is_busy = matches!(error.code(), Some("LOADING" | "BUSY" | "READONLY" | "OOM"));
+        is_busy || (error.is_io_error() && !is_tls)
+    })
+}
+
+fn millis(span: Duration) -> i64 {
+    span.as_millis().try_into().unwrap_or(i64::MAX)
+}

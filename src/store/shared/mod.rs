@@ -1,0 +1,164 @@
+//! Replicas on Valkey or Redis.
+//!
+//! Each replica mirrors every record in its memory. An update is a compare-and-set that also
+//! publishes the new record, and one connection carries replies and published records alike. So
+//! once any reply has arrived, memory is as recent as the request.
+
+mod endpoint;
+mod layout;
+mod link;
+mod membership;
+mod mirror;
+mod peers;
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::anyhow;
+use endpoint::Endpoint;
+use layout::Layout;
+use link::Link;
+use membership::Membership;
+use peers::Peers;
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::memory::{Changes, Memory};
+use super::record::{AnyRecord, NEVER, Row};
+use super::{Args, Record, StoreError};
+use crate::model::{Clock, Time};
+
+/// Each lost race was won by another replica, so this many in a row mean that something is wrong.
+const MAX_TRIES: usize = 200;
+
+const TURNS: usize = 256;
+
+pub(super) struct Shared {
+    pub replica: Arc<Replica>,
+    /// Updates of one id take turns here, so that only replicas race in Valkey.
+    turns: [Mutex<()>; TURNS],
+    closing: CancellationToken,
+    membership: Mutex<Option<AbortOnDropHandle<()>>>,
+}
+
+pub(super) struct Replica {
+    pub memory: Arc<Memory>,
+    pub peers: Peers,
+    endpoint: Endpoint,
+    layout: Layout,
+    link: Link,
+    /// Memory may have durable records that Valkey lacks.
+    has_offers: AtomicBool,
+}
+
+impl Shared {
+    pub async fn connect(url: &str, args: &Args, clock: Clock) -> anyhow::Result<Self> {
+        let endpoint = Endpoint::new(url, args)?;
+        let changes = Changes::Evictions(Default::default());
+        let replica = Arc::new(Replica {
+            memory: Arc::new(Memory::new(clock, args.cap(), changes)),
+            peers: Peers::default(),
+            layout: Layout::new(endpoint.database()),
+            endpoint,
+            link: Link::down(),
+            has_offers: AtomicBool::new(false),
+        });
+        let membership = Membership::join(replica.clone()).await.map_err(|error| {
+            anyhow!("cannot use the store at {}: {error}", replica.endpoint.address())
+        })?;
+        let closing = CancellationToken::new();
+        let running = AbortOnDropHandle::new(tokio::spawn(membership.run(closing.clone())));
+        let turns = [const { Mutex::const_new(()) }; TURNS];
+        Ok(Self { replica, turns, closing, membership: Mutex::new(Some(running)) })
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.replica.link.is_up()
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.is_up() && self.replica.peers.are_trusted()
+    }
+
+    /// Brings memory up to date. Without Valkey, the last known copy of a durable record will do.
+    pub async fn catch_up<R: Record>(&self) -> Result<(), StoreError> {
+        let caught_up = self.replica.link.call(&redis::cmd("PING")).await;
+        caught_up.or_else(|error| if R::DURABLE { Ok(()) } else { Err(error) })
+    }
+
+    pub async fn update<R: Record, T>(
+        &self,
+        id: &str,
+        mut step: impl FnMut(&mut R) -> T + Send,
+    ) -> Result<T, StoreError> {
+        let change = |record: &mut R| {
+            let result = step(record);
+            Ok((result, record.expires_at().unwrap_or(NEVER), record.encode()?))
+        };
+        let updated = self.compare_and_set(id, change).await;
+        self.or_locally::<R, T>(updated, |memory| memory.update(id, step))
+    }
+
+    pub async fn remove<R: Record>(&self, id: &str) -> Result<(), StoreError> {
+        let removed = self.compare_and_set(id, |_: &mut R| Ok(((), Time(0), Vec::new()))).await;
+        self.or_locally::<R, ()>(removed, |memory| memory.remove::<R>(id))
+    }
+
+    pub async fn close(&self) {
+        self.closing.cancel();
+        if let Some(running) = self.membership.lock().await.take()
+            && let Err(error) = running.await
+        {
+            tracing::error!(%error, "the replica's lease was not given back");
+        }
+    }
+
+    /// `change` gives its result, and the expiry and value to store.
+    async fn compare_and_set<R: Record, T>(
+        &self,
+        id: &str,
+        mut change: impl FnMut(&mut R) -> Result<(T, Time, Vec<u8>), StoreError>,
+    ) -> Result<T, StoreError> {
+        let Replica { memory, layout, link, .. } = &*self.replica;
+        let turn = rustc_hash::FxBuildHasher.hash_one(id) as usize % TURNS;
+        let _turn = self.turns[turn].lock().await;
+        for _ in 0..MAX_TRIES {
+            if !link.is_up() {
+                break;
+            }
+            let (mut record, based_on) = memory.snapshot::<R>(id)?;
+            let (result, expires_at, value) = change(&mut record)?;
+            let now = memory.clock.now();
+            let version = next_version(based_on, now);
+            let (table, id) = (R::TABLE.into(), id.into());
+            let row = Row { table, id, durable: R::DURABLE, version, expires_at, value };
+            match link.call::<Option<Vec<u8>>>(&layout.put(&row, based_on, now)).await? {
+                None => return memory.restore(row).map(|()| result),
+                Some(later) => layout::restore(&later, memory),
+            }
+        }
+        Err(link.cut("an update lost every race with the other replicas").await)
+    }
+
+    /// Holds must work without Valkey, so a durable change is made here and offered to it later.
+    fn or_locally<R: Record, T>(
+        &self,
+        shared: Result<T, StoreError>,
+        change: impl FnOnce(&Memory) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        if !(R::DURABLE && matches!(shared, Err(StoreError::Unreachable))) {
+            return shared;
+        }
+        let changed = change(&self.replica.memory);
+        self.replica.has_offers.store(true, Relaxed);
+        changed
+    }
+}
+
+/// The time in microseconds, which Lua's numbers hold exactly. Unlike a count, it keeps rising
+/// when a record is dropped and made again.
+fn next_version(based_on: u64, now: Time) -> u64 {
+    (based_on + 1).max(now.0 / 1000)
+}

@@ -1,0 +1,88 @@
+//! What a replica knows of the others: whether it can trust them, and their notes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use ciborium::Value;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+/// Records hold the times of several replicas, and the rules compare them.
+const MAX_CLOCK_GAP: Duration = Duration::from_secs(2);
+
+/// One replica as Valkey has it: its id, the end of its lease there, and its encoded [`Note`].
+pub type Member = (String, i64, Vec<u8>);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Note {
+    /// This replica's clock minus Valkey's.
+    pub clock_offset_ms: i64,
+    pub topics: BTreeMap<String, Value>,
+}
+
+#[derive(Default)]
+pub struct Peers {
+    own_topics: Mutex<BTreeMap<String, Value>>,
+    view: ArcSwap<View>,
+}
+
+#[derive(Default)]
+struct View {
+    /// Until then, every replica is known to record each call.
+    trusted_until: Option<Instant>,
+    doubt: Option<&'static str>,
+    notes: Vec<Note>,
+}
+
+impl Peers {
+    pub fn are_trusted(&self) -> bool {
+        self.view.load().trusted_until.is_some_and(|until| Instant::now() < until)
+    }
+
+    pub fn publish(&self, topic: &str, note: &impl Serialize) {
+        match Value::serialized(note) {
+            Ok(note) => drop(self.own_topics.lock().insert(topic.into(), note)),
+            Err(error) => tracing::error!(%error, topic, "cannot encode a note for other replicas"),
+        }
+    }
+
+    pub fn notes<T: DeserializeOwned>(&self, topic: &str) -> Vec<T> {
+        let view = self.view.load();
+        view.notes.iter().filter_map(|note| note.topics.get(topic)?.deserialized().ok()).collect()
+    }
+
+    pub fn own_note(&self, clock_offset_ms: i64) -> Note {
+        Note { clock_offset_ms, topics: self.own_topics.lock().clone() }
+    }
+
+    /// Takes in the answer to a renewal that was sent at `asked` and served at `server_ms`.
+    pub fn update(&self, own: (&str, &Note), replicas: &[Member], asked: Instant, server_ms: i64) {
+        let (own_id, own_note) = own;
+        let notes: Vec<Note> = replicas
+            .iter()
+            .filter(|(id, lease_ends, _)| id != own_id && *lease_ends > server_ms)
+            .filter_map(|(_, _, note)| ciborium::from_reader(note.as_slice()).ok())
+            .collect();
+        let shortest = replicas.iter().map(|(_, lease_ends, _)| lease_ends - server_ms).min();
+        let shortest = shortest.and_then(|ms| u64::try_from(ms).ok()).map(Duration::from_millis);
+        let gap = |note: &Note| note.clock_offset_ms.abs_diff(own_note.clock_offset_ms);
+        let doubt = if shortest.is_none() {
+            Some("a replica has crashed or is cut off")
+        } else if notes.iter().any(|note| Duration::from_millis(gap(note)) > MAX_CLOCK_GAP) {
+            Some("the replicas' clocks differ; set them right and restart")
+        } else {
+            None
+        };
+        let trusted_until = shortest.filter(|_| doubt.is_none()).map(|shortest| asked + shortest);
+        let before = self.view.swap(Arc::new(View { trusted_until, doubt, notes }));
+        match doubt {
+            _ if doubt == before.doubt => {}
+            Some(cause) => tracing::warn!(cause, "suppression is paused"),
+            None => tracing::info!("every replica is accounted for: suppression can resume"),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+-- Renews one replica's lease. Returns the time, when something was last lost, and every replica's
+-- id, lease and note. All times are this server's, in milliseconds.
+local meta, leases, notes = unpack(KEYS)
+local replica, lease_ends, note, is_joining, patience_ms, format = unpack(ARGV)
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+
+-- A replica whose lease ran out has forwarded calls without recording them.
+local lost = is_joining == '0' and tonumber(redis.call('ZSCORE', leases, replica) or 0) <= now
+redis.call('ZADD', leases, lease_ends, replica)
+redis.call('HSET', notes, replica, note)
+
+for _, dead in ipairs(redis.call('ZRANGEBYSCORE', leases, '-inf', now - patience_ms)) do
+  redis.call('ZREM', leases, dead)
+  redis.call('HDEL', notes, dead)
+  lost = true
+end
+
+-- A server at its memory limit may drop records. Not every user is allowed to ask.
+local stats = redis.pcall('INFO', 'stats')
+local evicted = type(stats) == 'string' and stats:match('evicted_keys:(%d+)')
+if evicted and evicted ~= (redis.call('HGET', meta, 'evicted') or '0') then
+  redis.call('HSET', meta, 'evicted', evicted)
+  lost = true
+end
+
+redis.call('HSETNX', meta, 'format', format)
+if lost then
+  redis.call('HSET', meta, 'lost_at', string.format('%d', now))
+end
+
+local replicas = {}
+for _, id in ipairs(redis.call('ZRANGE', leases, 0, -1)) do
+  local ends = tonumber(redis.call('ZSCORE', leases, id))
+  table.insert(replicas, { id, ends, redis.call('HGET', notes, id) or '' })
+end
+return { now, tonumber(redis.call('HGET', meta, 'lost_at') or 0), replicas }
