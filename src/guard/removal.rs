@@ -1,0 +1,53 @@
+//! `undrained_delete`, and the confirmation that a worker group may go.
+
+use super::replacement::Succession;
+use super::wording::listed;
+use super::{Breach, Drain, Edit, Guard};
+
+/// The annotation that lists the worker groups that may disappear, with commas between them.
+pub const CONFIRM_REMOVAL: &str = "noopgate/confirm-removal";
+
+pub(super) fn judge_drain(
+    succession: &Succession<'_>,
+    asked: Option<Drain>,
+    advice: Option<&str>,
+) -> Option<Breach> {
+    let breach = |reason, way_out| Breach::new(Guard::UndrainedDelete, reason, way_out);
+    let Some(shown) = &succession.old.shown else {
+        let reason = "no read has shown whether the pool has nodes";
+        return Some(breach(reason, "Let the controller read the pool").unsure());
+    };
+    let nodes = succession.old.nodes();
+    let breach = match asked.or(shown.drain) {
+        _ if nodes == Some(0) => return None,
+        Some(Drain::Respects) => return None,
+        Some(Drain::Ignores) => breach(
+            "the pool has nodes, and deleting it ignores PodDisruptionBudgets",
+            advice.unwrap_or("Drain the pool and scale it to zero first"),
+        ),
+        _ if succession.new.is_empty() => {
+            breach("the pool has nodes and no replacement", "Create the new pool first")
+        }
+        _ => return None,
+    };
+    Some(match nodes {
+        Some(nodes) => breach.with_detail(format!("Nodes in the pool: {nodes}.")),
+        None => breach,
+    })
+}
+
+pub(super) fn judge_confirmation(edit: &Edit) -> Option<Breach> {
+    (!edit.unconfirmed.is_empty()).then(|| {
+        let names = listed(edit.unconfirmed.iter().map(|name| name.as_str()));
+        Breach::new(
+            Guard::Admission,
+            format!(
+                "worker group {names} is renamed or removed, which drains all its nodes at once"
+            ),
+            format!(
+                "Restore the name or, if you mean it, set the annotation `{CONFIRM_REMOVAL}: {}`",
+                edit.removed.join(",").escape_debug()
+            ),
+        )
+    })
+}

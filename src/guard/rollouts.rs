@@ -1,0 +1,120 @@
+//! `rollouts`: few pools roll at once, none goes back a version, and none is scaled to zero.
+
+use smol_str::SmolStr;
+
+use super::pool::Pool;
+use super::wording::listed;
+use super::{Breach, Cluster, Description, Edit, Guard, Phase};
+use crate::model::Time;
+use crate::policy::guards::RolloutsPolicy;
+
+/// Compares as far as both are numbered, so that neither `1.30` nor `latest` is below `1.30.4`.
+pub fn is_downgrade(from: &str, to: &str) -> bool {
+    fn numbers(version: &str) -> impl Iterator<Item = u64> {
+        version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok())
+    }
+    numbers(from).zip(numbers(to)).find(|(from, to)| from != to).is_some_and(|(from, to)| to < from)
+}
+
+pub(super) fn judge_update(
+    cluster: &Cluster,
+    name: &SmolStr,
+    pool: &Pool,
+    wanted: &Description,
+    rolls: bool,
+    policy: &RolloutsPolicy,
+) -> Vec<Breach> {
+    let mut breaches = Vec::new();
+    // To roll a pool that is rolling or broken is to repair it.
+    if rolls && !pool.is_rolling() && pool.phase() != Some(Phase::Failed) {
+        let others = cluster.pools.iter().filter(|(_, other)| other.is_rolling());
+        let others: Vec<_> = others.map(|(name, _)| name).collect();
+        breaches.extend(crowded(Guard::Rollouts, &others, policy));
+        if let Some((from, to)) = pool.version().zip(wanted.version.as_ref())
+            && is_downgrade(from, to)
+        {
+            let detail = format!("The pool is at {from}, and the request asks for {to}.");
+            breaches.push(downgrade(std::slice::from_ref(name)).with_detail(detail));
+        }
+    }
+    if wanted.empties() && pool.nodes() != Some(0) {
+        let breach = scale_to_zero(std::slice::from_ref(name));
+        breaches.push(Breach { unsure: pool.shown.is_none(), ..breach });
+    }
+    breaches
+}
+
+pub(super) fn judge_edit(
+    cluster: &Cluster,
+    name: &str,
+    edit: &Edit,
+    policy: &RolloutsPolicy,
+    now: Time,
+) -> Vec<Breach> {
+    let mut breaches = Vec::new();
+    let is_repair = edit.turn.as_ref().is_some_and(|turn| turn.is_taken(cluster, name, now));
+    match &edit.turn {
+        _ if is_repair => {}
+        Some(turn) => {
+            breaches.extend(crowded(Guard::Admission, &turn.rivals(cluster, name, now), policy))
+        }
+        None if edit.rolled.len() > policy.max.get() => breaches.push(Breach::new(
+            Guard::Rollouts,
+            format!("{} would roll at once, and the limit is {}", names(&edit.rolled), policy.max),
+            "Change them one at a time",
+        )),
+        None => {}
+    }
+    if !edit.downgraded.is_empty() && !is_repair {
+        breaches.push(downgrade(&edit.downgraded));
+    }
+    if !edit.emptied.is_empty() {
+        breaches.push(scale_to_zero(&edit.emptied));
+    }
+    breaches
+}
+
+pub(super) fn unreadable() -> Breach {
+    let reason = "the request cannot be decoded, so it may replace or remove the pool's nodes";
+    Breach::new(Guard::Rollouts, reason, "Check the request").unsure()
+}
+
+fn crowded(guard: Guard, rolling: &[&SmolStr], policy: &RolloutsPolicy) -> Option<Breach> {
+    (rolling.len() >= policy.max.get()).then(|| {
+        let others = listed(rolling.iter().map(|name| name.as_str()));
+        let reason = format!("{others} is still rolling, and at most {} may at once", policy.max);
+        let rolling: Vec<_> = rolling.iter().map(|name| name.as_str()).collect();
+        Breach::new(guard, reason, "Wait for that rollout to finish")
+            .with_detail(format!("Rolling: {}.", rolling.join(", ")))
+    })
+}
+
+fn downgrade(pools: &[SmolStr]) -> Breach {
+    let reason = format!("it is a downgrade of {}", names(pools));
+    Breach::new(Guard::Rollouts, reason, "Set the version to the one that is running")
+}
+
+fn scale_to_zero(pools: &[SmolStr]) -> Breach {
+    let reason = format!("it would scale {} to zero", names(pools));
+    Breach::new(Guard::Rollouts, reason, "Keep at least one node")
+}
+
+fn names(pools: &[SmolStr]) -> String {
+    listed(pools.iter().map(SmolStr::as_str))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_downgrade;
+
+    #[test]
+    fn versions_compare_by_number_and_an_alias_is_never_lower() {
+        assert!(is_downgrade("1.30.10-gke.100", "1.30.9-gke.900"));
+        assert!(is_downgrade("v1.31.2+rke2r1", "v1.30.8+rke2r1"));
+        assert!(is_downgrade("1.31.2", "1.30"));
+        assert!(!is_downgrade("1.9.0", "1.10.0"));
+        for alias in ["1.30", "latest", "-"] {
+            assert!(!is_downgrade("1.30.4-gke.1", alias));
+        }
+    }
+}
