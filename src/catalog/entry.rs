@@ -10,8 +10,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{IdTemplate, Route, Router};
-use crate::model::{Digest, FieldPath, Hazard, Kind, Role, Shape};
+use super::{Fact, IdTemplate, Route, Router};
+use crate::model::{Digest, Facts, FieldPath, Hazard, Kind, Role, Shape};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -38,7 +38,8 @@ pub struct Service {
 #[serde(default, deny_unknown_fields)]
 pub struct Resource {
     /// Below the service's root. Each part that ends in a variable is an ancestor, except after
-    /// `{location}`, `{region}` and `{zone}`. So `queue/{name}/tags` is a child of `queue/{name}`:
+    /// `{location}`, `{region}`, `{zone}`, `{provider}` and `{type...}`.
+    /// So `queue/{name}/tags` is a child of `queue/{name}`:
     /// that is how state with a read of its own is modelled.
     pub id: IdTemplate,
     /// Applied to a variable wherever it comes from, so that a name and an ARN agree.
@@ -52,8 +53,7 @@ pub struct Resource {
     /// Other resources that this one's state lists.
     pub children: Vec<Shows>,
     /// Values for the guards, by their path in the state. They are kept, so they must be safe.
-    /// A write that sets such a path has the fact too.
-    pub facts: BTreeMap<SmolStr, FieldPath>,
+    pub facts: BTreeMap<SmolStr, Fact>,
     /// A map, or a list of keys and values, that may name the owner.
     pub tags: Option<FieldPath>,
     /// A made-up answer needs the latest state, so keep its body in memory.
@@ -72,6 +72,8 @@ pub enum Spelling {
     AfterSlash,
     /// What follows the last `:`.
     AfterColon,
+    /// An ARN's resource without its type: `web` of `arn:aws:x:r:1:thing/web`. Other text stays.
+    ArnName,
     Lowercase,
     NoTrailingDot,
 }
@@ -133,14 +135,16 @@ pub struct Operation {
     pub tokens: Vec<FieldPath>,
     /// Whole ids of other resources that the write may change.
     pub links: Vec<IdTemplate>,
-    /// It may change more than it sets.
+    /// It may clear fields of its target that the request leaves out.
+    pub resets: bool,
+    /// It may change any field of its target, and the target's relatives.
     pub wide: bool,
     /// It replaces a pool's nodes, whatever it sets.
     pub rolls: bool,
     /// Each call makes a new revision, which a read shows in this field.
     pub revises: Option<FieldPath>,
     /// Values for the guards, by their path in the request. They are kept, so they must be safe.
-    pub facts: BTreeMap<SmolStr, FieldPath>,
+    pub facts: BTreeMap<SmolStr, Fact>,
 
     /// For the dialect alone: how to decode the request and how to make up its answer.
     pub wire: Value,
@@ -240,4 +244,15 @@ where
         full => Ok((key, V::deserialize(full).map_err(serde::de::Error::custom)?)),
     };
     BTreeMap::<K, Value>::deserialize(deserializer)?.into_iter().map(expand).collect()
+}
+
+/// The facts that the recipes give, where `find` says what stands at a path.
+pub fn derive_facts<'v>(
+    recipes: &BTreeMap<SmolStr, Fact>,
+    find: impl Fn(&FieldPath) -> Option<&'v Value>,
+) -> Facts {
+    let derive = |(name, fact): (&SmolStr, &Fact)| {
+        Some((name.clone(), fact.derive(fact.path().and_then(&find))?))
+    };
+    recipes.iter().filter_map(derive).collect()
 }

@@ -3,10 +3,13 @@
 //! Under `policies/catalog/`, the service `gcp/container` is `generated/gcp/container.json.gz`,
 //! overlaid in name order by each `reviewed/gcp/container.yaml` and `container.*.yaml`.
 
+mod convention;
 mod entry;
+mod fact;
 mod layers;
 mod router;
 mod template;
+mod vcpus;
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -18,13 +21,19 @@ use serde_json::{Value, json};
 use smol_str::SmolStr;
 use wildmatch::WildMatch;
 
-pub use entry::{HealthRule, How, Operation, Pages, Resource, Service, Sets, Shows, Spelling};
+pub use entry::{
+    HealthRule, How, Operation, Pages, Resource, Service, Sets, Shows, Spelling, derive_facts,
+};
+pub use fact::Fact;
 pub use layers::overlay;
 pub use router::{Route, Router};
 pub use template::{IdSegment, IdTemplate, Variables};
 
 /// By path below `policies/catalog/`, sorted.
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/catalog_files.rs"));
+
+/// What holds for a plain REST API, under whatever its own entry says.
+pub const CONVENTION: &str = "rest/api";
 
 pub struct Catalog {
     services: FxHashMap<SmolStr, Layers>,
@@ -48,12 +57,14 @@ impl Catalog {
                 catalog.services.entry(name.into()).or_default().built_in.push((path, bytes));
             }
         }
+        let convention = catalog.services[CONVENTION].built_in.clone();
         let mut edited = BTreeSet::new();
         for entry in user_entries {
             let Some(name) = entry["service"].as_str().filter(|name| name.contains('/')) else {
                 bail!("each catalog entry needs a `service`, such as `acme/billing`");
             };
-            catalog.services.entry(name.into()).or_default().user.push(entry.clone());
+            let convention = || Layers { built_in: convention.clone(), ..Layers::default() };
+            catalog.services.entry(name.into()).or_insert_with(convention).user.push(entry.clone());
             edited.insert(name);
         }
         for name in edited {
@@ -134,7 +145,7 @@ fn service_of(path: &str) -> Option<&str> {
 
 impl Layers {
     fn merged(&self, name: &str) -> anyhow::Result<Value> {
-        let mut merged = json!({ "service": name });
+        let mut merged = json!({});
         let mut built_in = self.built_in.clone();
         // Without its ending, `container` sorts before `container.guards`.
         built_in.sort_by_key(|(path, _)| path.trim_end_matches(".yaml"));
@@ -148,6 +159,7 @@ impl Layers {
             overlay(&mut merged, layer);
         }
         self.user.iter().for_each(|layer| overlay(&mut merged, layer.clone()));
+        merged["service"] = name.into();
         Ok(merged)
     }
 

@@ -39,6 +39,7 @@ pub(super) fn respell(service: &Service, resource: &Resource, variables: &mut Va
             *value = match spelling {
                 Spelling::AfterSlash => value.rsplit('/').next().unwrap_or_default().into(),
                 Spelling::AfterColon => value.rsplit(':').next().unwrap_or_default().into(),
+                Spelling::ArnName => arn_name(value).into(),
                 Spelling::Lowercase => value.to_lowercase_smolstr(),
                 Spelling::NoTrailingDot => value.trim_end_matches('.').into(),
             };
@@ -47,6 +48,14 @@ pub(super) fn respell(service: &Service, resource: &Resource, variables: &mut Va
             *value = value.to_lowercase_smolstr();
         }
     }
+}
+
+fn arn_name(text: &str) -> &str {
+    let Some(resource) = text.strip_prefix("arn:").and_then(|rest| rest.splitn(5, ':').nth(4))
+    else {
+        return text;
+    };
+    resource.split_once(['/', ':']).map_or(resource, |(_, name)| name)
 }
 
 /// Appends the template's segments, and says whether every variable was known.
@@ -100,9 +109,13 @@ pub(super) fn locate(service: &Service, resource: &Resource, variables: &Variabl
         if let IdSegment::Path(_) = segment {
             let prefixes = value.match_indices('/').map(|(at, _)| id[..start + at].into());
             target.ancestors.extend(prefixes);
+            if index + 1 == resource.id.0.len() {
+                target.lists = target.ancestors.last().map(members_of).into_iter().collect();
+            }
         }
-        let is_place = matches!(name.as_str(), "location" | "region" | "zone");
-        if !is_place && index + 1 < resource.id.0.len() {
+        let only_groups = matches!(name.as_str(), "location" | "region" | "zone" | "provider")
+            || name.starts_with("type");
+        if !only_groups && index + 1 < resource.id.0.len() {
             target.ancestors.push(id.as_str().into());
         }
     }
@@ -113,6 +126,12 @@ pub(super) fn locate(service: &Service, resource: &Resource, variables: &Variabl
             Address::Partial { scope, nearest: Target { id, lists: Vec::new(), ..target } }
         }
     }
+}
+
+/// Where an id is any path, nothing tells a resource from a collection. A read is then taken for
+/// a list of what lies right below it, too.
+pub(super) fn members_of(id: &ResourceId) -> ResourceId {
+    format!("{id}/*").as_str().into()
 }
 
 /// The id of the target alone, which is all that an unwatched item of a list needs.

@@ -6,7 +6,7 @@ use smol_str::format_smolstr;
 use super::Request;
 use crate::catalog::{How, Operation, Resource, Sets};
 use crate::model::{
-    Assignment, Facts, FieldPath, Hazard, Node, Obstacle, Place, Reader, Rule, push_text,
+    Assignment, FieldPath, Hazard, Ignored, Node, Obstacle, Place, Reader, Rule, push_text,
 };
 
 /// What one member of a write sets, built up as its values are taken from the request.
@@ -15,7 +15,6 @@ pub(super) struct Assignments<'a> {
     pub reader: Reader<'a>,
     pub sets: Vec<Assignment>,
     pub obstacles: Vec<Obstacle>,
-    pub facts: Facts,
     pub wide: bool,
     pub rolls: bool,
     /// The bytes of the fingerprint.
@@ -42,7 +41,6 @@ impl<'a> Assignments<'a> {
             reader,
             sets: Vec::new(),
             obstacles: Vec::new(),
-            facts: Facts::new(),
             wide: false,
             rolls: false,
             form: Vec::with_capacity(512),
@@ -110,15 +108,9 @@ impl<'a> Assignments<'a> {
     fn assign(&mut self, spot: Spot, value: &Value) {
         let place = self.resource.fields.at(&spot.field);
         match place.ignored() {
-            Some(crate::model::Ignored::Token) => self.reader.token(value),
+            Some(Ignored::Token) => self.reader.token(value),
             Some(_) => {}
             None => {
-                for (name, path) in &self.resource.facts {
-                    let rest = path.below(&spot.field).map(|rest| FieldPath(rest.to_vec()));
-                    if let Some(fact) = rest.and_then(|rest| rest.find(value)) {
-                        self.facts.insert(name.clone(), fact.clone());
-                    }
-                }
                 let node = self.reader.node(place, value);
                 self.push(spot, value, node);
             }

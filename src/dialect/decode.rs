@@ -7,7 +7,8 @@ use super::writes::{WriteEntry, opaque};
 use super::{Dialect, Incoming, Parsed, Protocol, Request, address};
 use crate::catalog::Catalog;
 use crate::model::{
-    Call, Client, Controller, Digest, Hazard, Key, Kind, ResourceId, Target, Write, push_text,
+    Call, Client, Controller, Digest, Hazard, Intent, Key, Kind, ResourceId, Target, Write,
+    push_text,
 };
 
 /// All that follows from a request's content. Who sent it is no part of it.
@@ -78,6 +79,25 @@ impl Decoded {
         }
     }
 
+    pub fn write(&self) -> Option<&Write> {
+        if let Effect::Write(write) = &self.effect { Some(write) } else { None }
+    }
+
+    /// The bytes that it holds, roughly.
+    pub fn weight(&self) -> usize {
+        const EACH_TARGET: usize = 1024;
+        let sets =
+            |intent: &Intent| intent.sets.iter().map(|set| 256 + set.value.weight()).sum::<usize>();
+        EACH_TARGET
+            + match &self.effect {
+                Effect::Write(write) => {
+                    write.intents.iter().map(|one| EACH_TARGET + sets(one)).sum()
+                }
+                Effect::Read(reading) => EACH_TARGET * reading.named.len(),
+                Effect::None | Effect::Poll(_) => 0,
+            }
+    }
+
     pub fn call(&self, client: Client, credential: Digest, controller: Controller) -> Call {
         let resource = match &self.effect {
             Effect::Read(reading) => reading.subject(),
@@ -114,9 +134,9 @@ fn write(parsed: &mut Parsed, incoming: &Incoming<'_>, key: &Key) -> Write {
         );
     };
     let entry = WriteEntry { key, service, operation, variables: &parsed.variables };
-    request.and_then(|request| entry.decode(request)).unwrap_or_else(|| {
-        opaque(entry.routed_target(), literal_fingerprint(incoming, None, key), Hazard::Undecoded)
-    })
+    request
+        .and_then(|request| entry.decode(request))
+        .unwrap_or_else(|| entry.undecoded(literal_fingerprint(incoming, None, key)))
 }
 
 /// For a write that the catalog does not describe. Nothing is known to be noise, but for a few

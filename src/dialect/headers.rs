@@ -1,6 +1,6 @@
 //! Which request headers can carry meaning.
 
-use http::{HeaderMap, HeaderName};
+use http::{HeaderMap, HeaderName, HeaderValue};
 
 /// Whether a header only signs, traces, retries or frames its request.
 fn is_passing(name: &HeaderName) -> bool {
@@ -30,10 +30,14 @@ fn is_passing(name: &HeaderName) -> bool {
     )
 }
 
-/// Appends every other header.
+pub(super) fn lasting(headers: &HeaderMap) -> impl Iterator<Item = (&HeaderName, &HeaderValue)> {
+    headers.iter().filter(|(name, _)| !is_passing(name))
+}
+
+/// Appends every header that may carry meaning.
 pub fn push_lasting(headers: &HeaderMap, form: &mut Vec<u8>) {
     // Go's clients send their headers in a new order each time.
-    let mut lasting: Vec<_> = headers.iter().filter(|(name, _)| !is_passing(name)).collect();
+    let mut lasting: Vec<_> = lasting(headers).collect();
     lasting.sort_by_key(|(name, _)| name.as_str());
     for (name, value) in lasting {
         // Neither part can hold a line feed.

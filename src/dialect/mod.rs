@@ -13,6 +13,7 @@ mod headers;
 mod observe;
 mod reads;
 mod request;
+mod rest;
 mod state;
 mod ticket;
 mod wire;
@@ -24,4 +25,15 @@ pub use observe::{Inspected, Inspector, KeptState, StateCache};
 pub use reads::{Reading, Watches};
 pub use request::{Request, query_parameters};
 pub use ticket::{Ticket, request_id};
-pub use wire::{Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal};
+pub use wire::{Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal, Trailers};
+
+use crate::catalog::Catalog;
+
+/// The dialect that a host speaks. One that nobody knows is private, and plain REST if a policy
+/// has it intercepted all the same.
+pub fn of_host(host: &str, catalog: &Catalog) -> (&'static dyn Dialect, HostKind) {
+    // REST is first, so that a host that a user lists is theirs.
+    const DIALECTS: [&dyn Dialect; 2] = [&rest::Rest, &google::Google {}];
+    let claim = |dialect: &'static dyn Dialect| Some((dialect, dialect.host(host, catalog)?));
+    DIALECTS.into_iter().find_map(claim).unwrap_or((&rest::Rest, HostKind::Private))
+}

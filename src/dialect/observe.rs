@@ -24,6 +24,16 @@ pub struct Inspected {
     pub skipped: Vec<ResourceId>,
 }
 
+impl Inspected {
+    /// The bytes that it holds, roughly.
+    pub fn weight(&self) -> usize {
+        let shown = self.observation.shown.iter().map(|one| 1024 + one.state.tree.weight());
+        let kept = self.kept.iter().map(|(_, state)| state.json.len());
+        let skipped = self.skipped.iter().map(|id| 32 + id.as_str().len());
+        512 + shown.chain(kept).chain(skipped).sum::<usize>()
+    }
+}
+
 pub struct KeptState {
     pub json: Bytes,
     pub token: Option<Value>,

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::Request;
 use super::address::{self, Address};
-use crate::catalog::{Operation, Resource, Service, Variables};
+use crate::catalog::{IdSegment, Operation, Resource, Service, Variables};
 use crate::model::{
     Coverage, Digest, Key, Listing, Observation, ResourceId, Target, View, push_text,
 };
@@ -25,6 +25,8 @@ pub struct Reading {
     pub(super) view: View,
     pub(super) named: Vec<Target>,
     pub(super) scopes: Vec<Scope>,
+    /// Equal for two readings that make the same observation of the same answer.
+    pub identity: Digest,
     continued: bool,
     filtered: bool,
 }
@@ -74,6 +76,7 @@ impl Reading {
             variables: if let [only] = &each[..] { only.clone() } else { routed.clone() },
             filtered: filtered || coverage != Coverage::Whole,
             view: View { id: key.digest(&form), version, coverage },
+            identity: Digest::ABSENT,
             named: Vec::new(),
             scopes: Vec::new(),
             service: Arc::clone(&service),
@@ -86,6 +89,7 @@ impl Reading {
                 reading.expect(&service.resources[&shows.resource], variables.clone());
             }
         }
+        reading.identity = reading.identify();
         reading
     }
 
@@ -93,7 +97,12 @@ impl Reading {
         let service = Arc::clone(&self.service);
         address::respell(&service, resource, &mut variables);
         match address::locate(&service, resource, &variables) {
-            Address::Exact(target) => self.named.push(target),
+            Address::Exact(target) => {
+                if let Some(IdSegment::Path(_)) = resource.id.0.last() {
+                    self.scopes.push(Scope { id: address::members_of(&target.id), guarded: false });
+                }
+                self.named.push(target);
+            }
             Address::Partial { scope, .. } => {
                 self.scopes.push(Scope { id: scope, guarded: resource.role.is_some() })
             }
@@ -144,8 +153,7 @@ impl Reading {
         self.scopes.iter().filter(move |scope| scope.guarded || watches(&scope.id))
     }
 
-    /// Equal for two readings that make the same observation of the same answer.
-    pub fn identity(&self) -> Digest {
+    fn identify(&self) -> Digest {
         let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
         hasher.update(&self.view.id.0);
         hasher.update(&[self.continued.into(), self.filtered.into()]);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::observe::is_set;
-use crate::catalog::{HealthRule, Resource, Variables};
+use crate::catalog::{HealthRule, Resource, Variables, derive_facts};
 use crate::model::{Coverage, FieldPath, Health, Key, Owner, Reader, State, View, scalar_text};
 
 pub(super) fn read_state(
@@ -19,9 +19,6 @@ pub(super) fn read_state(
     tokens_beside.iter().for_each(|token| reader.token(token));
     let mut form = Vec::with_capacity(2048);
     resource.fields.root().push_form(value, &mut form);
-    let fact = |(name, path): (&smol_str::SmolStr, &FieldPath)| {
-        Some((name.clone(), path.find(value)?.clone()))
-    };
     State {
         digest: key.digest(&form),
         health: resource
@@ -30,7 +27,7 @@ pub(super) fn read_state(
             .map_or(Health::Settled, |rule| health(rule, value, &view.coverage)),
         tokens: reader.tokens,
         bookkeeping: reader.bookkeeping,
-        facts: resource.facts.iter().filter_map(fact).collect(),
+        facts: derive_facts(&resource.facts, |path| path.find(value)),
         owner: resource.tags.as_ref().and_then(|path| owner(path.find(value)?)),
         tree,
         view,

@@ -94,6 +94,10 @@ pub trait Protocol: Send + Sync {
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes>;
 }
 
+/// In the extensions of a made-up answer: what follows its body.
+#[derive(Clone)]
+pub struct Trailers(pub HeaderMap);
+
 #[derive(Clone, Copy)]
 pub struct Answer<'a> {
     pub status: StatusCode,
@@ -116,6 +120,7 @@ pub struct MadeUp<'a> {
     pub token: Option<&'a Value>,
     /// The inflated body of the cloud's latest real success for this client and fingerprint.
     pub last_answer: Option<&'a [u8]>,
+    pub last_status: Option<StatusCode>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

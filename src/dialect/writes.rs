@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Request;
 use super::address::{self, Address, MOST_TARGETS};
 use super::assignments::Assignments;
-use crate::catalog::{Operation, Resource, Service, Variables};
+use crate::catalog::{Operation, Resource, Service, Variables, derive_facts};
 use crate::codec::LARGEST_BODY;
 use crate::model::{
     Digest, Facts, Hazard, Intent, Key, Kind, Obstacle, Reach, Reader, Shape, Target, Write,
@@ -63,9 +63,15 @@ impl WriteEntry<'_> {
         Some(Write { fingerprint, intents })
     }
 
-    /// The target as far as the route alone tells.
-    pub fn routed_target(&self) -> Target {
-        self.target(&mut self.variables.clone()).0
+    /// What the route alone tells of a write that could not be decoded.
+    pub fn undecoded(&self, fingerprint: Digest) -> Write {
+        let (target, _) = self.target(&mut self.variables.clone());
+        let mut write = opaque(target, fingerprint, Hazard::Undecoded);
+        write.intents[0].rolls = self.operation.rolls;
+        write.intents[0].facts = derive_facts(&self.operation.facts, |_| None);
+        // A fallback stands for a field that was left out, and nobody knows whether it was.
+        write.intents[0].facts.retain(|name, _| self.operation.facts[name].path().is_none());
+        write
     }
 
     fn resource(&self) -> Option<&Resource> {
@@ -116,17 +122,13 @@ impl WriteEntry<'_> {
         let targets: Vec<_> = named.iter_mut().map(|variables| self.target(variables)).collect();
 
         let mut found = Assignments::new(resource, Reader::new(self.key, &named[0]));
-        let fact = |(name, path): (&smol_str::SmolStr, _)| {
-            Some((name.clone(), request.get(path)?.clone()))
-        };
-        let own_facts: Facts = operation.facts.iter().filter_map(fact).collect();
+        let facts = derive_facts(&operation.facts, |path| request.get(path));
         let unmet = operation.require.iter().find(|(path, value)| request.get(path) != Some(value));
         for path in &operation.tokens {
             request.take(path).iter().for_each(|token| found.reader.token(token));
         }
         self.find_marked_hazards(&request, &mut found);
         found.take_from(&mut request, operation);
-        found.facts.extend(own_facts);
         request.discard(key_paths);
         request.push_form(&mut found.form);
         request.discard(
@@ -152,8 +154,10 @@ impl WriteEntry<'_> {
             return None;
         }
 
-        let intent =
-            |((target, exact), variables)| self.intent(target, exact, variables, resource, &found);
+        let intent = |((target, exact), variables)| Intent {
+            facts: facts.clone(),
+            ..self.intent(target, exact, variables, resource, &found)
+        };
         Some(targets.into_iter().zip(&named).map(intent).collect())
     }
 
@@ -208,7 +212,11 @@ impl WriteEntry<'_> {
             // They describe another resource than an ancestor that stands in as the target.
             sets: if exact { found.sets.clone() } else { Vec::new() },
             obstacle: obstacles().next(),
-            reach: if wide { Reach::Everything } else { Reach::Fields },
+            reach: match (wide, operation.resets) {
+                (true, _) => Reach::Everything,
+                (false, true) => Reach::Target,
+                (false, false) => Reach::Fields,
+            },
             links: operation
                 .links
                 .iter()
@@ -218,7 +226,7 @@ impl WriteEntry<'_> {
             version: address::lookup(variables, "version").cloned().unwrap_or_default(),
             revision: operation.revises.clone(),
             rolls: found.rolls || operation.rolls,
-            facts: found.facts.clone(),
+            facts: Facts::new(),
         }
     }
 }

@@ -165,7 +165,7 @@ impl Marks {
 
     fn trail(&mut self, touch: Touch) -> &mut Trail {
         match touch {
-            Touch::Below(Reach::Fields) => &mut self.narrow,
+            Touch::Below(Reach::Fields | Reach::Target) => &mut self.narrow,
             Touch::Below(Reach::Everything) => &mut self.wide,
             Touch::Linked => &mut self.linked,
         }

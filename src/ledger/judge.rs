@@ -91,7 +91,7 @@ impl Surroundings {
         self.add(ancestor.activity(|track| {
             // Its descendants came into being with it or after it.
             !track.has_founded()
-                && (track.wide || reach(intent) == Reach::Everything)
+                && (track.wide || reach(intent) != Reach::Fields)
                 && write.intents.iter().all(|member| member.fingerprint != track.fingerprint)
         }));
     }

@@ -87,7 +87,7 @@ impl Track {
             fingerprint: intent.fingerprint,
             operation: call.operation.clone(),
             kind: call.kind,
-            wide: reach(intent) == Reach::Everything,
+            wide: reach(intent) != Reach::Fields,
             founding,
             revises: intent.revision.is_some(),
             fields: intent.sets.iter().take(MOST_FIELDS).map(field).collect(),
@@ -114,7 +114,7 @@ impl Track {
         let differs = |field: &Field, set: &Assignment| {
             field.path.overlaps(&set.field) && field.meaning_in(set) != Some(field.meaning)
         };
-        self.wide || reach(intent) == Reach::Everything || self.any_pair(intent, differs)
+        self.wide || reach(intent) != Reach::Fields || self.any_pair(intent, differs)
     }
 
     /// Whether it is known to give a field of `intent` another value.

@@ -66,6 +66,8 @@ impl From<Hazard> for Obstacle {
 pub enum Reach {
     /// Only the fields that it sets, on its target.
     Fields,
+    /// Any field of its target, but none of the target's relatives.
+    Target,
     /// Any field of its target, the target's ancestors and its descendants.
     Everything,
 }

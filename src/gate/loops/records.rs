@@ -82,14 +82,17 @@ impl Loops {
     ) -> Result<Surroundings, StoreError> {
         let (store, target) = (&self.store, &intent.target);
         let mut near = Surroundings::default();
-        let own = |marks: Option<&Marks>| marks.map(|marks| near.add_own_marks(marks, write, intent));
+        let own =
+            |marks: Option<&Marks>| marks.map(|marks| near.add_own_marks(marks, write, intent));
         store.get(target.id.as_str(), own).await?;
         for id in target.ancestors.iter().chain(&intent.links) {
-            let writes = |ledger: Option<&_>| ledger.map(|all| near.add_ancestor(all, write, intent));
+            let writes =
+                |ledger: Option<&_>| ledger.map(|all| near.add_ancestor(all, write, intent));
             store.get(id.as_str(), writes).await?;
         }
         for id in target.ancestors.iter().chain([&target.root]) {
-            let marks = |marks: Option<&_>| marks.map(|marks| near.add_ancestor_marks(marks, write));
+            let marks =
+                |marks: Option<&_>| marks.map(|marks| near.add_ancestor_marks(marks, write));
             store.get(id.as_str(), marks).await?;
         }
         for scope in &target.lists {

@@ -1,0 +1,102 @@
+//! What is particular to Azure Resource Manager.
+
+use http::{Method, StatusCode};
+use serde_json::Value;
+use smol_str::{SmolStr, StrExt};
+
+use crate::catalog::Variables;
+use crate::dialect::{Answer, HostKind, Request};
+use crate::model::{OperationStatus, Progress};
+
+pub(super) fn other_host(host: &str) -> Option<HostKind> {
+    const TOKEN: [&str; 5] = [
+        "login.microsoftonline.com",
+        "login.microsoftonline.us",
+        "login.chinacloudapi.cn",
+        "login.microsoft.com",
+        "login.windows.net",
+    ];
+    TOKEN.contains(&host).then_some(HostKind::Token)
+}
+
+/// Adds the variables that a route does not give, and returns the subscription.
+pub(super) fn complete(
+    path: &str,
+    variables: &mut Variables,
+    request: Option<&mut Request>,
+) -> SmolStr {
+    let mut segments =
+        path.split('/').skip_while(|segment| !segment.eq_ignore_ascii_case("subscriptions"));
+    let subscription = segments.nth(1).unwrap_or_default().to_lowercase_smolstr();
+    if !variables.iter().any(|(name, _)| name == "subscription") {
+        variables.push(("subscription".into(), subscription.clone()));
+    }
+    if let Some(Value::String(version)) =
+        request.and_then(|request| request.parameters.remove("api-version"))
+    {
+        variables.push(("version".into(), version.to_lowercase_smolstr()));
+    }
+    // A list of one type across the subscription says nothing of the other types.
+    if let Some((_, kind)) = variables.iter().find(|(name, _)| name == "type") {
+        variables.push(("*type".into(), kind.clone()));
+    }
+    subscription
+}
+
+/// `listKeys` and its like are sent as a POST only because their answers are secret.
+pub(super) fn posts_to_read(method: &Method, path: &str) -> bool {
+    let action = path.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+    method == Method::POST
+        && ["list", "check", "validate"].iter().any(|verb| action.starts_with(verb))
+}
+
+/// The id of the operation that a path polls.
+pub(super) fn polled(path: &str) -> Option<SmolStr> {
+    let mut segments = path.trim_end_matches('/').rsplit('/');
+    let (id, collection) = (segments.next()?, segments.next()?.to_ascii_lowercase());
+    const ENDINGS: [&str; 6] = [
+        "operations",
+        "operation",
+        "operationresults",
+        "operationstatuses",
+        "operationstatus",
+        "operationsstatus",
+    ];
+    // API Management has resources named `operations`, under names that people choose.
+    let is_generated = id.len() >= 32;
+    (is_generated && ENDINGS.iter().any(|ending| collection.ends_with(ending)))
+        .then(|| id.to_lowercase_smolstr())
+}
+
+/// The operation that a successful write has started, if it is not done yet.
+pub(super) fn started(answer: &Answer<'_>, body: &Value) -> Option<OperationStatus> {
+    let accepted = answer.status == StatusCode::ACCEPTED;
+    let link = answer
+        .headers
+        .get("azure-asyncoperation")
+        .or(answer.headers.get("location").filter(|_| accepted));
+    let id = link.and_then(|link| polled(link.to_str().ok()?.split('?').next()?));
+    let progress = match progress(&body["properties"]["provisioningState"]) {
+        _ if link.is_some() || accepted => Progress::Running,
+        None | Some(Progress::Succeeded) => return None,
+        Some(progress) => progress,
+    };
+    Some(OperationStatus { id: id.unwrap_or_default(), progress })
+}
+
+/// A status URL answers with a `status`; a `Location` answers 202 until the work is done.
+pub(super) fn poll_progress(answer: &Answer<'_>, body: &Value) -> Progress {
+    match progress(&body["status"]) {
+        Some(progress) => progress,
+        None if answer.status == StatusCode::ACCEPTED || answer.body.is_none() => Progress::Running,
+        None => Progress::Succeeded,
+    }
+}
+
+fn progress(status: &Value) -> Option<Progress> {
+    Some(match status.as_str()?.to_ascii_lowercase().as_str() {
+        "succeeded" => Progress::Succeeded,
+        "failed" | "canceled" | "cancelled" => Progress::Failed,
+        _ => Progress::Running,
+    })
+}

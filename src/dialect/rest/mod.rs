@@ -1,0 +1,159 @@
+//! JSON over plain HTTP verbs: Azure Resource Manager, DigitalOcean, Hetzner and in-house APIs.
+
+mod azure;
+mod exchange;
+mod flavor;
+
+use http::request::Parts;
+use http::{HeaderMap, Method};
+use serde_json::{Map, Value};
+use smol_str::SmolStr;
+
+use self::exchange::Exchange;
+use self::flavor::Flavor;
+use super::headers::lasting;
+use super::{Dialect, HostKind, Incoming, Parsed, Request, query_parameters};
+use crate::catalog::{CONVENTION, Catalog, Operation, Service, Variables};
+use crate::codec::json;
+use crate::model::Kind;
+
+pub struct Rest;
+
+/// Where APIs take a key, other than in `Authorization`.
+const CREDENTIAL_HEADERS: [&str; 7] = [
+    "authorization",
+    "x-api-key",
+    "api-key",
+    "x-auth-token",
+    "x-auth-key",
+    "private-token",
+    "cookie",
+];
+
+impl Dialect for Rest {
+    fn host(&self, host: &str, catalog: &Catalog) -> Option<HostKind> {
+        match Flavor::of(host) {
+            Flavor::Plain if catalog.rest_service(host).is_none() => azure::other_host(host),
+            _ => Some(HostKind::ControlPlane),
+        }
+    }
+
+    fn credential<'a>(&self, head: &'a Parts) -> &'a [u8] {
+        let found = CREDENTIAL_HEADERS.iter().find_map(|name| head.headers.get(*name));
+        found.map_or(&[], |value| value.as_bytes())
+    }
+
+    fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
+        let (head, flavor) = (incoming.head, Flavor::of(incoming.host));
+        let listed = catalog.rest_service(incoming.host).filter(|_| flavor == Flavor::Plain);
+        let entry = listed.or_else(|| catalog.service(flavor.service().unwrap_or(CONVENTION)));
+        let (provider, service) =
+            entry.and_then(|entry| entry.service.split_once('/')).unwrap_or_default();
+        let (method, path) = (method(head), head.uri.path());
+        let polled = (flavor == Flavor::Azure && method == Method::GET)
+            .then(|| azure::polled(path))
+            .flatten();
+        let only_reads =
+            method.is_safe() || (flavor == Flavor::Azure && azure::posts_to_read(&method, path));
+        let route = entry
+            .and_then(|entry| {
+                entry.router.find(method.as_str(), path, head.uri.query().unwrap_or_default())
+            })
+            .filter(|(operation, _)| {
+                polled.is_none() && !(only_reads && operation.kind.is_write())
+            });
+        let (operation, mut variables) = match (entry, route) {
+            (Some(entry), Some((update, variables)))
+                if has_side_effect(entry, update, &variables) =>
+            {
+                let action = update
+                    .resource
+                    .as_ref()
+                    .and_then(|name| entry.operations.get(&*format!("{name}.post")));
+                (action.cloned(), variables)
+            }
+            (_, route) => route.map_or((None, Vec::new()), |(operation, variables)| {
+                (Some(operation.clone()), variables)
+            }),
+        };
+
+        let mut request = request(incoming, flavor);
+        let account: SmolStr = match flavor {
+            Flavor::Azure => azure::complete(path, &mut variables, request.as_mut()),
+            Flavor::Plain => incoming.host.into(),
+            // Only the token tells their accounts apart. It is far too long to be guessed.
+            Flavor::DigitalOcean | Flavor::Hetzner => {
+                blake3::hash(self.credential(head)).to_hex()[..12].into()
+            }
+        };
+        if flavor == Flavor::Plain {
+            variables.push(("host".into(), account.clone()));
+        }
+        Parsed {
+            provider: provider.into(),
+            service: service.into(),
+            account,
+            region: SmolStr::default(),
+            kind: if only_reads { Kind::Read } else { Kind::Unknown },
+            protocol: Box::new(Exchange {
+                flavor,
+                operation: operation.clone(),
+                polled: polled.clone(),
+            }),
+            entry: entry.cloned(),
+            operation,
+            variables,
+            request,
+            polled,
+        }
+    }
+}
+
+fn method(head: &Parts) -> Method {
+    let overridden =
+        head.headers.get("x-http-method-override").filter(|_| head.method == Method::POST);
+    // Not every server honours the header, so it may not turn a write into a read.
+    let method = overridden.and_then(|name| Method::from_bytes(name.as_bytes()).ok());
+    method.filter(|method| !method.is_safe()).unwrap_or_else(|| head.method.clone())
+}
+
+/// Whether the path of an update that only convention vouches for names a lease or the like.
+fn has_side_effect(service: &Service, operation: &Operation, variables: &Variables) -> bool {
+    let words = service.wire["side_effects"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_listed = |segment: &str| {
+        let segment = segment.to_ascii_lowercase().replace(['-', '_'], "");
+        let singular = segment.strip_suffix('s').unwrap_or(&segment);
+        words.iter().any(|word| word == singular || *word == segment)
+    };
+    let unknown = variables.iter().filter(|(name, _)| name == "path" || name.starts_with("type"));
+    operation.kind == Kind::Update
+        && unknown.flat_map(|(_, text)| text.split(['/', ':'])).any(is_listed)
+}
+
+fn request(incoming: &Incoming<'_>, flavor: Flavor) -> Option<Request> {
+    let mut parameters = query_parameters(incoming.head.uri.query())?;
+    if parameters.get("page").is_some_and(|page| page == "1") {
+        parameters.remove("page");
+    }
+    lift_headers(&incoming.head.headers, flavor, &mut parameters)?;
+    Some(Request { body: json::parse_body(incoming.body?)?, parameters, mask: None })
+}
+
+/// Nobody knows which headers an in-house API heeds, so all of them count but the well-known ones.
+fn lift_headers(
+    headers: &HeaderMap,
+    flavor: Flavor,
+    parameters: &mut Map<String, Value>,
+) -> Option<()> {
+    for (name, value) in lasting(headers) {
+        let name = name.as_str();
+        let counts = match flavor {
+            Flavor::Plain => !CREDENTIAL_HEADERS.contains(&name),
+            _ => name.starts_with("if-"),
+        };
+        if counts && parameters.insert(name.into(), value.to_str().ok()?.into()).is_some() {
+            return None;
+        }
+    }
+    Some(())
+}
