@@ -1,5 +1,155 @@
 //! The `notify` section.
 
-#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use http::Uri;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::model::{IncidentId, IncidentKind};
+
+/// Who hears of incidents, and where links lead.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct NotifyPolicy {}
+pub struct NotifyPolicy {
+    /// Each hears once when an incident opens, and once when it resolves.
+    pub targets: Vec<Target>,
+    /// Where people reach the dashboard, for the links in notifications.
+    dashboard_url: Option<Url>,
+    /// The page of a trace in your tracing system, with `{trace_id}` in place of the id.
+    trace_url: Option<TraceUrl>,
+}
+
+impl NotifyPolicy {
+    pub fn incident_link(&self, id: &IncidentId) -> Option<String> {
+        let dashboard = self.dashboard_url.as_ref()?.0.to_string();
+        Some(format!("{}/incidents/{id}", dashboard.trim_end_matches('/')))
+    }
+
+    pub fn trace_link(&self, trace_id: &str) -> Option<String> {
+        Some(self.trace_url.as_ref()?.0.replace(TRACE_ID, trace_id))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "WrittenTarget")]
+#[schemars(with = "WrittenTarget")]
+pub struct Target {
+    pub format: Format,
+    pub address: Address,
+    pub token_file: Option<PathBuf>,
+    pub kinds: Vec<IncidentKind>,
+}
+
+impl Target {
+    pub fn wants(&self, kind: IncidentKind) -> bool {
+        self.kinds.is_empty() || self.kinds.contains(&kind)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Address {
+    Url(Url),
+    File(PathBuf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Webhook,
+    Slack,
+    Alertmanager,
+}
+
+impl Format {
+    pub const ALL: [Format; 3] = [Self::Webhook, Self::Slack, Self::Alertmanager];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Webhook => "webhook",
+            Self::Slack => "slack",
+            Self::Alertmanager => "alertmanager",
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "NotifyTarget")]
+struct WrittenTarget {
+    #[serde(rename = "type")]
+    format: Format,
+    url: Option<Url>,
+    /// A file that holds the URL, for one that is a secret, as Slack's are.
+    url_file: Option<PathBuf>,
+    /// A file that holds a bearer token to send.
+    token_file: Option<PathBuf>,
+    /// The kinds of incident to send. Left out: all.
+    #[serde(default)]
+    kinds: Vec<IncidentKind>,
+}
+
+impl TryFrom<WrittenTarget> for Target {
+    type Error = &'static str;
+
+    fn try_from(written: WrittenTarget) -> Result<Self, Self::Error> {
+        let WrittenTarget { format, url, url_file, token_file, kinds } = written;
+        let address = match (url, url_file) {
+            (Some(url), None) => Address::Url(url),
+            (None, Some(path)) => Address::File(path),
+            _ => return Err("a target needs either `url` or `url_file`"),
+        };
+        Ok(Target { format, address, token_file, kinds })
+    }
+}
+
+/// An http or https URL.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline, with = "String")]
+pub struct Url(pub Uri);
+
+impl FromStr for Url {
+    type Err = &'static str;
+
+    /// The complaint leaves the text out, since a URL may be a secret.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let uri = text.trim().parse::<Uri>().ok();
+        let uri = uri.filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        uri.map(Url).ok_or("expected a URL that starts with http:// or https://")
+    }
+}
+
+impl TryFrom<String> for Url {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl fmt::Debug for Url {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Url({}/..)", self.0.host().unwrap_or_default())
+    }
+}
+
+const TRACE_ID: &str = "{trace_id}";
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline)]
+struct TraceUrl(String);
+
+impl TryFrom<String> for TraceUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_web = text.starts_with("http://") || text.starts_with("https://");
+        (is_web && text.contains(TRACE_ID))
+            .then_some(TraceUrl(text))
+            .ok_or("expected a URL such as https://jaeger.example.com/trace/{trace_id}")
+    }
+}

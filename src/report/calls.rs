@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
+use std::mem::take;
 
 use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
@@ -11,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::CallReport;
-use super::incident::{Counts, VERDICTS};
+use super::counts::{Counts, VERDICTS};
 use super::metrics::encode_family;
 use crate::model::Kind;
 
@@ -27,6 +28,8 @@ pub struct Calls(Mutex<Table>);
 struct Table {
     series: FxHashMap<Labels, Tally>,
     clients: HashSet<SmolStr>,
+    totals: Counts,
+    unplotted: Counts,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +45,7 @@ struct Tally {
     calls: Counts,
     uninspected: u64,
     suppressible: u64,
+    is_active: bool,
 }
 
 impl Tally {
@@ -49,6 +53,7 @@ impl Tally {
         *self.calls.of_mut(report.verdict) += 1;
         self.uninspected += u64::from(!report.inspected);
         self.suppressible += u64::from(report.suppressible);
+        self.is_active = true;
     }
 }
 
@@ -81,6 +86,8 @@ impl Calls {
             kind: call.kind,
         };
         let mut table = self.0.lock();
+        *table.totals.of_mut(report.verdict) += 1;
+        *table.unplotted.of_mut(report.verdict) += 1;
         if let Some(tally) = table.series.get_mut(&labels) {
             return tally.add(report);
         }
@@ -90,6 +97,24 @@ impl Calls {
 
     pub fn client_label(&self, client: &SmolStr) -> SmolStr {
         self.0.lock().client_label(client)
+    }
+
+    pub fn totals(&self) -> Counts {
+        self.0.lock().totals
+    }
+
+    /// The calls since this was last asked.
+    pub fn take_unplotted(&self) -> Counts {
+        take(&mut self.0.lock().unplotted)
+    }
+
+    /// If labels have run out, frees those of the series that counted nothing since the last time.
+    /// Otherwise the addresses of pods that are long gone would keep them for ever.
+    pub fn retire_idle(&self) {
+        let table = &mut *self.0.lock();
+        let has_room = table.clients.len() < MAX_CLIENTS && table.series.len() < MAX_SERIES;
+        table.series.retain(|_, tally| take(&mut tally.is_active) || has_room);
+        table.clients = table.series.keys().map(|labels| labels.client.clone()).collect();
     }
 }
 

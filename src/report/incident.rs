@@ -1,27 +1,36 @@
-//! An incident's life: what can happen to it, and what it remembers of that.
+//! An incident's life: what can happen to it, and how two replicas' copies become one.
 
-use std::cmp::Reverse;
-use std::ops::AddAssign;
+use std::cmp::{Ordering, Reverse};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
-use crate::model::{Finding, IncidentKind, Owner, Time, Verdict};
+use super::Counts;
+use crate::model::{Digest, Finding, IncidentKind, ResourceId, Time, TraceRef, Verdict};
 
 /// How long a resolved incident is kept.
-pub const RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
+pub const RETENTION: Duration = Duration::from_hours(7 * 24);
+/// How many made-up answers an incident remembers.
+pub const MAX_ANSWERS: usize = 20;
 const MAX_EVENTS: usize = 32;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Incident {
     pub finding: Finding,
+    found_at: Time,
+    pub times_reopened: u32,
     pub opened_at: Time,
     pub last_seen: Time,
     pub resolved_at: Option<Time>,
     /// Since it last opened.
     pub calls: Counts,
-    /// Oldest first.
+    /// Oldest first, as are the answers.
     pub timeline: Vec<Event>,
+    pub answers: Vec<Answer>,
+    /// What each notification target last heard.
+    pub(super) told: BTreeMap<SmolStr, Told>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,38 +39,58 @@ pub struct Event {
     pub text: String,
 }
 
-/// Replicas send the store their changes, not their copies, so that none undoes another's.
-#[derive(Clone, Debug)]
-pub enum Change {
-    Found(Box<Finding>),
-    Calls(Counts),
-    Owner(Owner),
-    Note(String),
-    Resolved,
+/// A call of the incident that noopgate answered itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub at: Time,
+    pub verdict: Verdict,
+    pub status: u16,
+    pub reason: SmolStr,
+    pub operation: SmolStr,
+    /// Only where it is not the incident's own, as in a storm.
+    pub resource: Option<ResourceId>,
+    pub fingerprint: Option<Digest>,
+    pub trace: Option<TraceRef>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Told {
+    pub at: Time,
+    pub is_open: bool,
 }
 
 impl Incident {
     pub(super) fn new(finding: Finding, now: Time) -> Self {
-        let opened = Event { at: now, text: format!("Opened. {}", finding.action) };
-        Self {
+        let mut incident = Self {
             finding,
+            found_at: now,
+            times_reopened: 0,
             opened_at: now,
             last_seen: now,
             resolved_at: None,
             calls: Counts::default(),
-            timeline: vec![opened],
-        }
+            timeline: Vec::new(),
+            answers: Vec::new(),
+            told: BTreeMap::new(),
+        };
+        incident.announce("opened", now);
+        incident
     }
 
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
     }
 
-    pub(super) fn is_quiet(&self, now: Time) -> bool {
-        self.finding.resolves_after.is_some_and(|quiet| now.since(self.last_seen) >= quiet)
+    /// When it resolves by itself, unless another call comes first.
+    pub(super) fn quiet_at(&self) -> Option<Time> {
+        Some(self.last_seen + self.finding.resolves_after.filter(|_| self.is_open())?)
     }
 
-    /// Sorts the most harmful first: by kind, then by the calls that still reach the cloud.
+    pub(super) fn expires_at(&self) -> Option<Time> {
+        Some(self.resolved_at.or(self.quiet_at())? + RETENTION)
+    }
+
+    /// Sorts the open ones first, by kind and then by their calls; then the latest to resolve.
     pub(super) fn rank(&self) -> impl Ord + use<> {
         let kind = match self.finding.kind {
             IncidentKind::HeldChange => 0,
@@ -73,98 +102,123 @@ impl Incident {
             IncidentKind::FailingLoop => 6,
             IncidentKind::NoopLoop => 7,
         };
-        let calls = Reverse((self.calls.forwarded, self.calls.spared()));
-        (self.resolved_at.map(Reverse), kind, calls, self.opened_at)
+        // Orders of magnitude, so that a live list does not reshuffle with every call.
+        let calls = [self.calls.forwarded, self.calls.spared()].map(|n| (n / 8).checked_ilog2());
+        (self.resolved_at.map(Reverse), kind, Reverse(calls), self.opened_at)
     }
 
-    pub(super) fn apply(&mut self, change: &Change, at: Time) {
-        match change {
-            Change::Found(finding) => self.refresh(finding, at),
-            Change::Calls(calls) => {
-                self.calls += *calls;
-                self.last_seen = self.last_seen.max(at);
-            }
-            Change::Owner(owner) => self.finding.owner = Some(owner.clone()),
-            Change::Note(text) => self.note(at, text.clone()),
-            Change::Resolved if self.is_open() => {
-                self.resolved_at = Some(at);
-                self.note(at, "Resolved.".into());
-            }
-            Change::Resolved => {}
-        }
-    }
-
-    fn refresh(&mut self, finding: &Finding, at: Time) {
-        let mut finding = finding.clone();
-        if self.resolved_at.take().is_some() {
-            self.opened_at = at;
-            self.calls = Counts::default();
-            self.note(at, format!("Reopened. {}", finding.action));
-        } else {
-            finding.since = finding.since.min(self.finding.since);
-            if finding.action != self.finding.action {
-                self.note(at, finding.action.clone());
-            }
-        }
+    /// Takes a rule's latest account, which reopens a resolved incident.
+    pub(super) fn refresh(&mut self, finding: Finding, now: Time) {
+        let earlier = std::mem::replace(&mut self.finding, finding);
         // The cluster knows more of an owner than the tags that a rule sees.
-        finding.owner = self.finding.owner.take().or(finding.owner);
-        self.finding = finding;
-        self.last_seen = self.last_seen.max(at);
+        self.finding.owner = earlier.owner.or(self.finding.owner.take());
+        (self.found_at, self.last_seen) = (now, now);
+        if self.resolved_at.take().is_some() {
+            self.times_reopened += 1;
+            self.opened_at = now;
+            self.calls = Counts::default();
+            self.announce("reopened", now);
+        } else {
+            self.finding.since = self.finding.since.min(earlier.since);
+            if self.finding.action != earlier.action {
+                self.announce("changed", now);
+            }
+        }
     }
 
-    fn note(&mut self, at: Time, text: String) {
-        if self.timeline.len() >= MAX_EVENTS {
-            // The first event says how it all began.
-            self.timeline.remove(1);
-        }
+    pub(super) fn set_owner(&mut self, owner: crate::model::Owner, now: Time) {
+        self.finding.owner = Some(owner);
+        self.found_at = now;
+    }
+
+    pub(super) fn resolve(&mut self, at: Time) {
+        self.resolved_at = Some(at);
+        self.announce("resolved", at);
+    }
+
+    /// Puts a change of state in the log and on the timeline.
+    fn announce(&mut self, change: &str, at: Time) {
+        let Finding { id, kind, resource, client, cause, action, .. } = &self.finding;
+        let (calls, spared) = (self.calls.total(), self.calls.spared());
+        tracing::info!(
+            event = format!("incident_{change}"),
+            incident = id.0.as_str(),
+            kind = kind.as_str(),
+            resource,
+            client = client.as_str(),
+            field = cause.field,
+            error_code = cause.error_code.as_deref(),
+            action,
+            calls,
+            spared,
+            "incident {change}"
+        );
+        let text = match change {
+            "resolved" => format!("Resolved. Calls: {calls}, of which spared: {spared}."),
+            "opened" => format!("Opened. {action}"),
+            "reopened" => format!("Reopened. {action}"),
+            _ => action.clone(),
+        };
+        self.note(text, at);
+    }
+
+    pub(super) fn note(&mut self, text: String, at: Time) {
         self.timeline.push(Event { at, text });
-    }
-}
-
-/// Calls, by what became of them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counts {
-    pub forwarded: u64,
-    pub suppressed: u64,
-    pub throttled: u64,
-    pub replayed: u64,
-    pub held: u64,
-}
-
-impl Counts {
-    pub(super) fn one(verdict: Verdict) -> Self {
-        let mut counts = Self::default();
-        *counts.of_mut(verdict) = 1;
-        counts
+        self.trim();
     }
 
-    pub fn of(mut self, verdict: Verdict) -> u64 {
-        *self.of_mut(verdict)
+    pub(super) fn remember(&mut self, mut answer: Answer) {
+        answer.resource.take_if(|resource| resource.as_str() == self.finding.resource);
+        self.answers.push(answer);
+        self.trim();
     }
 
-    pub(super) fn of_mut(&mut self, verdict: Verdict) -> &mut u64 {
-        match verdict {
-            Verdict::Forwarded => &mut self.forwarded,
-            Verdict::Suppressed => &mut self.suppressed,
-            Verdict::Throttled => &mut self.throttled,
-            Verdict::Replayed => &mut self.replayed,
-            Verdict::Held => &mut self.held,
+    fn trim(&mut self) {
+        // The first event says how it all began.
+        self.timeline.drain(1..=self.timeline.len().saturating_sub(MAX_EVENTS));
+        self.answers.drain(..self.answers.len().saturating_sub(MAX_ANSWERS));
+    }
+
+    /// Takes in the store's copy. `unsaved` are this copy's calls that the store has not counted.
+    pub(super) fn merge(&mut self, saved: &Incident, unsaved: Counts) {
+        match saved.times_reopened.cmp(&self.times_reopened) {
+            Ordering::Less => {}
+            Ordering::Equal => {
+                self.opened_at = self.opened_at.min(saved.opened_at);
+                self.resolved_at = self.resolved_at.max(saved.resolved_at);
+            }
+            Ordering::Greater => {
+                self.times_reopened = saved.times_reopened;
+                (self.opened_at, self.resolved_at) = (saved.opened_at, saved.resolved_at);
+            }
         }
-    }
-
-    /// The calls that never reached the cloud.
-    pub fn spared(self) -> u64 {
-        self.suppressed + self.throttled + self.replayed + self.held
+        if self.times_reopened == saved.times_reopened {
+            self.calls = [saved.calls, unsaved].into_iter().sum();
+        }
+        if saved.found_at > self.found_at {
+            let earlier = std::mem::replace(&mut self.finding, saved.finding.clone());
+            self.finding.owner = self.finding.owner.take().or(earlier.owner);
+            self.found_at = saved.found_at;
+        } else if self.finding.owner.is_none() {
+            self.finding.owner.clone_from(&saved.finding.owner);
+        }
+        self.last_seen = self.last_seen.max(saved.last_seen);
+        for (target, told) in &saved.told {
+            let known = self.told.entry(target.clone()).or_default();
+            *known = (*known).max(*told);
+        }
+        unite(&mut self.answers, &saved.answers, |answer| answer.at);
+        unite(&mut self.timeline, &saved.timeline, |event| event.at);
+        // Each replica notes the same change for itself.
+        self.timeline.dedup_by(|later, earlier| later.text == earlier.text);
+        self.trim();
     }
 }
 
-pub const VERDICTS: [Verdict; 5] =
-    [Verdict::Forwarded, Verdict::Suppressed, Verdict::Throttled, Verdict::Replayed, Verdict::Held];
-
-impl AddAssign for Counts {
-    fn add_assign(&mut self, more: Self) {
-        for verdict in VERDICTS {
-            *self.of_mut(verdict) += more.of(verdict);
+fn unite<T: Clone>(ours: &mut Vec<T>, theirs: &[T], at: impl Fn(&T) -> Time) {
+    for item in theirs {
+        if let Err(place) = ours.binary_search_by_key(&at(item), &at) {
+            ours.insert(place, item.clone());
         }
     }
 }

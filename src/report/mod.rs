@@ -2,42 +2,60 @@
 
 mod book;
 mod calls;
+mod counts;
+mod filter;
+mod gauges;
+pub mod https;
 mod incident;
+mod markdown;
 mod metrics;
+mod notify;
+mod otlp;
+mod query;
+mod silence;
+mod size;
+mod span;
+pub mod text;
+mod traffic;
+mod upkeep;
+mod view;
+pub mod words;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use clap::ValueEnum;
 use http::HeaderMap;
-use tokio_util::sync::CancellationToken;
+use hyper_util::client::proxy::matcher::Matcher;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use smol_str::SmolStr;
 
-use self::book::Book;
-use self::incident::Change;
-pub use self::incident::{Counts, Event, Incident};
+pub use self::book::MAX_INCIDENTS;
+pub use self::counts::{Counts, VERDICTS};
+pub use self::filter::{Filter, Status};
+pub use self::incident::{Answer, Event, Incident, MAX_ANSWERS};
 pub use self::metrics::{Metrics, encode_family};
-use crate::model::{Call, Clock, Digest, Finding, IncidentId, Owner, TraceRef, Verdict};
-use crate::policy::Policy;
-use crate::store::Store;
+pub use self::silence::Silence;
+pub use self::span::CallSpan;
+pub use self::traffic::{History, Window};
+pub use self::view::{AnswerView, EventView, View, Views};
+use crate::model::{
+    Call, Clock, Digest, Finding, IncidentId, IncidentKind, Owner, TraceRef, Verdict,
+};
+use crate::store::{Store, StoreError};
 
-const TICK: Duration = Duration::from_secs(1);
-
-/// Takes reports from the gate and the rules. Only `run` and `flush` wait for anything.
+/// Takes reports from the gate and the rules, and never makes a call wait.
 pub struct Reporter {
     clock: Clock,
     store: Store,
-    book: Book,
+    book: book::Book,
+    silences: silence::Silences,
+    traffic: traffic::Traffic,
     metrics: Metrics,
-}
-
-/// A call between `begin` and `finish`.
-pub struct CallSpan {
-    trace: Option<TraceRef>,
-}
-
-impl CallSpan {
-    pub fn trace(&self) -> Option<TraceRef> {
-        self.trace
-    }
+    opened: Family<[(&'static str, &'static str); 1], Counter>,
+    tracer: OnceLock<Arc<span::Tracer>>,
+    upstream_proxy: OnceLock<Matcher>,
 }
 
 /// How a call ended.
@@ -67,23 +85,60 @@ pub struct Audit<'a> {
 }
 
 impl Reporter {
-    /// Starts from the incidents that the store holds.
+    /// Starts from the incidents and silences that the store holds.
     pub async fn new(clock: Clock, store: Store) -> Arc<Self> {
-        let book = Book::default();
-        if let Err(error) = book.load(&store).await {
+        let reporter = Arc::new(Self {
+            clock,
+            store,
+            book: book::Book::default(),
+            silences: silence::Silences::default(),
+            traffic: traffic::Traffic::default(),
+            metrics: Metrics::default(),
+            opened: Family::default(),
+            tracer: OnceLock::new(),
+            upstream_proxy: OnceLock::new(),
+        });
+        let Self { metrics, opened, book, .. } = &*reporter;
+        for kind in IncidentKind::value_variants() {
+            opened.get_or_create_owned(&[("kind", kind.as_str())]);
+        }
+        metrics.register("opened_incidents", "Incidents opened or reopened", opened.clone());
+        let help = "Open incidents that were dropped for lack of room";
+        metrics.register("dropped_incidents", help, book.dropped_while_open.clone());
+        metrics.register_collector(gauges::Gauges(Arc::downgrade(&reporter)));
+        if let Err(error) = reporter.load().await {
             tracing::warn!(%error, "cannot read earlier incidents");
         }
-        Arc::new(Self { clock, store, book, metrics: Metrics::default() })
+        reporter.book.sweep(reporter.clock.now());
+        reporter
+    }
+
+    /// Turns traces on if the `OTEL_*` variables ask for them.
+    pub fn export_traces(&self) {
+        match otlp::queue(&self.metrics) {
+            Ok(Some(queue)) => _ = self.tracer.set(Arc::new(span::Tracer::new(queue))),
+            Ok(None) => {}
+            // Such variables are often set for a whole cluster, and must not stop the proxy.
+            Err(error) => tracing::warn!(%error, "traces are off: an OTEL_* variable is unusable"),
+        }
+    }
+
+    /// Sends notifications to https targets through an upstream proxy.
+    pub fn notify_through(&self, proxy: Matcher) {
+        _ = self.upstream_proxy.set(proxy);
     }
 
     /// Opens the incident, or replaces the account of an open one. Counts no call.
     pub fn open(&self, finding: Finding) {
-        self.book.open(finding, self.clock.now());
+        let kind = finding.kind.as_str();
+        if self.book.open(finding, self.clock.now()) {
+            self.opened.get_or_create(&[("kind", kind)]).inc();
+        }
     }
 
     /// Counts one more call of an incident. False if it is not open.
     pub fn count(&self, id: &IncidentId, verdict: Verdict) -> bool {
-        self.book.change(id, Change::Calls(Counts::one(verdict)), self.clock.now())
+        self.book.count(id, verdict, self.clock.now())
     }
 
     /// Counts a call, opening its incident first if need be.
@@ -95,21 +150,32 @@ impl Reporter {
     }
 
     pub fn resolve(&self, id: &IncidentId) {
-        self.book.change(id, Change::Resolved, self.clock.now());
+        self.book.edit(id, Incident::is_open, |incident| incident.resolve(self.clock.now()));
     }
 
     pub fn set_owner(&self, id: &IncidentId, owner: Owner) {
-        self.book.change(id, Change::Owner(owner), self.clock.now());
+        let is_news = |incident: &Incident| incident.finding.owner.as_ref() != Some(&owner);
+        self.book.edit(id, is_news, |it| it.set_owner(owner.clone(), self.clock.now()));
     }
 
-    /// An incident, open or resolved.
-    pub fn incident(&self, id: &IncidentId) -> Option<Arc<Incident>> {
-        self.book.get(id)
-    }
-
-    /// The open incidents, most harmful first.
-    pub fn incidents(&self) -> Vec<Arc<Incident>> {
-        self.book.ranked(Incident::is_open)
+    /// Keeps an incident out of alerts and notifications, even if it resolves and reopens.
+    /// A zero `length` lifts the silence.
+    pub async fn silence(
+        &self,
+        id: &IncidentId,
+        length: Duration,
+        by: &str,
+        mut reason: Option<String>,
+    ) -> Result<(), StoreError> {
+        reason.iter_mut().for_each(size::clip);
+        // Times are shown in whole seconds, and a silence must not end early.
+        let until = (self.clock.now() + length + Duration::from_millis(999)).timestamp();
+        let silence = Silence { until, by: by.into(), reason };
+        self.silences.set(&self.store, id, (!length.is_zero()).then_some(&silence)).await?;
+        let action = if length.is_zero() { "unsilenced" } else { "silenced" };
+        let reason = silence.reason.as_deref();
+        self.audit(Audit { by, action, subject: &id.0, reason, incident: Some(id) });
+        Ok(())
     }
 
     pub fn audit(&self, audit: Audit<'_>) {
@@ -117,40 +183,36 @@ impl Reporter {
         let id = incident.map(|id| id.0.as_str());
         tracing::info!(event = "audit", by, action, subject, reason, incident = id, "{action}");
         if let Some(id) = incident {
-            let because = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
-            let note = Change::Note(format!("{by} {action} it{because}"));
-            self.book.change(id, note, self.clock.now());
+            let ending = reason.map_or(".".into(), |reason| format!(": {reason}"));
+            let mut note = format!("{by} {action} it{ending}");
+            size::clip(&mut note);
+            self.book.edit(id, |_| true, |incident| incident.note(note, self.clock.now()));
         }
     }
 
-    pub fn begin(&self, _: &Call, _: &HeaderMap) -> CallSpan {
-        CallSpan { trace: None }
+    pub fn begin(&self, _: &Call, headers: &HeaderMap) -> CallSpan {
+        CallSpan(self.tracer.get().map(|tracer| tracer.begin(headers)))
     }
 
-    pub fn finish(&self, _: CallSpan, report: CallReport<'_>) {
+    pub fn finish(&self, span: CallSpan, report: CallReport<'_>) {
         self.metrics.calls.count(&report);
+        let trace = span.0.and_then(|begun| self.tracer.get()?.finish(&begun, &report));
+        if let Some(id) = report.incident.filter(|_| report.verdict != Verdict::Forwarded) {
+            let answer = || Answer {
+                at: self.clock.now(),
+                verdict: report.verdict,
+                status: report.status,
+                reason: SmolStr::new_static(report.reason),
+                operation: report.call.operation.clone(),
+                resource: report.call.resource.clone(),
+                fingerprint: report.fingerprint,
+                trace,
+            };
+            self.book.edit(id, |_| true, |incident| incident.remember(answer()));
+        }
     }
 
     pub fn metrics(&self) -> &Metrics {
         &self.metrics
-    }
-
-    /// Resolves quiet incidents and journals changes, until shutdown.
-    pub async fn run(
-        &self,
-        _policy: impl Fn() -> Arc<Policy> + Send + Sync,
-        shutdown: CancellationToken,
-    ) {
-        while shutdown.run_until_cancelled(tokio::time::sleep(TICK)).await.is_some() {
-            self.book.sweep(self.clock.now());
-            self.flush().await;
-        }
-    }
-
-    /// Hands every change to the store. Those that it refuses are kept for the next time.
-    pub async fn flush(&self) {
-        if let Err(error) = self.book.save(&self.store).await {
-            tracing::debug!(%error, "cannot save incidents");
-        }
     }
 }

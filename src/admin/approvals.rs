@@ -1,0 +1,9 @@
+//! The routes for approvals.
+
+use axum::Router;
+
+use super::Admin;
+
+pub fn routes() -> Router<Admin> {
+    Router::new()
+}

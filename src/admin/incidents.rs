@@ -1,0 +1,82 @@
+//! The API for incidents and their silences.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Path, Query, State};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::{Deserialize, Serialize};
+
+use super::{Admin, ApiError, Body, Caller};
+use crate::model::IncidentId;
+use crate::policy::duration;
+use crate::report::{Filter, Incident, View, Views};
+
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SilenceRequest {
+    #[serde(rename = "for", with = "duration")]
+    pub length: Duration,
+    pub reason: Option<String>,
+}
+
+impl Default for SilenceRequest {
+    fn default() -> Self {
+        Self { length: Duration::from_hours(1), reason: None }
+    }
+}
+
+#[derive(Deserialize)]
+struct Limit {
+    limit: Option<usize>,
+}
+
+pub fn routes() -> Router<Admin> {
+    Router::new()
+        .route("/api/v1/incidents", get(list))
+        .route("/api/v1/incidents/{id}", get(show))
+        .route("/api/v1/incidents/{id}/silence", post(silence).delete(unsilence))
+}
+
+pub fn find(admin: &Admin, id: &IncidentId) -> Result<Arc<Incident>, ApiError> {
+    let incident = admin.reporter().incident(id);
+    incident.ok_or_else(|| ApiError::not_found(format!("there is no incident {id}")))
+}
+
+async fn list(
+    State(admin): State<Admin>,
+    filter: Result<Query<Filter>, QueryRejection>,
+    limit: Result<Query<Limit>, QueryRejection>,
+) -> Result<Json<Views>, ApiError> {
+    let reporter = admin.reporter();
+    let found = reporter.find(&filter?.0).into_iter().take(limit?.limit.unwrap_or(usize::MAX));
+    Ok(Json(Views { incidents: found.map(|incident| reporter.brief_view(&incident)).collect() }))
+}
+
+async fn show(
+    State(admin): State<Admin>,
+    Path(id): Path<IncidentId>,
+) -> Result<Json<View>, ApiError> {
+    Ok(Json(admin.reporter().view(&*find(&admin, &id)?)))
+}
+
+async fn silence(
+    State(admin): State<Admin>,
+    Path(id): Path<IncidentId>,
+    caller: Caller,
+    Body(SilenceRequest { length, reason }): Body<SilenceRequest>,
+) -> Result<Json<View>, ApiError> {
+    find(&admin, &id)?;
+    admin.reporter().silence(&id, length, &caller.name, reason).await?;
+    show(State(admin), Path(id)).await
+}
+
+async fn unsilence(
+    admin: State<Admin>,
+    id: Path<IncidentId>,
+    caller: Caller,
+) -> Result<Json<View>, ApiError> {
+    silence(admin, id, caller, Body(SilenceRequest { length: Duration::ZERO, reason: None })).await
+}

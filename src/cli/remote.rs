@@ -1,1 +1,0 @@
-//! The admin API, as the commands reach it.

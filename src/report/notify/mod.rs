@@ -1,0 +1,198 @@
+//! Tells each target once that an incident opened, and once that it resolved.
+//!
+//! There is no queue. An incident records what each target last heard, and whatever differs from
+//! its state is due. So retries outlive a restart, and take no room of their own.
+
+mod lease;
+mod message;
+mod post;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use smol_str::SmolStr;
+use tokio_util::sync::CancellationToken;
+
+use self::lease::Lease;
+use self::message::{ALERT_RENEWAL, Notice};
+use super::incident::Told;
+use super::upkeep::{TICK, note, pause};
+use super::{Incident, Reporter};
+use crate::model::Time;
+use crate::policy::notify::{Address, Format, Target};
+use crate::policy::{NotifyPolicy, Policy};
+
+/// No request starts later than this in a round, so a round ends well within the lease.
+const ROUND: Duration = Duration::from_secs(5);
+const LAST_ROUND: Duration = Duration::from_secs(3);
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
+
+pub struct Notifier<'a> {
+    reporter: &'a Reporter,
+    lease: Lease,
+    outcomes: Family<[(&'static str, &'static str); 2], Counter>,
+}
+
+/// How one target is doing.
+#[derive(Default)]
+struct Line {
+    /// Incidents that resolved before the target was known are no news to it.
+    known_since: Time,
+    failures: u32,
+    next_try: Time,
+    next_renewal: Time,
+}
+
+impl<'a> Notifier<'a> {
+    pub fn new(reporter: &'a Reporter) -> Self {
+        let notifier = Self { reporter, lease: Lease::new(), outcomes: Family::default() };
+        for format in Format::ALL {
+            ["sent", "failed", "refused"].into_iter().for_each(|it| notifier.count(format, it, 0));
+        }
+        let help = "Notifications sent, failed and to be tried again, or refused for good";
+        reporter.metrics.register("notifications", help, notifier.outcomes.clone());
+        notifier
+    }
+
+    pub async fn run(mut self, policy: impl Fn() -> Arc<Policy>, shutdown: &CancellationToken) {
+        let mut lines = HashMap::new();
+        loop {
+            self.round(&policy().notify, &mut lines).await;
+            if !pause(TICK, shutdown).await {
+                break;
+            }
+        }
+        // A short `noopgate run` may end before its first incident is told.
+        _ = tokio::time::timeout(LAST_ROUND, self.round(&policy().notify, &mut lines)).await;
+        let Reporter { book, store, .. } = self.reporter;
+        note(book.save(store).await);
+        self.lease.release(store).await;
+    }
+
+    async fn round(&mut self, policy: &NotifyPolicy, lines: &mut HashMap<SmolStr, Line>) {
+        let Reporter { clock, store, .. } = self.reporter;
+        let targets: HashMap<_, _> = policy.targets.iter().map(|it| (name_of(it), it)).collect();
+        lines.retain(|name, _| targets.contains_key(name));
+        for name in targets.keys() {
+            let new = || Line { known_since: clock.now(), ..Line::default() };
+            lines.entry(name.clone()).or_insert_with(new);
+        }
+        if !targets.is_empty() && self.lease.is_ours(store, clock.now()).await {
+            let ready = lines.iter_mut().filter(|(_, line)| line.next_try <= clock.now());
+            join_all(ready.map(|(name, line)| self.serve(policy, targets[name], name, line))).await;
+        }
+    }
+
+    async fn serve(&self, policy: &NotifyPolicy, target: &Target, name: &SmolStr, line: &mut Line) {
+        let Reporter { book, clock, .. } = self.reporter;
+        let began = clock.now();
+        let renews = target.format == Format::Alertmanager && line.next_renewal <= began;
+        let due = self.due(target, name, line.known_since, renews);
+        for batch in due.chunks(message::batch_size(target.format)) {
+            let notices: Vec<_> = batch.iter().map(|due| self.notice(policy, due)).collect();
+            let body = message::body(target.format, &notices, clock.now());
+            let outcome = post::send(target, &body, self.reporter.upstream_proxy.get()).await;
+            if !self.settle(target.format, line, outcome, batch.len()) {
+                return;
+            }
+            for (incident, is_open) in batch {
+                let told = Told { at: began, is_open: *is_open };
+                book.edit(
+                    &incident.finding.id,
+                    |_| true,
+                    |it| _ = it.told.insert(name.clone(), told),
+                );
+            }
+            // Slack takes one message a second.
+            if target.format == Format::Slack || clock.now().since(began) > ROUND {
+                return;
+            }
+        }
+        if renews {
+            line.next_renewal = began + ALERT_RENEWAL;
+        }
+    }
+
+    /// The incidents that a target must hear of, each with whether to say that it is open.
+    fn due(&self, target: &Target, name: &str, known_since: Time, renews: bool) -> Vec<Due> {
+        let Reporter { book, clock, silences, .. } = self.reporter;
+        let now = clock.now();
+        let news = |incident: &Incident| {
+            let told = incident.told.get(name).copied().unwrap_or_default();
+            let is_wanted = || {
+                target.wants(incident.finding.kind)
+                    && silences.of(&incident.finding.id, now).is_none()
+            };
+            match (incident.resolved_at, told.is_open) {
+                (Some(_), true) => Some(false),
+                (None, true) => (renews && is_wanted()).then_some(true),
+                (None, false) => is_wanted().then_some(true),
+                // It came and went between two rounds, or while the target was down.
+                (Some(at), false) => (at > told.at.max(known_since) && is_wanted()).then_some(true),
+            }
+        };
+        let mut due: Vec<_> = book
+            .all()
+            .into_iter()
+            .filter_map(|it| news(&it).map(|is_open| (it, is_open)))
+            .collect();
+        due.sort_by_cached_key(|(incident, _)| incident.rank());
+        due
+    }
+
+    fn notice(&self, policy: &NotifyPolicy, (incident, is_open): &Due) -> Notice {
+        let url = policy.incident_link(&incident.finding.id);
+        Notice { is_open: *is_open, incident: self.reporter.brief_view(incident), url }
+    }
+
+    /// False if the notices must be tried again.
+    fn settle(
+        &self,
+        format: Format,
+        line: &mut Line,
+        outcome: post::Outcome,
+        notices: usize,
+    ) -> bool {
+        let to = format.as_str();
+        match outcome {
+            post::Outcome::Sent => self.count(format, "sent", notices),
+            post::Outcome::Refused(status) => {
+                tracing::warn!(to, %status, "a notification was refused, and is dropped");
+                self.count(format, "refused", notices);
+            }
+            post::Outcome::Failed { cause, retry_after } => {
+                if line.failures == 0 {
+                    tracing::warn!(to, cause, "cannot notify; retrying");
+                }
+                self.count(format, "failed", notices);
+                let backoff = TICK.saturating_mul(2u32.saturating_pow(line.failures));
+                let wait = backoff.min(LONGEST_WAIT).max(retry_after);
+                line.next_try = self.reporter.clock.now() + wait;
+                line.failures += 1;
+                return false;
+            }
+        }
+        line.failures = 0;
+        true
+    }
+
+    fn count(&self, format: Format, outcome: &'static str, notices: usize) {
+        let labels = [("target", format.as_str()), ("outcome", outcome)];
+        self.outcomes.get_or_create(&labels).inc_by(notices as u64);
+    }
+}
+
+type Due = (Arc<Incident>, bool);
+
+/// The same on every replica and across reloads, and gives away no URL.
+fn name_of(target: &Target) -> SmolStr {
+    let address = match &target.address {
+        Address::Url(url) => url.0.to_string(),
+        Address::File(path) => path.display().to_string(),
+    };
+    blake3::hash(format!("{address} {:?}", target.kinds).as_bytes()).to_hex()[..8].into()
+}

@@ -1,0 +1,153 @@
+//! Incidents for a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use comfy_table::{Table, presets};
+use jiff::Timestamp;
+
+pub use super::markdown::markdown;
+use super::words::{self, inert};
+use super::{Counts, View};
+
+/// How many incidents a summary explains. The table has them all.
+pub const MOST_EXPLAINED: usize = 10;
+
+/// Rows under a header, in plain columns. Every cell is made inert.
+pub fn columns<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header);
+    for row in rows {
+        table.add_row(row.iter().map(|cell| inert(cell)));
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt() + "\n"
+}
+
+/// A line for each incident.
+pub fn table(incidents: &[View]) -> String {
+    let now = Timestamp::now();
+    let rows = incidents.iter().map(|view| {
+        let cause = view.cause.field.as_deref().or(view.cause.error_code.as_deref());
+        [
+            view.id.to_string(),
+            view.kind.as_str().into(),
+            state(view).into(),
+            words::gap(view.since, now),
+            words::number(view.calls.total()),
+            words::number(view.spared),
+            view.client.to_string(),
+            cause.unwrap_or("-").into(),
+            view.resource.clone(),
+        ]
+    });
+    let header = ["ID", "KIND", "STATE", "AGE", "CALLS", "SPARED", "CLIENT", "CAUSE", "RESOURCE"];
+    columns(header, rows)
+}
+
+pub(super) fn state(view: &View) -> &'static str {
+    match (view.is_open(), &view.silence) {
+        (false, _) => "resolved",
+        (true, Some(_)) => "silenced",
+        (true, None) => "open",
+    }
+}
+
+/// All that is known of one incident.
+pub fn explain(view: &View) -> String {
+    let sections = [facts, cause, evidence, fixes, timeline];
+    fmt::from_fn(|f| sections.iter().try_for_each(|section| section(f, view))).to_string()
+}
+
+/// What a run's calls came to.
+pub fn summary(incidents: &[View], calls: Counts) -> String {
+    let rest = if incidents.is_empty() { "No incidents.\n".into() } else { overview(incidents) };
+    format!("Calls: {}.\n\n{rest}", words::calls(calls))
+}
+
+/// The table, then the first few incidents in full.
+pub fn overview(incidents: &[View]) -> String {
+    let mut text = table(incidents);
+    for view in incidents.iter().take(MOST_EXPLAINED) {
+        text += &format!("\n{}", explain(view));
+    }
+    text
+}
+
+fn facts(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
+    let now = Timestamp::now();
+    let (title, kind) = (words::title(view.kind), view.kind.as_str());
+    writeln!(f, "{title} {} ({kind}, {})", inert(&view.id.0), state(view))?;
+    let mut fact = |name: &str, value: &dyn Display| match value.to_string().trim() {
+        "" => Ok(()),
+        value => writeln!(f, "  {name:<10} {}", inert(value)),
+    };
+    let when = |at: Timestamp| format!("{at} ({} ago)", words::gap(at, now));
+    fact("Resource", &view.resource)?;
+    fact("Owner", &view.owner.as_ref().map(words::owner).unwrap_or_default())?;
+    fact("Client", &view.client)?;
+    fact("Operation", &format_args!("{} {} {}", view.provider, view.service, view.operation))?;
+    fact("Since", &when(view.since))?;
+    fact("Last seen", &when(view.last_seen))?;
+    fact("Calls", &words::calls(view.calls))?;
+    fact("Action", &view.action)?;
+    if let Some(silence) = &view.silence {
+        let why = silence.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        fact("Silenced", &format_args!("until {} by {}{why}", silence.until, silence.by))?;
+    }
+    let trace = view.answers.iter().find_map(|answer| answer.trace_id.as_deref());
+    fact("Trace", &trace.unwrap_or_default())
+}
+
+fn cause(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
+    writeln!(f, "\nCause\n  {}", inert(&view.cause.summary))?;
+    if let Some(code) = &view.cause.error_code {
+        writeln!(f, "  The cloud's error: {}", inert(code))?;
+    }
+    for suspect in &view.cause.suspects {
+        let mark = if view.cause.field.as_ref() == Some(&suspect.field) { '>' } else { ' ' };
+        writeln!(
+            f,
+            "\n  {mark} {}: {}",
+            inert(&suspect.field),
+            inert(&words::difference(suspect))
+        )?;
+        for (side, value) in [("sent", &suspect.sent), ("read", &suspect.read)] {
+            writeln!(f, "      {side}  {}", inert(value.as_deref().unwrap_or("(absent)")))?;
+        }
+    }
+    Ok(())
+}
+
+fn evidence(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
+    heading(f, "Evidence", &view.evidence)?;
+    let width = view.evidence.iter().map(|it| it.condition.len()).max().unwrap_or_default();
+    view.evidence.iter().try_for_each(|it| {
+        let holds = if it.holds { "yes" } else { "NO " };
+        writeln!(f, "  {holds}  {:width$}  {}", inert(&it.condition), inert(&it.detail))
+    })
+}
+
+fn fixes(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
+    heading(f, "Fix", &view.fixes)?;
+    for (number, fix) in (1..).zip(&view.fixes) {
+        writeln!(f, "  {number}. {}", inert(&fix.advice))?;
+        for line in fix.snippet.iter().flat_map(|snippet| snippet.lines()) {
+            writeln!(f, "       {}", inert(line))?;
+        }
+    }
+    Ok(())
+}
+
+fn timeline(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
+    heading(f, "Timeline", &view.timeline)?;
+    view.timeline.iter().try_for_each(|it| writeln!(f, "  {}  {}", it.at, inert(&it.text)))
+}
+
+fn heading<T>(f: &mut Formatter<'_>, name: &str, items: &[T]) -> fmt::Result {
+    if items.is_empty() { Ok(()) } else { writeln!(f, "\n{name}") }
+}

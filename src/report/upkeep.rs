@@ -1,0 +1,78 @@
+//! What the reporter does in the background.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Reporter;
+use super::notify::Notifier;
+use crate::policy::Policy;
+use crate::store::StoreError;
+
+pub(super) const TICK: Duration = Duration::from_secs(1);
+const SAVE_TRAFFIC: Duration = Duration::from_secs(5);
+const RETIRE_LABELS: Duration = Duration::from_hours(1);
+
+impl Reporter {
+    /// Resolves quiet incidents, keeps in step with the store, and notifies, until shutdown.
+    pub async fn run(
+        &self,
+        policy: impl Fn() -> Arc<Policy> + Send + Sync,
+        shutdown: CancellationToken,
+    ) {
+        let incidents = async {
+            while pause(TICK, &shutdown).await {
+                self.plot_calls();
+                note(self.book.save(&self.store).await);
+                if self.store.is_shared() {
+                    note(self.load().await);
+                }
+                self.book.sweep(self.clock.now());
+            }
+        };
+        let traffic = async {
+            while pause(SAVE_TRAFFIC, &shutdown).await {
+                note(self.traffic.save(&self.store, self.clock.now()).await);
+            }
+        };
+        let labels = async {
+            while pause(RETIRE_LABELS, &shutdown).await {
+                self.metrics.calls.retire_idle();
+            }
+        };
+        let notifications = Notifier::new(self).run(policy, &shutdown);
+        tokio::join!(incidents, traffic, labels, notifications);
+    }
+
+    /// Hands the store all that it lacks, and the collector the last spans. For a process's end.
+    pub async fn flush(&self) {
+        self.plot_calls();
+        note(self.book.save(&self.store).await);
+        note(self.traffic.save(&self.store, self.clock.now()).await);
+        if let Some(tracer) = self.tracer.get().cloned() {
+            _ = tokio::task::spawn_blocking(move || tracer.close()).await;
+        }
+    }
+
+    pub(super) async fn load(&self) -> Result<(), StoreError> {
+        self.book.load(&self.store).await?;
+        self.silences.load(&self.store).await
+    }
+
+    pub(super) fn plot_calls(&self) {
+        self.traffic.add(self.metrics.calls.take_unplotted(), self.clock.now());
+    }
+}
+
+/// False if shutdown came first.
+pub(super) async fn pause(length: Duration, shutdown: &CancellationToken) -> bool {
+    shutdown.run_until_cancelled(tokio::time::sleep(length)).await.is_some()
+}
+
+/// The store reports its own outages, and what it refused is offered again.
+pub(super) fn note(exchange: Result<(), StoreError>) {
+    if let Err(error) = exchange {
+        tracing::debug!(%error, "reports are out of step with the store");
+    }
+}

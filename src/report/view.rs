@@ -1,0 +1,129 @@
+//! An incident as the API, the commands, the pages and the notifications show it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
+
+use super::{Answer, Counts, Incident, Silence, Status};
+use crate::model::{Cause, Evidence, Fix, IncidentId, IncidentKind, Owner, Verdict};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct View {
+    pub id: IncidentId,
+    pub kind: IncidentKind,
+    pub status: Status,
+    pub resource: String,
+    pub client: SmolStr,
+    pub provider: SmolStr,
+    pub service: SmolStr,
+    pub operation: SmolStr,
+    pub action: String,
+    pub cause: Cause,
+    pub evidence: Vec<Evidence>,
+    pub fixes: Vec<Fix>,
+    pub owner: Option<Owner>,
+    pub since: Timestamp,
+    pub opened_at: Timestamp,
+    pub last_seen: Timestamp,
+    pub resolved_at: Option<Timestamp>,
+    pub times_reopened: u32,
+    pub calls: Counts,
+    pub spared: u64,
+    pub silence: Option<Silence>,
+    /// A list leaves out this and the next.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub timeline: Vec<EventView>,
+    /// Newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub answers: Vec<AnswerView>,
+}
+
+/// The body of `GET /api/v1/incidents`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Views {
+    pub incidents: Vec<View>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EventView {
+    pub at: Timestamp,
+    pub text: String,
+}
+
+/// A call that noopgate answered itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AnswerView {
+    pub at: Timestamp,
+    pub verdict: Verdict,
+    pub status: u16,
+    pub reason: SmolStr,
+    pub incident: IncidentId,
+    pub client: SmolStr,
+    pub operation: SmolStr,
+    pub resource: String,
+    pub fingerprint: Option<String>,
+    pub trace_id: Option<String>,
+}
+
+impl View {
+    pub(super) fn brief(incident: &Incident, silence: Option<Silence>) -> Self {
+        let finding = incident.finding.clone();
+        Self {
+            id: finding.id,
+            kind: finding.kind,
+            status: if incident.is_open() { Status::Open } else { Status::Resolved },
+            resource: finding.resource,
+            client: finding.client,
+            provider: finding.provider,
+            service: finding.service,
+            operation: finding.operation,
+            action: finding.action,
+            cause: finding.cause,
+            evidence: finding.evidence,
+            fixes: finding.fixes,
+            owner: finding.owner,
+            since: finding.since.timestamp(),
+            opened_at: incident.opened_at.timestamp(),
+            last_seen: incident.last_seen.timestamp(),
+            resolved_at: incident.resolved_at.map(|at| at.timestamp()),
+            times_reopened: incident.times_reopened,
+            calls: incident.calls,
+            spared: incident.calls.spared(),
+            silence,
+            timeline: Vec::new(),
+            answers: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_history(self, incident: &Incident) -> Self {
+        let events = incident.timeline.iter().cloned();
+        let answers = incident.answers.iter().rev();
+        Self {
+            timeline: events.map(|it| EventView { at: it.at.timestamp(), text: it.text }).collect(),
+            answers: answers.map(|answer| AnswerView::of(answer, incident)).collect(),
+            ..self
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.resolved_at.is_none()
+    }
+}
+
+impl AnswerView {
+    pub(super) fn of(answer: &Answer, incident: &Incident) -> Self {
+        let finding = &incident.finding;
+        Self {
+            at: answer.at.timestamp(),
+            verdict: answer.verdict,
+            status: answer.status,
+            reason: answer.reason.clone(),
+            incident: finding.id.clone(),
+            client: finding.client.clone(),
+            operation: answer.operation.clone(),
+            resource: answer.resource.as_ref().map_or(&*finding.resource, |id| id.as_str()).into(),
+            fingerprint: answer.fingerprint.map(|digest| digest.short()),
+            trace_id: answer.trace.map(|at| format!("{:032x}", u128::from_be_bytes(at.trace))),
+        }
+    }
+}
