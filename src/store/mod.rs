@@ -150,6 +150,14 @@ impl Store {
         }
     }
 
+    /// Notes that writes may have passed unseen until now. Other replicas hear of it too.
+    pub fn forget_now(&self) {
+        self.memory.forgotten.mark_everything(self.memory.clock.now());
+        if let Some(shared) = self.shared() {
+            shared.report_loss();
+        }
+    }
+
     /// Drops every record that is not durable, as the memory cap could.
     pub fn evict_all(&self) {
         self.memory.evict_all();

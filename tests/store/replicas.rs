@@ -52,6 +52,16 @@ async fn every_replica_knows_what_is_watched_and_a_clean_exit_loses_nothing() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Valkey: cargo xtask lab"]
+async fn what_one_replica_has_missed_is_forgotten_by_all() {
+    let valkey = Valkey::start();
+    let (first, second) = (valkey.replica().await, valkey.replica().await);
+    first.forget_now();
+    assert!(first.forgotten_at("a") > Time(0));
+    eventually("the other hears of it", || second.forgotten_at("a") > Time(0)).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
 async fn replicas_read_the_notes_of_the_live_others() {
     let valkey = Valkey::start();
     let (first, second) = (valkey.replica().await, valkey.replica().await);

@@ -117,7 +117,8 @@ impl Membership {
 
         let mut renew = self.renew.key(&[META, LEASES, NOTES]);
         renew.arg(&self.id).arg(asked_ms + millis(LEASE)).arg(cbor(&note));
-        renew.arg(self.is_joining).arg(millis(PATIENCE)).arg(FORMAT);
+        renew.arg(self.is_joining).arg(self.replica.has_loss.swap(false, Relaxed));
+        renew.arg(millis(PATIENCE)).arg(FORMAT);
         let (server_ms, loss_ms, replicas): (i64, i64, Vec<_>) =
             renew.invoke_async(&mut session.valkey).await?;
         session.server_time = (Instant::now(), server_ms);

@@ -51,6 +51,8 @@ pub(super) struct Replica {
     link: Link,
     /// Memory may have durable records that Valkey lacks.
     has_offers: AtomicBool,
+    /// The others have yet to hear that calls passed this replica unseen.
+    has_loss: AtomicBool,
 }
 
 impl Shared {
@@ -64,6 +66,7 @@ impl Shared {
             endpoint,
             link: Link::down(),
             has_offers: AtomicBool::new(false),
+            has_loss: AtomicBool::new(false),
         });
         let membership = Membership::join(replica.clone()).await.map_err(|error| {
             anyhow!("cannot use the store at {}: {error}", replica.endpoint.address())
@@ -80,6 +83,10 @@ impl Shared {
 
     pub fn is_trusted(&self) -> bool {
         self.is_up() && self.replica.peers.are_trusted()
+    }
+
+    pub fn report_loss(&self) {
+        self.replica.has_loss.store(true, Relaxed);
     }
 
     /// Brings memory up to date. Without Valkey, the last known copy of a durable record will do.

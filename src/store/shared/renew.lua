@@ -1,12 +1,13 @@
 -- Renews one replica's lease. Returns the time, when something was last lost, and every replica's
 -- id, lease and note. All times are this server's, in milliseconds.
 local meta, leases, notes = unpack(KEYS)
-local replica, lease_ends, note, is_joining, patience_ms, format = unpack(ARGV)
+local replica, lease_ends, note, is_joining, has_loss, patience_ms, format = unpack(ARGV)
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
 -- A replica whose lease ran out has forwarded calls without recording them.
-local lost = is_joining == '0' and tonumber(redis.call('ZSCORE', leases, replica) or 0) <= now
+local ran_out = tonumber(redis.call('ZSCORE', leases, replica) or 0) <= now
+local lost = has_loss == '1' or (ran_out and is_joining == '0')
 redis.call('ZADD', leases, lease_ends, replica)
 redis.call('HSET', notes, replica, note)
 
