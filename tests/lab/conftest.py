@@ -8,6 +8,8 @@ import pytest
 
 from rig.authority import Authority
 from rig.cloud import Cloud, Handler
+from rig.controller import POOL
+from rig.gke import FakeGke
 from rig.kubernetes import Kubernetes
 from rig.moto import Moto
 from rig.noopgate import Noopgate
@@ -21,6 +23,8 @@ _OWN_NETWORK = ("_PROXY", "_CA_BUNDLE", "SSL_CERT_FILE")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--list-fixtures-in", type=Path, help="write the selected tests' fixtures")
+    parser.addoption("--soak-minutes", type=float, default=0.5, help="how long the soak lasts")
+    parser.addoption("--soak-seed", type=int, default=1, help="picks the soak's faults")
 
 
 def pytest_configure() -> None:
@@ -62,6 +66,19 @@ def start_cloud(authority: Authority) -> Iterator[Callable[[Handler], Cloud]]:
     yield start
     for cloud in clouds:
         cloud.stop()
+
+
+@pytest.fixture
+def gke() -> FakeGke:
+    """A cluster with one pool, for `rig.controller` to loop on."""
+    fake = FakeGke()
+    fake.add_pool(POOL)
+    return fake
+
+
+@pytest.fixture
+def gke_cloud(gke: FakeGke, start_cloud: Callable[[Handler], Cloud]) -> Cloud:
+    return start_cloud(gke)
 
 
 @pytest.fixture
@@ -129,10 +146,15 @@ def promtool() -> Path:
 
 
 @pytest.fixture(scope="session")
+def libfaketime() -> Path:
+    return next(installed("deb/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
+
+
+@pytest.fixture(scope="session")
 def chromium() -> Path:
     return on_path("chromium")
 
 
 @pytest.fixture(scope="session")
 def squid() -> Path:
-    return on_path("squid")
+    return installed("peers/usr/sbin/squid")

@@ -53,14 +53,17 @@ class Response:
 Handler = Callable[[Request], Response]
 
 
-class Cloud:
+class Cloud(ThreadingHTTPServer):
     """Serves `handler` over HTTP/1.1. A handler that raises `ConnectionError` drops the call."""
 
+    request_queue_size = 256
+
     def __init__(self, authority: Authority, handler: Handler) -> None:
+        super().__init__(("127.0.0.1", 0), _Connection)
+        self.tls, self.handler = authority.any_host_context(), handler
         self.calls: list[Request] = []
-        self._server = _Server(authority.any_host_context(), handler, self.calls)
-        self.address = f"127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        self.address = f"127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def count(self, method: str, containing: str = "") -> int:
         """How many calls with this method had that text in their target or body."""
@@ -70,44 +73,47 @@ class Cloud:
         )
 
     def stop(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 256
-
-    def __init__(self, tls: ssl.SSLContext, handler: Handler, calls: list[Request]) -> None:
-        super().__init__(("127.0.0.1", 0), _Connection)
-        self.tls, self.handler, self.calls = tls, handler, calls
+        self.shutdown()
+        self.server_close()
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with contextlib.suppress(OSError), self.tls.wrap_socket(request, server_side=True) as tls:
-            super().finish_request(tls, client_address)
+            self.serve_connection(tls)
+
+    def serve_connection(self, connection: ssl.SSLSocket) -> None:
+        _Connection(connection, connection.getpeername(), self)
+
+    def answer(self, request: Request) -> Response:
+        self.calls.append(request)
+        return self.handler(request)
+
+    def deliver(self, body: bytes, connection: ssl.SSLSocket) -> None:
+        connection.sendall(body)
 
 
 class _Connection(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
-    server: _Server
+    server: Cloud
 
     def answer(self) -> None:
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(self.command, self.path, headers, self.read_body())
-        self.server.calls.append(request)
-        response = self.server.handler(request)
+        response = self.server.answer(Request(self.command, self.path, headers, self.read_body()))
         self.send_response(response.status)
         for name, value in ({"content-length": str(len(response.body))} | response.headers).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(response.body)
+            self.server.deliver(response.body, self.connection)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = answer
 
     def read_body(self) -> bytes:
         if self.headers.get("transfer-encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("content-length", 0)))
+            length = int(self.headers.get("content-length", 0))
+            if len(body := self.rfile.read(length)) < length:
+                raise ConnectionError("the body was cut short")
+            return body
         chunks = []
         while size := int(self.rfile.readline().split(b";")[0], 16):
             chunks.append(self.rfile.read(size + 2)[:-2])

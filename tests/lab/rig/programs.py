@@ -1,11 +1,13 @@
 """Finds, starts and stops outside programs."""
 
 import os
+import resource
 import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -88,8 +90,22 @@ class Daemon:
     def start(self) -> None:
         with self.log_file.open("ab") as log:
             self.process = subprocess.Popen(
-                self.command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                self.command,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                restore_signals=False,  # SIGXFSZ stays ignored, for `full_disk`
             )
+
+    @contextmanager
+    def full_disk(self) -> Iterator[None]:
+        """Fails each of its writes to any file, its log included."""
+        limits = resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
+        yield
+        if self.process.poll() is None:
+            resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, limits)
 
     def log(self) -> str:
         return self.log_file.read_text(errors="replace")

@@ -37,6 +37,7 @@ pub const PROGRAMS: &[Program] = &[
     conda(&["valkey"], "obs", "valkey-server", "9.1.0"),
     // conda-forge's build has no promtool.
     Program { fixtures: &["prometheus", "promtool"], source: Source::Debian("prometheus") },
+    Program { fixtures: &["libfaketime"], source: Source::Debian("libfaketime") },
     Program { fixtures: &["chromium"], source: Source::System("chromium") },
     Program { fixtures: &["squid"], source: Source::System("squid") },
 ];
@@ -60,7 +61,7 @@ impl Program {
                     records.into_iter().flatten().flatten().map(|file| file.file_name());
                 names.any(|name| name.to_string_lossy().starts_with(&record))
             }
-            Source::Debian(name) => lab.join("deb/usr/bin").join(name).exists(),
+            Source::Debian(name) => lab.join("deb/usr/share/doc").join(name).exists(),
             Source::System(name) => {
                 let path = env::var_os("PATH").unwrap_or_default();
                 let mut folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
@@ -84,12 +85,7 @@ impl Program {
                 eprintln!("installing {name}");
                 let unpack = r#"apt-get download "$0" && dpkg -x "$0"_*.deb deb && rm "$0"_*.deb"#;
                 finish(Command::new("sh").args(["-c", unpack, name]).current_dir(lab)).with_context(
-                    || {
-                        format!(
-                            "without apt, put {name}'s programs in {}/deb/usr/bin",
-                            lab.display()
-                        )
-                    },
+                    || format!("without apt, unpack Debian's {name} in {}/deb", lab.display()),
                 )
             }
             Source::System(name) => anyhow::bail!("install {name} from your system's packages"),

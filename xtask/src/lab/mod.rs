@@ -78,7 +78,7 @@ fn missing_programs(lab: &Path, selection: &[&str]) -> anyhow::Result<Vec<&'stat
 }
 
 /// Returns the path of the binary, wherever cargo's settings put it.
-fn build(release: bool) -> anyhow::Result<String> {
+pub(crate) fn build(release: bool) -> anyhow::Result<String> {
     let output = cargo(&mut Command::new(env!("CARGO")))
         .args(["build", "--bin=noopgate", "--message-format=json-render-diagnostics"])
         .args(release.then_some("--release"))
@@ -91,7 +91,7 @@ fn build(release: bool) -> anyhow::Result<String> {
 }
 
 /// Drops what `cargo run` set for this task: build scripts that watch those variables would rerun.
-fn cargo(command: &mut Command) -> &mut Command {
+pub(crate) fn cargo(command: &mut Command) -> &mut Command {
     let inherited = std::env::vars_os().map(|(name, _)| name);
     for name in inherited.filter(|name| {
         let name = name.to_string_lossy();
@@ -113,7 +113,7 @@ fn can_isolate() -> bool {
     isolated
 }
 
-fn finish(command: &mut Command) -> anyhow::Result<()> {
+pub(crate) fn finish(command: &mut Command) -> anyhow::Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let status = command.status().with_context(|| format!("cannot run {program}"))?;
     anyhow::ensure!(status.success(), "{command:?} ended with {status}");
