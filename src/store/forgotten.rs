@@ -1,6 +1,6 @@
 //! When something about an id may last have been lost.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::BuildHasher;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -50,8 +50,6 @@ impl Forgotten {
 }
 
 fn cells_of(id: &str) -> impl Iterator<Item = usize> {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(id.as_bytes());
-    let hash = hasher.finish();
+    let hash = foldhash::quality::FixedState::default().hash_one(id);
     (0..CELLS_PER_ID).map(move |nth| (hash >> (nth * CELL_BITS)) as usize % (1 << CELL_BITS))
 }

@@ -125,7 +125,7 @@ impl Memory {
     }
 
     fn table(&self, name: &str, durable: bool) -> Result<&Table, StoreError> {
-        let new = |index| Table { index, name: name.into(), durable, slots: DashMap::new() };
+        let new = |index| Table { index, name: name.into(), durable, slots: DashMap::default() };
         (0..MAX_TABLES)
             .map(|index| self.tables[index].get_or_init(|| new(index)))
             .find(|table| *table.name == *name)

@@ -17,7 +17,7 @@ pub(super) struct Table {
     pub index: usize,
     pub name: Box<str>,
     pub durable: bool,
-    pub slots: DashMap<Arc<str>, Slot>,
+    pub slots: DashMap<Arc<str>, Slot, foldhash::fast::RandomState>,
 }
 
 #[derive(Clone)]
