@@ -1,1 +1,119 @@
-//! The listener and its CA.
+//! The sockets around the gate: listeners, certificates, tunnels and connections to the clouds.
+
+mod destination;
+mod hop;
+mod inbound;
+mod io;
+mod listener;
+mod metrics;
+mod outbound;
+pub mod tls;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+pub use destination::Destination;
+pub use inbound::{Doorkeeper, ROUTE};
+pub use io::Link;
+pub use listener::serve_router;
+pub use outbound::{ConnectTo, DialError, Dialer, ParentProxy, Way, exchange};
+pub use tls::{Authority, ListenerTls, Live, Trust};
+
+use crate::gate::Gate;
+use crate::policy::Policy;
+use destination::Purpose;
+use metrics::Metrics;
+use outbound::Clouds;
+
+/// The most that the head of a request or an answer may weigh.
+const MAX_HEAD_BYTES: usize = 64 * 1024;
+const MAX_HEADERS: usize = 256;
+
+pub struct Settings {
+    pub doorkeeper: Doorkeeper,
+    pub dialer: Dialer,
+    pub trust: Live<Trust>,
+    pub listener_tls: Option<ListenerTls>,
+    /// How long a cloud may take to begin its answer, or stay silent within it.
+    pub upstream_timeout: Duration,
+    pub drain_timeout: Duration,
+    pub max_connections: usize,
+}
+
+pub struct Proxy {
+    gate: Arc<Gate>,
+    settings: Settings,
+    metrics: Metrics,
+    clouds: Clouds,
+    /// Whether the proxy is draining. Any change also has connections check their route again.
+    draining: watch::Sender<bool>,
+}
+
+impl Proxy {
+    pub fn new(gate: Arc<Gate>, settings: Settings) -> anyhow::Result<Arc<Self>> {
+        settings.doorkeeper.vet(&gate.policy().access)?;
+        let metrics = Metrics::register(&gate.shared.reporter);
+        metrics.show_expiry(&settings.trust.load());
+        let (clouds, draining) = (Clouds::default(), watch::Sender::new(false));
+        Ok(Arc::new(Self { gate, settings, metrics, clouds, draining }))
+    }
+
+    /// Serves until `shutdown`, then lets the calls in flight finish.
+    pub async fn serve(self: Arc<Self>, listener: TcpListener, shutdown: CancellationToken) {
+        let accepting = listener::accept(
+            listener,
+            self.settings.max_connections,
+            &shutdown,
+            |stream, peer| inbound::serve(Arc::clone(&self), stream, peer),
+            |stream| inbound::turn_away(&self, stream),
+        );
+        let connections = tokio::select! {
+            connections = accepting => connections,
+            never = self.keep_house() => match never {},
+        };
+        self.draining.send_replace(true);
+        listener::drain(connections, self.settings.drain_timeout).await;
+    }
+
+    /// Puts a policy in force, also for the connections that are open.
+    pub fn set_policy(&self, policy: Policy) -> anyhow::Result<()> {
+        self.settings.doorkeeper.vet(&policy.access)?;
+        self.gate.set_policy(policy)?;
+        self.draining.send_modify(|_| ());
+        Ok(())
+    }
+
+    async fn keep_house(&self) -> std::convert::Infallible {
+        let mut expiry = tokio::time::interval(Duration::from_secs(1));
+        let mut idle = tokio::time::interval(outbound::IDLE);
+        loop {
+            tokio::select! {
+                _ = expiry.tick() => self.metrics.show_expiry(&self.settings.trust.load()),
+                _ = idle.tick() => self.clouds.close_idle(),
+            }
+        }
+    }
+
+    /// How long a socket may carry nothing: long enough for a call's own deadline to come first.
+    fn silence_limit(&self) -> Duration {
+        self.settings.upstream_timeout + Duration::from_secs(120)
+    }
+
+    fn way(&self, to: &Destination, purpose: Purpose) -> Way {
+        let (policy, host) = (self.gate.policy(), to.host.clone());
+        let shared = self.settings.doorkeeper.shared;
+        Way {
+            verifier: self.settings.trust.load().upstream.clone(),
+            silence_limit: self.silence_limit(),
+            permits: Box::new(move |address| {
+                let places = &policy.access.private_destinations;
+                let listed = places.iter().any(|place| place.covers(&host, address));
+                destination::is_permitted(address, shared, purpose, listed)
+            }),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `noopgate run`.
+
+mod child;
+pub mod environment;
+mod summary;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::serve::{self, Server};
+
+use summary::{FailOn, Summary};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write the run's incidents to this file: JSON, unless it ends in .md or .txt
+    #[arg(long, env = "NOOPGATE_REPORT", value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Exit with 1 if the command succeeds but raises an incident of this kind, or `any`
+    #[arg(long, env = "NOOPGATE_FAIL_ON", value_name = "KIND", value_delimiter = ',')]
+    fail_on: Vec<FailOn>,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    serve: serve::Args,
+}
+
+pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    serve::log_to_stderr("warn")?;
+    // Now, not after an apply of an hour, is the time to learn that it cannot be written.
+    let report = args.report.as_deref().map(summary::Report::create).transpose()?;
+    environment::inherit(&mut args.serve);
+    args.serve.security.welcomes_loopback = true;
+
+    let signals = child::Signals::catch()?;
+    let server = Server::start(args.serve).await?;
+    let gate = server.gate.clone();
+    let began = gate.shared.clock.now();
+    let exit_code = child::run(&args.command, environment::of(&server), signals).await;
+    server.stop().await;
+
+    let reporter = &gate.shared.reporter;
+    let summary =
+        Summary { exit_code, calls: reporter.totals(), incidents: reporter.seen_since(began) };
+    eprintln!("{}", summary.brief());
+    if let Some(report) = report {
+        report.write(&summary)?;
+    }
+    if let Some(incident) = summary.failure(&args.fail_on).filter(|_| exit_code == 0) {
+        eprintln!("noopgate: failing on {} {}", incident.kind.as_str(), incident.id);
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(exit_code.into())
+}

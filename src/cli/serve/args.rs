@@ -1,0 +1,121 @@
+//! The flags that `serve` and `run` share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::policy::access::Network;
+use crate::policy::{Mode, duration};
+use crate::proxy::ConnectTo;
+use crate::{cluster, store};
+
+#[derive(clap::Parser)]
+#[group(id = "serve")]
+pub struct Args {
+    /// Where the proxy listens [default: 127.0.0.1:3128; under `run`, a free port]
+    #[arg(long, env = "NOOPGATE_LISTEN", value_name = "ADDR:PORT")]
+    pub listen: Option<String>,
+    /// Where the dashboard, the API and metrics are [default: 127.0.0.1:9128; under `run`, a free port]
+    #[arg(long, env = "NOOPGATE_ADMIN_LISTEN", value_name = "ADDR:PORT")]
+    pub admin_listen: Option<String>,
+    /// Where the CA, the keys and the store are kept [default: ~/.local/state/noopgate]
+    #[arg(long, env = "NOOPGATE_STATE_DIR", value_name = "DIR")]
+    pub state_dir: Option<PathBuf>,
+    /// The policy file, reloaded when it changes [default: the built-in policy]
+    #[arg(long, env = "NOOPGATE_POLICY", value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// Use this mode, whatever the policy says
+    #[arg(long, env = "NOOPGATE_MODE")]
+    pub mode: Option<Mode>,
+    #[command(flatten)]
+    pub store: store::Args,
+    #[command(flatten)]
+    pub upstream: Upstream,
+    #[command(flatten)]
+    pub security: Security,
+    #[command(flatten)]
+    pub lifecycle: Lifecycle,
+    #[command(flatten)]
+    pub cluster: cluster::Args,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reaching the clouds")]
+pub struct Upstream {
+    /// Connect through this proxy: http[s]://[USER:PASSWORD@]HOST:PORT
+    #[arg(long, env = "NOOPGATE_UPSTREAM_PROXY", value_name = "URL", hide_env_values = true)]
+    pub upstream_proxy: Option<String>,
+    /// Domains and ranges to reach without the upstream proxy, as in NO_PROXY
+    #[arg(long, env = "NOOPGATE_UPSTREAM_NO_PROXY", value_name = "LIST", value_delimiter = ',')]
+    pub upstream_no_proxy: Vec<String>,
+    /// Send matching hosts to this address; names and certificates are still checked
+    #[arg(long, env = "NOOPGATE_CONNECT_TO", value_name = "HOST_GLOB=ADDR:PORT")]
+    #[arg(value_delimiter = ',')]
+    pub connect_to: Vec<ConnectTo>,
+    /// Trust these certificates as well as the system's roots
+    #[arg(long, env = "NOOPGATE_UPSTREAM_CA", value_name = "PEM", value_delimiter = ',')]
+    pub upstream_ca: Vec<PathBuf>,
+    /// How long a cloud may take to answer; the default outlasts a Lambda invocation
+    #[arg(long, env = "NOOPGATE_UPSTREAM_TIMEOUT", value_name = "TIME", default_value = "16m")]
+    #[arg(value_parser = timeout)]
+    pub upstream_timeout: Duration,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Access and certificates")]
+pub struct Security {
+    /// Admit clients from this range, besides the policy's access.sources
+    #[arg(long, env = "NOOPGATE_ALLOW_SOURCE", value_name = "CIDR", value_delimiter = ',')]
+    pub allow_source: Vec<Network>,
+    #[arg(skip)]
+    pub welcomes_loopback: bool,
+    /// Sign with this CA, followed by its chain [default: a CA made in the state directory]
+    #[arg(long, env = "NOOPGATE_CA_CERT", value_name = "PEM", requires = "ca_key")]
+    pub ca_cert: Option<PathBuf>,
+    /// The CA's private key
+    #[arg(long, env = "NOOPGATE_CA_KEY", value_name = "PEM", requires = "ca_cert")]
+    pub ca_key: Option<PathBuf>,
+    /// The secret behind fingerprints, which replicas share [default: made in the state directory]
+    #[arg(long, env = "NOOPGATE_FINGERPRINT_KEY", value_name = "FILE")]
+    pub fingerprint_key: Option<PathBuf>,
+    /// One token, or lines of NAME read|approve TOKEN [default: admin.token in the state directory]
+    #[arg(long, env = "NOOPGATE_ADMIN_TOKENS", value_name = "FILE")]
+    pub admin_tokens: Option<PathBuf>,
+    /// Serve the proxy over TLS with this certificate chain
+    #[arg(long, env = "NOOPGATE_TLS_CERT", value_name = "PEM", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The proxy listener's private key
+    #[arg(long, env = "NOOPGATE_TLS_KEY", value_name = "PEM", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// Serve the admin listener over TLS with this certificate chain
+    #[arg(long, env = "NOOPGATE_ADMIN_TLS_CERT", value_name = "PEM", requires = "admin_tls_key")]
+    pub admin_tls_cert: Option<PathBuf>,
+    /// The admin listener's private key
+    #[arg(long, env = "NOOPGATE_ADMIN_TLS_KEY", value_name = "PEM", requires = "admin_tls_cert")]
+    pub admin_tls_key: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connections")]
+pub struct Lifecycle {
+    /// Answer 503 to client connections beyond this many
+    #[arg(long, env = "NOOPGATE_MAX_CONNECTIONS", value_name = "N", default_value_t = 16384)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_connections: u64,
+    /// After SIGTERM, go on accepting for this long while /readyz fails
+    #[arg(long, env = "NOOPGATE_DRAIN_DELAY", value_name = "TIME", default_value = "0s")]
+    #[arg(value_parser = duration::parse)]
+    pub drain_delay: Duration,
+    /// Then give the calls in flight this long to finish
+    #[arg(long, env = "NOOPGATE_DRAIN_TIMEOUT", value_name = "TIME", default_value = "25s")]
+    #[arg(value_parser = timeout)]
+    pub drain_timeout: Duration,
+}
+
+fn timeout(text: &str) -> Result<Duration, String> {
+    let sensible = Duration::from_millis(1)..=Duration::from_secs(7 * 24 * 3600);
+    let time = duration::parse(text).map_err(|error| error.to_string())?;
+    sensible
+        .contains(&time)
+        .then_some(time)
+        .ok_or_else(|| "must be above zero, and at most 7d".into())
+}

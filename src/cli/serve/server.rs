@@ -1,0 +1,288 @@
+//! Joining the parts into a running noopgate, and stopping them in order.
+
+use std::fs::File;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+use rustix::process::{Resource, getrlimit};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::JoinHandle;
+use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::{Args, Roots, StateDir};
+use crate::admin;
+use crate::gate::{Gate, Shared};
+use crate::model::{Clock, Key};
+use crate::policy::{self, Mode, Policy};
+use crate::proxy::tls::live;
+use crate::proxy::{Dialer, Doorkeeper, ListenerTls, ParentProxy, Proxy, Settings, serve_router};
+use crate::report::Reporter;
+use crate::store::Store;
+
+const ANY_PORT: &str = "127.0.0.1:0";
+const BACKLOG: u32 = 4096;
+const MIN_KEY_BYTES: usize = 16;
+
+pub struct Server {
+    pub gate: Arc<Gate>,
+    pub proxy_address: SocketAddr,
+    pub admin_address: SocketAddr,
+    pub proxy_url: String,
+    pub admin_url: String,
+    pub state: StateDir,
+    ready: Arc<AtomicBool>,
+    drain_delay: Duration,
+    drain_timeout: Duration,
+    /// Stops the proxy alone: the rest reports on its draining.
+    closing: CancellationToken,
+    proxy: JoinHandle<()>,
+    shutdown: CancellationToken,
+    tasks: TaskTracker,
+    _lock: File,
+}
+
+impl Server {
+    /// A listener that `args` does not name gets a free port on loopback.
+    pub async fn start(args: Args) -> anyhow::Result<Self> {
+        let policy = args.policy.as_deref().map(Policy::load).transpose()?.unwrap_or_default();
+        let policy = with_mode(policy, args.mode);
+        let Args { upstream, security, lifecycle, .. } = args;
+        let parent = (upstream.upstream_proxy.as_deref().filter(|url| !url.is_empty()))
+            .map(|url| ParentProxy::new(url, &upstream.upstream_no_proxy.join(",")))
+            .transpose()
+            .context("cannot use the upstream proxy")?;
+
+        let shutdown = CancellationToken::new();
+        let state = StateDir::at(args.state_dir)?;
+        let lock = state.lock()?;
+        let given_ca = security.ca_cert.zip(security.ca_key);
+        let trust = Roots::of(&state).follow(given_ca, upstream.upstream_ca, &shutdown)?;
+        let own = |given: Option<PathBuf>, name| given.map_or_else(|| state.secret(name), Ok);
+        let key = read_key(&own(security.fingerprint_key, "keys/fingerprint.key")?)?;
+        let tokens = own(security.admin_tokens, "admin.token")?;
+        let tokens = live(
+            "the admin tokens",
+            vec![tokens.clone()],
+            move || read_tokens(&tokens),
+            &shutdown,
+        )?;
+        let tls = |cert: Option<PathBuf>, key: Option<PathBuf>| {
+            cert.zip(key)
+                .map(|(cert, key)| ListenerTls::from_files(&cert, &key, &shutdown))
+                .transpose()
+        };
+        let admin_tls = tls(security.admin_tls_cert, security.admin_tls_key)?;
+
+        let proxy_listener = bind(args.listen.as_deref(), "--listen").await?;
+        let admin_listener = bind(args.admin_listen.as_deref(), "--admin-listen").await?;
+        let (proxy_address, admin_address) =
+            (proxy_listener.local_addr()?, admin_listener.local_addr()?);
+        let settings = Settings {
+            doorkeeper: Doorkeeper {
+                shared: !is_loopback(proxy_address),
+                sources: security.allow_source,
+                welcomes_loopback: security.welcomes_loopback,
+            },
+            dialer: Dialer { connect_to: upstream.connect_to, parent },
+            trust,
+            listener_tls: tls(security.tls_cert, security.tls_key)?,
+            upstream_timeout: upstream.upstream_timeout,
+            drain_timeout: lifecycle.drain_timeout,
+            max_connections: affordable(lifecycle.max_connections),
+        };
+
+        let proxy_url = local_url(proxy_address, settings.listener_tls.is_some());
+        let admin_url = local_url(admin_address, admin_tls.is_some());
+
+        let clock = Clock::system();
+        let store = Store::connect(args.store, state.path(), clock.clone()).await?;
+        let reporter = Reporter::new(clock.clone(), store.clone()).await;
+        reporter.export_traces();
+        if let Some(parent) = &settings.dialer.parent {
+            reporter.notify_through(parent.matcher());
+        }
+        let shared = Shared { clock, key, store: store.clone(), reporter };
+        let joined = async {
+            let gate = Gate::new(shared, policy)?;
+            let proxy = Proxy::new(Arc::clone(&gate), settings)?;
+
+            anyhow::Ok((gate, proxy))
+        };
+        let (gate, proxy) = match joined.await {
+            Ok(joined) => joined,
+            Err(error) => {
+                // A store that is only dropped takes this for a crash, and doubts its proofs.
+                store.close().await;
+                return Err(error);
+            }
+        };
+
+        let (tasks, ready) = (TaskTracker::new(), Arc::new(AtomicBool::new(true)));
+        let access = admin::Access {
+            tokens,
+            on_loopback: is_loopback(admin_address),
+            ready: Arc::clone(&ready),
+        };
+        let router = admin::router(access, Arc::clone(&gate));
+        tasks.spawn(serve_router(admin_listener, admin_tls, router, shutdown.clone()));
+        tasks.spawn(keep_house(Arc::clone(&gate), shutdown.clone()));
+        let reloading =
+            reload_policy(&gate.shared.reporter, Arc::clone(&proxy), args.policy, args.mode);
+        tasks.spawn(shutdown.clone().run_until_cancelled_owned(reloading));
+        state.advertise(Some(&admin_url));
+        let closing = CancellationToken::new();
+        let proxy = tokio::spawn(proxy.serve(proxy_listener, closing.clone()));
+        tracing::info!(
+            proxy = %proxy_address,
+            admin = %admin_address,
+            mode = gate.policy().mode.as_str(),
+            state_dir = %state.path().display(),
+            version = env!("CARGO_PKG_VERSION"),
+            "listening"
+        );
+        Ok(Self {
+            gate,
+            proxy_address,
+            admin_address,
+            proxy_url,
+            admin_url,
+            state,
+            ready,
+            drain_delay: lifecycle.drain_delay,
+            drain_timeout: lifecycle.drain_timeout,
+            closing,
+            proxy,
+            shutdown,
+            tasks,
+            _lock: lock,
+        })
+    }
+
+    /// Turns readiness off, lets the calls in flight finish, and closes the store.
+    pub async fn stop(self) {
+        self.ready.store(false, Ordering::Relaxed);
+        tracing::info!("draining");
+        sleep(self.drain_delay).await;
+        let deadline = Instant::now() + self.drain_timeout;
+        self.closing.cancel();
+        self.proxy.await.ok();
+        let writes_ended = timeout_at(deadline, self.gate.drain()).await.is_ok();
+
+        self.shutdown.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.gate.shared.reporter.flush().await;
+        if writes_ended {
+            self.gate.shared.store.close().await;
+        } else {
+            tracing::warn!("a write is still unanswered, so the next start treats this as a crash");
+        }
+        self.state.advertise(None);
+        tracing::info!("stopped");
+    }
+}
+
+async fn keep_house(gate: Arc<Gate>, shutdown: CancellationToken) {
+    let reporting = gate.shared.reporter.run(|| gate.policy(), shutdown.clone());
+    tokio::join!(gate.run(shutdown), reporting);
+}
+
+fn reload_policy(
+    reporter: &Reporter,
+    proxy: Arc<Proxy>,
+    file: Option<PathBuf>,
+    mode: Option<Mode>,
+) -> impl Future<Output = ()> + use<> {
+    let (failures, stale): (Counter, Gauge) = Default::default();
+    let metrics = reporter.metrics();
+    metrics.register(
+        "policy_reload_failures",
+        "Edits of the policy that were refused",
+        failures.clone(),
+    );
+    metrics.register(
+        "policy_stale",
+        "1 while the policy file is not the one in force",
+        stale.clone(),
+    );
+    let on_change = move |loaded: anyhow::Result<Policy>| {
+        let outcome = loaded.and_then(|policy| proxy.set_policy(with_mode(policy, mode)));
+        stale.set(outcome.is_err().into());
+        match outcome {
+            Ok(()) => tracing::info!("reloaded the policy"),
+            Err(error) => {
+                failures.inc();
+                tracing::error!(error = format!("{error:#}"), "kept the running policy");
+            }
+        }
+    };
+    let watching = file.map(|file| policy::watch(file, on_change));
+    async {
+        if let Some(watching) = watching {
+            watching.await;
+        }
+    }
+}
+
+fn with_mode(mut policy: Policy, mode: Option<Mode>) -> Policy {
+    if let Some(mode) = mode {
+        policy.force_mode(mode);
+    }
+    policy
+}
+
+async fn bind(address: Option<&str>, flag: &str) -> anyhow::Result<TcpListener> {
+    let address = address.unwrap_or(ANY_PORT);
+    let listen = async {
+        let found = tokio::net::lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6);
+        let found = found.ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+        let socket = if found.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(found)?;
+        socket.listen(BACKLOG)
+    };
+    listen.await.with_context(|| format!("cannot listen on {address} ({flag})"))
+}
+
+/// How a process on this machine reaches a listener.
+fn local_url(mut address: SocketAddr, tls: bool) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("{}://{address}", if tls { "https" } else { "http" })
+}
+
+fn is_loopback(address: SocketAddr) -> bool {
+    address.ip().to_canonical().is_loopback()
+}
+
+/// Leaves a quarter of the descriptors to the connections to the clouds, and to the store.
+fn affordable(wanted: u64) -> usize {
+    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    wanted.min(descriptors / 4 * 3).try_into().unwrap_or(usize::MAX)
+}
+
+fn read_key(file: &Path) -> anyhow::Result<Key> {
+    let secret = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    // Replicas must agree whether or not an editor ended the line.
+    let secret = secret.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&secret).trim_ascii();
+    ensure!(
+        secret.len() >= MIN_KEY_BYTES,
+        "the fingerprint key in {} is shorter than {MIN_KEY_BYTES} bytes",
+        file.display()
+    );
+    Ok(Key::derive(secret))
+}
+
+fn read_tokens(file: &Path) -> anyhow::Result<admin::Tokens> {
+    let read = || admin::Tokens::parse(&std::fs::read_to_string(file)?);
+    read().with_context(|| format!("cannot use the admin tokens in {}", file.display()))
+}

@@ -1,0 +1,40 @@
+//! `http://` requests, from clients whose `HTTP_PROXY` points here as well.
+
+use http::header::{CONNECTION, HOST};
+use http::uri::Scheme;
+use http::{HeaderValue, Request, Response};
+use hyper::body::Incoming;
+
+use super::{Refusal, Visit};
+use crate::gate::Body;
+use crate::proxy::destination::Purpose;
+use crate::proxy::io::limit_stalls;
+use crate::proxy::outbound::{address_for_http1, exchange, relay};
+use crate::proxy::{DialError, hop};
+
+/// Passes one request on unread. That would take a cloud API's calls around the guards, and
+/// their credentials over the network in the clear, so those are refused.
+pub async fn forward(visit: Visit, request: Request<Incoming>) -> Result<Response<Body>, Refusal> {
+    let Visit { proxy, client, to, .. } = &visit;
+    if request.uri().scheme() != Some(&Scheme::HTTP) || proxy.gate.intercepts(client, &to.host) {
+        return Err(Refusal::Cleartext);
+    }
+    let limit = proxy.settings.upstream_timeout;
+    let mut request = request.map(|body| limit_stalls(body, limit, ()));
+    let url = request.uri().clone();
+    hop::strip(request.headers_mut());
+    // The URL's host is the one that counts (RFC 9112, 3.2.2).
+    request.headers_mut().remove(HOST);
+    address_for_http1(&mut request);
+
+    let way = proxy.way(to, Purpose::Tunnel);
+    let (link, parent) = proxy.settings.dialer.first_hop(to, &way).await?;
+    if let Some(parent) = parent {
+        *request.uri_mut() = url;
+        parent.sign(request.headers_mut());
+    }
+    proxy.metrics.tunnels.inc();
+    let mut answer = relay(exchange(link, request).await.map_err(DialError::from)?, limit, ());
+    answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    Ok(answer)
+}

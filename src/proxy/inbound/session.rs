@@ -1,0 +1,215 @@
+//! An inspected connection: TLS with a leaf of ours, then each call through the gate.
+
+use std::convert::Infallible;
+use std::io;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use http::header::{CONNECTION, CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
+use http::{HeaderValue, Method, Request, Response, Version};
+use http_body::Body as _;
+use hyper::body::Incoming;
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use rustls::ServerConfig;
+use rustls::server::Acceptor;
+use tokio::sync::Notify;
+use tokio::time::sleep;
+use tokio_rustls::LazyConfigAcceptor;
+
+use super::{Refusal, Visit};
+use crate::gate::{Body, Site};
+use crate::proxy::io::{aside, limit_stalls, within};
+use crate::proxy::outbound::Cloud;
+use crate::proxy::tls::{HANDSHAKE_TIMEOUT, HTTP2};
+use crate::proxy::{MAX_HEAD_BYTES, MAX_HEADERS, hop};
+
+const MAX_STREAMS: u32 = 256;
+/// How many more calls than it lets finish a connection may cancel. Each cancelled call resets a
+/// stream towards the cloud, which would hang up on a connection that other clients share.
+const MAX_CANCELLED: u64 = 4 * MAX_STREAMS as u64;
+const FIRST_CALL_TIMEOUT: Duration = Duration::from_secs(30);
+/// Longer than the 90 s after which Go closes an idle connection, so the two closes never race.
+const IDLE: Duration = Duration::from_secs(100);
+/// How long a request body of a stated length may pause. An open-ended one may be a stream.
+const BODY_PAUSE: Duration = Duration::from_secs(60);
+/// Closing an HTTP/1.1 connection between calls can cross the next on the wire, so a busy one
+/// first gets this long to be told in an answer.
+const PARTING: Duration = Duration::from_millis(500);
+
+type Tls = tokio_rustls::server::TlsStream<TokioIo<Upgraded>>;
+
+struct Session {
+    visit: Visit,
+    site: ArcSwap<Site>,
+    cloud: Cloud,
+    begun: AtomicU64,
+    answered: AtomicU64,
+    parting: AtomicBool,
+    flooded: Notify,
+}
+
+pub async fn serve(visit: Visit, site: Site, leaf: Arc<ServerConfig>, link: TokioIo<Upgraded>) {
+    let session = Arc::new(Session {
+        cloud: Cloud::new(Arc::clone(&visit.proxy), visit.to.clone()),
+        visit,
+        site: ArcSwap::from_pointee(site),
+        begun: AtomicU64::new(0),
+        answered: AtomicU64::new(0),
+        parting: AtomicBool::new(false),
+        flooded: Notify::new(),
+    });
+    let Visit { proxy, client, .. } = &session.visit;
+    let serving: Pin<Box<dyn Future<Output = ()> + Send>> =
+        match Box::pin(within(HANDSHAKE_TIMEOUT, session.handshake(link, leaf))).await {
+            Ok(tls) if tls.get_ref().1.alpn_protocol() == Some(HTTP2) => {
+                Box::pin(session.http2(tls))
+            }
+            Ok(tls) => Box::pin(session.http1(tls)),
+            Err(error) => return proxy.metrics.handshake_failed("client", &client.name, &error),
+        };
+    serving.await;
+}
+
+impl Session {
+    async fn handshake(
+        &self,
+        link: TokioIo<Upgraded>,
+        leaf: Arc<ServerConfig>,
+    ) -> io::Result<Box<Tls>> {
+        let start = LazyConfigAcceptor::new(Acceptor::default(), link).await?;
+        if start.client_hello().server_name().is_some_and(|name| !self.visit.to.is_named(name)) {
+            let why = format!("the TLS server name is not {}", self.visit.to.host);
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+        }
+        start.into_stream(leaf).await.map(Box::new)
+    }
+
+    async fn http1(self: &Arc<Self>, tls: Box<Tls>) {
+        let connection = http1::Builder::new()
+            .header_read_timeout(None)
+            .max_header_size(MAX_HEAD_BYTES)
+            .max_headers(MAX_HEADERS)
+            .serve_connection(TokioIo::new(tls), service_fn(|request| self.call(request)));
+        self.supervise(pin!(connection), http1::Connection::graceful_shutdown, PARTING).await;
+    }
+
+    async fn http2(self: &Arc<Self>, tls: Box<Tls>) {
+        let session = Arc::clone(self);
+        let service = service_fn(move |request| {
+            let session = Arc::clone(&session);
+            async move { session.call(request).await }
+        });
+        let connection = http2::Builder::new(TokioExecutor::new())
+            .max_concurrent_streams(MAX_STREAMS)
+            .max_header_list_size(MAX_HEAD_BYTES as u32)
+            .serve_connection(TokioIo::new(tls), service);
+        self.supervise(pin!(connection), http2::Connection::graceful_shutdown, Duration::ZERO)
+            .await;
+    }
+
+    /// Drives a connection, and asks it to finish once it is idle or has been outlived.
+    async fn supervise<C: Future>(
+        &self,
+        mut connection: Pin<&mut C>,
+        finish: fn(Pin<&mut C>),
+        parting: Duration,
+    ) {
+        let retired = async {
+            tokio::select! {
+                () = self.idle() => {}
+                _ = self.visit.outlived(|| self.refresh_site()) => {}
+            }
+            self.parting.store(true, Relaxed);
+            sleep(parting).await;
+        };
+        let serving = async {
+            tokio::select! {
+                biased;
+                _ = connection.as_mut() => return,
+                () = aside(retired) => {}
+            }
+            finish(connection.as_mut());
+            connection.await;
+        };
+        tokio::select! {
+            biased;
+            () = serving => {}
+            () = aside(self.abused()) => {}
+        }
+    }
+
+    /// Takes up what a new policy says of the host. False if it is no longer inspected.
+    fn refresh_site(&self) -> bool {
+        self.visit.reinspection().map(|(site, _)| self.site.store(Arc::new(site))).is_some()
+    }
+
+    /// A head that trickles in counts as no call, so this ends slow clients too.
+    async fn idle(&self) {
+        loop {
+            let before = self.begun.load(Relaxed);
+            sleep(IDLE).await;
+            if self.begun.load(Relaxed) == before {
+                return;
+            }
+        }
+    }
+
+    async fn abused(&self) {
+        let silent = async {
+            sleep(FIRST_CALL_TIMEOUT).await;
+            self.begun.load(Relaxed) == 0
+        };
+        tokio::select! {
+            true = silent => {}
+            () = self.flooded.notified() => {
+                let Visit { proxy, client, .. } = &self.visit;
+                let error = io::Error::other("the connection cancels most of its calls");
+                proxy.metrics.refused("reset_flood", &client.name, &error);
+            }
+        }
+    }
+
+    async fn call(&self, mut request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
+        let Visit { proxy, client, .. } = &self.visit;
+        if self.begun.fetch_add(1, Relaxed) > 2 * self.answered.load(Relaxed) + MAX_CANCELLED {
+            self.flooded.notify_one();
+        }
+        let is_http1 = request.version() != Version::HTTP_2;
+        let mut answer = match self.check(&request) {
+            Ok(()) => {
+                hop::strip(request.headers_mut());
+                let is_sized = request.body().size_hint().exact().is_some();
+                let pause = if is_sized { BODY_PAUSE } else { proxy.settings.upstream_timeout };
+                let request = request.map(|body| limit_stalls(body, pause, ()));
+                proxy.gate.handle(client, &self.site.load_full(), request, &self.cloud).await
+            }
+            Err(refusal) => refusal.answer(proxy, &client.name),
+        };
+        self.answered.fetch_add(1, Relaxed);
+        if is_http1 && self.parting.load(Relaxed) {
+            answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+        }
+        Ok(answer)
+    }
+
+    /// The gate judges a call by the host of its connection, so the cloud must see no other.
+    fn check(&self, request: &Request<Incoming>) -> Result<(), Refusal> {
+        let (to, headers) = (&self.visit.to, request.headers());
+        if request.method() == Method::CONNECT {
+            return Err(Refusal::NestedTunnel);
+        }
+        if headers.contains_key(TRANSFER_ENCODING) && headers.contains_key(CONTENT_LENGTH) {
+            return Err(Refusal::TwoLengths);
+        }
+        let mut hosts = headers.get_all(HOST).iter().map(|host| host.to_str().unwrap_or_default());
+        let names = [hosts.next(), request.uri().authority().map(|name| name.as_str())];
+        let agree = names != [None, None] && names.iter().flatten().all(|name| to.is_named(name));
+        if agree && hosts.next().is_none() { Ok(()) } else { Err(Refusal::OtherHost) }
+    }
+}

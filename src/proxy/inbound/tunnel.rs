@@ -1,0 +1,82 @@
+//! Bytes passed on unread.
+
+use std::future::poll_fn;
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, split};
+
+use super::{Outlived, Visit};
+use crate::proxy::Link;
+use crate::proxy::io::{Stream, aside, poll_chunk};
+
+/// A tunnel does not show where its calls end. It is taken to be between two when the cloud spoke
+/// last and then nothing moved for a lull. A new policy must apply soon; a drain can be careful.
+const POLICY_LULL: Duration = Duration::from_millis(250);
+const POLICY_PATIENCE: Duration = Duration::from_secs(5);
+const DRAIN_LULL: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+struct Traffic {
+    chunks: AtomicU64,
+    awaits_cloud: AtomicBool,
+}
+
+pub async fn serve(visit: Visit, client: impl Stream, cloud: Link) {
+    visit.proxy.metrics.tunnels.inc();
+    let traffic = Traffic::default();
+    let ((from_client, to_client), (from_cloud, to_cloud)) = (split(client), split(cloud));
+    let both_ways = async {
+        tokio::try_join!(
+            pump(from_client, to_cloud, || traffic.note(true)),
+            pump(from_cloud, to_client, || traffic.note(false)),
+        )
+    };
+    let wind_down = async {
+        match visit.outlived(|| visit.reinspection().is_none()).await {
+            Outlived::ByPolicy => {
+                tokio::time::timeout(POLICY_PATIENCE, traffic.lull(POLICY_LULL)).await.ok();
+            }
+            Outlived::ByDrain => traffic.lull(DRAIN_LULL).await,
+        }
+    };
+    tokio::select! {
+        _ = both_ways => {}
+        () = aside(wind_down) => {}
+    }
+}
+
+/// Copies one direction, and passes its end on while the other goes on.
+async fn pump(
+    mut from: impl AsyncRead + Unpin,
+    mut to: impl AsyncWrite + Unpin,
+    moved: impl Fn(),
+) -> io::Result<()> {
+    loop {
+        let chunk = poll_fn(|cx| poll_chunk(&mut from, cx)).await?;
+        if chunk.is_empty() {
+            return to.shutdown().await;
+        }
+        to.write_all(&chunk).await?;
+        to.flush().await?;
+        moved();
+    }
+}
+
+impl Traffic {
+    fn note(&self, towards_cloud: bool) {
+        self.chunks.fetch_add(1, Relaxed);
+        self.awaits_cloud.store(towards_cloud, Relaxed);
+    }
+
+    async fn lull(&self, length: Duration) {
+        loop {
+            let before = self.chunks.load(Relaxed);
+            tokio::time::sleep(length).await;
+            if self.chunks.load(Relaxed) == before && !self.awaits_cloud.load(Relaxed) {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! A deadline on silence that costs progress nothing: no clock is read and no timer is reset.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body::{Body as _, Frame, SizeHint};
+use hyper::body::Incoming;
+use tokio::time::{Instant, Sleep};
+
+use crate::gate::Body;
+
+/// The timer fires this often within the limit, so a stall is noticed at most a quarter late.
+const CHECKS: u32 = 4;
+
+pub struct Stall {
+    limit: Duration,
+    /// Made at the first wait, which most bodies never come to.
+    timer: Option<Pin<Box<Sleep>>>,
+    silent_checks: u32,
+}
+
+impl Stall {
+    pub fn new(limit: Duration) -> Self {
+        Self { limit, timer: None, silent_checks: 0 }
+    }
+
+    /// Passes `attempt` on, unless every attempt has been pending for the limit.
+    pub fn watch<T>(&mut self, cx: &mut Context<'_>, attempt: Poll<T>) -> Poll<io::Result<T>> {
+        if attempt.is_ready() {
+            self.silent_checks = 0;
+            return attempt.map(Ok);
+        }
+        let period = self.limit / CHECKS;
+        let timer = self.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(period)));
+        while self.silent_checks <= CHECKS {
+            ready!(timer.as_mut().poll(cx));
+            timer.as_mut().reset(Instant::now() + period);
+            self.silent_checks += 1;
+        }
+        Poll::Ready(Err(io::Error::new(io::ErrorKind::TimedOut, "the peer fell silent")))
+    }
+}
+
+/// A body that fails once it has been silent for `limit`. It keeps `held` for as long as it lives.
+pub fn limit_stalls(
+    body: Incoming,
+    limit: Duration,
+    held: impl Send + Sync + Unpin + 'static,
+) -> Body {
+    if body.is_end_stream() {
+        return Body::default();
+    }
+    Body::new(Watched { body, stall: Stall::new(limit), _held: held })
+}
+
+struct Watched<H> {
+    body: Incoming,
+    stall: Stall,
+    _held: H,
+}
+
+impl<H: Unpin> http_body::Body for Watched<H> {
+    type Data = Bytes;
+    type Error = tower::BoxError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
+        let attempt = Pin::new(&mut self.body).poll_frame(cx).map_err(Into::into);
+        self.stall.watch(cx, attempt).map(|seen| seen.unwrap_or_else(|e| Some(Err(e.into()))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::poll_fn;
+    use std::pin::pin;
+
+    use super::*;
+
+    async fn wait(stall: &mut Stall, seconds: u64) -> io::Result<()> {
+        let mut peer = pin!(tokio::time::sleep(Duration::from_secs(seconds)));
+        poll_fn(|cx| {
+            let attempt = peer.as_mut().poll(cx);
+            stall.watch(cx, attempt)
+        })
+        .await
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn slow_progress_goes_on_and_silence_ends() {
+        let mut stall = Stall::new(Duration::from_secs(60));
+        for _ in 0..20 {
+            wait(&mut stall, 59).await.unwrap();
+        }
+        assert_eq!(wait(&mut stall, 76).await.unwrap_err().kind(), io::ErrorKind::TimedOut);
+    }
+}

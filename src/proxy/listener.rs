@@ -1,0 +1,86 @@
+//! Accepting connections, and letting them finish.
+
+use std::io::ErrorKind;
+use std::net::IpAddr;
+use std::pin::pin;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::io::Socket;
+use super::{ListenerTls, MAX_HEAD_BYTES};
+
+/// Accepts until `shutdown`, and returns the connections that are still open.
+pub async fn accept<F: Future<Output = ()> + Send + 'static>(
+    listener: TcpListener,
+    limit: usize,
+    shutdown: &CancellationToken,
+    serve: impl Fn(TcpStream, IpAddr) -> F,
+    turn_away: impl Fn(TcpStream),
+) -> JoinSet<()> {
+    let mut connections = JoinSet::new();
+    loop {
+        let accepted = tokio::select! {
+            biased;
+            () = shutdown.cancelled() => return connections,
+            Some(_) = connections.join_next() => continue,
+            accepted = listener.accept() => accepted,
+        };
+        match accepted {
+            Ok((stream, _)) if connections.len() >= limit => turn_away(stream),
+            Ok((stream, peer)) => drop(connections.spawn(serve(stream, peer.ip().to_canonical()))),
+            Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
+            Err(error) => {
+                // Out of descriptors, as a rule: trying again at once would only spin.
+                tracing::error!(%error, "cannot accept connections");
+                tokio::time::sleep(Duration::from_millis(500)).await;
+            }
+        }
+    }
+}
+
+/// Waits for the connections to end, and cuts those that outlast `patience`.
+pub async fn drain(mut connections: JoinSet<()>, patience: Duration) {
+    let ended = async { while connections.join_next().await.is_some() {} };
+    if tokio::time::timeout(patience, ended).await.is_err() {
+        tracing::warn!(connections = connections.len(), "cut the connections that did not end");
+        connections.shutdown().await;
+    }
+}
+
+const ROUTER_CONNECTIONS: usize = 512;
+/// Above a scrape's usual interval, so that Prometheus keeps its connection.
+const ROUTER_IDLE: Duration = Duration::from_secs(100);
+const ROUTER_DRAIN: Duration = Duration::from_secs(2);
+
+/// Serves a router over HTTP/1.1 until `shutdown`.
+pub async fn serve_router(
+    listener: TcpListener,
+    tls: Option<ListenerTls>,
+    router: axum::Router,
+    shutdown: CancellationToken,
+) {
+    let serve = |stream, _| {
+        let (tls, router, shutdown) = (tls.clone(), router.clone(), shutdown.clone());
+        async move {
+            let socket = Socket::new(stream, ROUTER_IDLE);
+            let Ok(link) = ListenerTls::secure(tls.as_ref(), socket).await else { return };
+            let connection = http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(ROUTER_IDLE)
+                .max_header_size(MAX_HEAD_BYTES)
+                .serve_connection(TokioIo::new(link), TowerToHyperService::new(router));
+            let mut connection = pin!(connection);
+            if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
+                connection.as_mut().graceful_shutdown();
+                connection.await.ok();
+            }
+        }
+    };
+    drain(accept(listener, ROUTER_CONNECTIONS, &shutdown, serve, drop).await, ROUTER_DRAIN).await;
+}
