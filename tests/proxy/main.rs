@@ -1,0 +1,10 @@
+//! The real binary, between a client and a TLS origin on loopback.
+
+mod abuse;
+mod access;
+mod certificates;
+mod commands;
+mod faults;
+mod lifecycle;
+mod relaying;
+mod rig;
