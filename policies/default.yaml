@@ -21,8 +21,8 @@ storms:
   after: 1m
   quota_share: 50%
   rate: 50/s
-  token_rate: 5/s
-  steady: { rate: 20/m, after: 30m }
+  token_rate: 2/s
+  steady: { rate: 30/m, after: 10m }
 
 guards:
   replacement: { action: hold, window: 1h, min_capacity: 80% }

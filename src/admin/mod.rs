@@ -5,7 +5,7 @@ mod approvals;
 mod error;
 mod extract;
 mod incidents;
-mod throttle;
+pub mod throttle;
 mod tokens;
 
 use std::sync::Arc;

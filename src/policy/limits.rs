@@ -1,12 +1,22 @@
 //! The `limits`, `quotas`, `queue` and `storms` sections.
 
 use std::num::NonZeroU32;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::{Matcher, Percent, Rate, duration};
+
+/// The quotas in `policies/quotas.yaml`.
+pub fn published_quotas() -> &'static [Limit] {
+    static QUOTAS: LazyLock<Vec<Limit>> = LazyLock::new(|| {
+        serde_saphyr::from_str(include_str!("../../policies/quotas.yaml"))
+            .expect("the built-in quotas are tested")
+    });
+    &QUOTAS
+}
 
 /// A budget for the calls that match.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]

@@ -28,6 +28,7 @@ pub use files::{follow, watch};
 pub use guards::GuardPolicy;
 pub use limits::{
     Dimension, EnforceQuotas, Limit, QueuePolicy, QuotaPolicy, SteadyPolicy, StormPolicy,
+    published_quotas,
 };
 pub use loops::{BackoffPolicy, LoopPolicy, OnIgnored, OnUnproven, PacePolicy, ProbePolicy};
 pub use matcher::{Glob, Matcher};

@@ -34,6 +34,8 @@ pub struct Rate {
 }
 
 impl Rate {
+    pub const ONE_A_SECOND: Rate = Rate { calls: 1.0, period: Duration::from_secs(1) };
+
     pub fn per_second(self) -> f64 {
         self.calls / self.period.as_secs_f64()
     }

@@ -70,8 +70,11 @@ fn located(file: &str, at: Option<Location>, message: &str) -> anyhow::Error {
 
 fn parse<T: DeserializeOwned>(mut bytes: &[u8]) -> Result<Vec<T>, serde_saphyr::Error> {
     // `off` stays a word, and an account number keeps its leading zero.
-    let options =
-        serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true };
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        budget: serde_saphyr::budget! { enforce_alias_anchor_ratio: false },
+    };
     serde_saphyr::read_with_options(&mut bytes, options).collect()
 }
 

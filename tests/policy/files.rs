@@ -98,3 +98,11 @@ async fn swapping_a_symlink_to_an_extended_file_reloads() {
     std::fs::rename(folder.path("next"), folder.path("data")).unwrap();
     assert_eq!(reloads.next().await, Some(Mode::Bypass));
 }
+
+#[test]
+fn one_anchor_may_be_used_hundreds_of_times() {
+    let entry = |number| format!("  - {{ match: {{ resource: r{number} }}, loops: *lenient }}\n");
+    let entries: String = (0..300).map(entry).collect();
+    let text = format!("x-lenient: &lenient {{ ignored: suppress }}\noverrides:\n{entries}");
+    assert_eq!(Folder::with(&[("policy.yaml", &text)]).load().err(), None);
+}

@@ -1,32 +1,158 @@
 //! Keeps calls inside their budgets, and notices storms.
 
+mod account;
+mod draw;
+mod storms;
+mod table;
+mod talkers;
+mod throttles;
+mod usage;
+
+use std::sync::Arc;
 use std::time::Duration;
 
+use self::draw::{Draw, subject_of};
+use self::storms::Storms;
+use self::table::Table;
+pub use self::talkers::{Talker, TopTalkers};
+pub use self::throttles::Throttle;
+pub use self::usage::QuotaUse;
+use self::usage::Survey;
 use super::{Context, Shared};
-use crate::model::{Client, IncidentId, QuotaHint};
-use crate::policy::Policy;
+use crate::limit::{Refusal, hash};
+use crate::model::{Client, Clock, IncidentId, QuotaHint, Time};
+use crate::policy::{EnforceQuotas, Mode, Policy};
+
+/// Azure's SDKs give up when told to wait longer.
+const LONGEST_RETRY_AFTER: u64 = 60;
 
 /// A call that its budget had no room for.
+#[derive(Debug)]
 pub struct Throttled {
     pub incident: Option<IncidentId>,
     pub retry_after: Duration,
     pub message: String,
 }
 
-pub struct Budgets {}
+pub struct Budgets {
+    clock: Clock,
+    table: Arc<Table>,
+    storms: Storms,
+    survey: Survey,
+}
 
 impl Budgets {
-    pub fn new(_: &Shared) -> Self {
-        Self {}
+    pub fn new(shared: &Shared) -> Self {
+        Self {
+            clock: shared.clock.clone(),
+            table: Table::new(shared),
+            storms: Storms::default(),
+            survey: Survey::new(shared),
+        }
     }
 
-    pub async fn admit(&self, _: &Context<'_>) -> Result<(), Throttled> {
+    /// Returns once each of the call's budgets has given it a token, or one has not in time.
+    pub async fn admit(&self, cx: &Context<'_>) -> Result<(), Throttled> {
+        let arrived = self.clock.now();
+        let quota = Draw::quota(cx);
+        let sign = self.storms.watch(cx, &quota, arrived);
+        let throttle = Throttle::rate_for(&cx.shared.store, &cx.call.client).await;
+        let subject = self.table.has_subjects().then(|| Draw::subject(cx));
+        // Narrowest first, so that a call which waits holds no token that others could use.
+        let draws = [
+            throttle.map(|rate| Draw::throttle(cx, rate)),
+            subject.filter(|subject| self.table.has(subject)),
+            Draw::limit(cx),
+            Some(quota),
+        ];
+        let mut now = arrived;
+        for draw in draws.iter().flatten() {
+            let Err(next_token) = self.table.draw(cx, draw, arrived, &mut now).await else {
+                continue;
+            };
+            let incident = self.storms.refused(cx, draw, now);
+            return match cx.mode {
+                Mode::Enforce => Err(Throttled::new(incident, next_token, now)),
+                Mode::Observe | Mode::Bypass => Ok(()),
+            };
+        }
+        if let Some(sign) = sign {
+            self.storms.forwarded(cx, &sign, now);
+        }
         Ok(())
     }
 
-    pub fn answered(&self, _: &Context<'_>, _throttled: bool, _: Option<QuotaHint>) {}
+    /// Learns from the cloud's answer to a forwarded call.
+    pub fn answered(&self, cx: &Context<'_>, throttled: bool, hint: Option<QuotaHint>) {
+        if !throttled && hint.is_none() {
+            return;
+        }
+        let (now, hint) = (self.clock.now(), hint.unwrap_or_default());
+        let refusal = Refusal {
+            client: hash(&cx.call.client.name),
+            subject: subject_of(cx.call),
+            retry_after: hint.retry_after,
+        };
+        let (_, latest_rate) = self.table.with(cx, &Draw::quota(cx), |quota| {
+            quota.reported(hint, now);
+            if throttled {
+                quota.throttled(refusal, quota.latest_rate(), now);
+            }
+            quota.latest_rate()
+        });
+        if !throttled {
+            return;
+        }
+        self.survey.count_throttle(cx.call);
+        // The limit that was hit may be this resource's own, which should slow nothing else.
+        if cx.policy.quotas.enforce != EnforceQuotas::Never {
+            self.table.with(cx, &Draw::subject(cx), |it| it.throttled(refusal, latest_rate, now));
+        }
+    }
 
-    pub fn token_connection(&self, _: &Shared, _: &Policy, _: &Client, _host: &str) {}
+    /// Counts a connection to a token host, whose calls are not read.
+    pub fn token_connection(&self, shared: &Shared, policy: &Policy, client: &Client, host: &str) {
+        self.storms.connected(shared, &policy.storms, client, host, self.clock.now());
+    }
 
-    pub fn sweep(&self) {}
+    /// Drops idle keys, renews the figures and splits each budget anew between the replicas.
+    pub fn sweep(&self) {
+        let now = self.clock.now();
+        self.storms.sweep(now);
+        self.survey.sweep(&self.table, now);
+    }
+
+    pub fn top_talkers(&self) -> TopTalkers {
+        self.storms.talkers.top(self.clock.now())
+    }
+
+    /// Whether the client is among the recent talkers.
+    pub fn has_heard_from(&self, client: &str) -> bool {
+        !self
+            .storms
+            .talkers
+            .top_among(self.clock.now(), |it| it.client == client)
+            .clients
+            .is_empty()
+    }
+
+    /// The fullest quotas at the latest sweep.
+    pub fn quota_use(&self) -> Vec<QuotaUse> {
+        self.survey.fullest()
+    }
+}
+
+impl Throttled {
+    fn new(incident: IncidentId, next_token: Time, now: Time) -> Self {
+        let seconds = next_token.since(now).as_secs_f64().ceil() as u64;
+        Self {
+            // Controllers act on words in a message, so it holds no text of a user's.
+            message: format!(
+                "Rate exceeded: noopgate has no budget left for this call. Try again later, or \
+                 see `noopgate explain {incident}`."
+            ),
+            incident: Some(incident),
+            retry_after: Duration::from_secs(seconds.clamp(1, LONGEST_RETRY_AFTER)),
+        }
+    }
 }
