@@ -1,9 +1,158 @@
-//! The routes for approvals.
+//! The API for approvals and freezes.
 
-use axum::Router;
+use std::time::Duration;
 
-use super::Admin;
+use axum::extract::{Path, State};
+use axum::routing::{delete, get, post};
+use axum::{Extension, Json, Router};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Admin, ApiError, Body, Caller};
+use crate::gate::guards::{OrderError, OrderKind};
+use crate::guard::{Guard, Order, Signature};
+use crate::model::IncidentId;
+use crate::policy::duration;
+
+/// Long enough for a person to run a pipeline again the next morning.
+const APPROVAL_LASTS: Duration = Duration::from_hours(24);
+const LONGEST_TEXT: usize = 500;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OrderRequest {
+    pub cluster: Option<String>,
+    pub resource: Option<String>,
+    pub guard: Option<Guard>,
+    #[serde(rename = "for")]
+    pub length: Option<Length>,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Length(#[serde(with = "duration")] pub Duration);
+
+#[derive(Serialize, Deserialize)]
+pub struct OrderView {
+    pub cluster: String,
+    pub resource: Option<String>,
+    pub guard: Option<Guard>,
+    pub until: Timestamp,
+    pub by: String,
+    pub reason: Option<String>,
+}
 
 pub fn routes() -> Router<Admin> {
+    let orders = |kind| {
+        let router = Router::new().route("/", get(list).post(give));
+        router.route("/{*cluster}", delete(withdraw)).layer(Extension(kind))
+    };
     Router::new()
+        .route("/api/v1/incidents/{id}/approve", post(approve))
+        .nest("/api/v1/approvals", orders(OrderKind::Approval))
+        .nest("/api/v1/freezes", orders(OrderKind::Freeze))
+}
+
+async fn approve(
+    State(admin): State<Admin>,
+    Path(id): Path<IncidentId>,
+    caller: Caller,
+    Body(request): Body<OrderRequest>,
+) -> Result<Json<OrderView>, ApiError> {
+    request.check()?;
+    if request.cluster.is_some() || request.resource.is_some() || request.guard.is_some() {
+        return Err(ApiError::bad_request("a held change takes only `for` and `reason`"));
+    }
+    let length = request.length.map_or(APPROVAL_LASTS, |length| length.0);
+    match admin.gate.guards.approve(&id, sign(&admin, caller, request.reason), length).await {
+        Ok(order) => Ok(Json(order.into())),
+        Err(error @ OrderError::NotHeld) => {
+            super::incidents::find(&admin, &id)?;
+            Err(error.into())
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+async fn list(
+    State(admin): State<Admin>,
+    Extension(kind): Extension<OrderKind>,
+) -> Json<Vec<OrderView>> {
+    views(admin.gate.guards.orders(kind).await)
+}
+
+async fn give(
+    State(admin): State<Admin>,
+    Extension(kind): Extension<OrderKind>,
+    caller: Caller,
+    Body(request): Body<OrderRequest>,
+) -> Result<Json<OrderView>, ApiError> {
+    request.check()?;
+    let OrderRequest { cluster: Some(cluster), length: Some(length), resource, guard, reason } =
+        request
+    else {
+        return Err(ApiError::bad_request("`cluster` and `for` are both needed"));
+    };
+    if kind == OrderKind::Freeze && (resource.is_some() || guard.is_some()) {
+        return Err(ApiError::bad_request("a freeze covers a whole cluster"));
+    }
+    let signature = sign(&admin, caller, reason);
+    let order = Order { cluster, resource, guard, until: signature.at + length.0, signature };
+    admin.gate.guards.order(kind, order.clone()).await?;
+    Ok(Json(order.into()))
+}
+
+async fn withdraw(
+    State(admin): State<Admin>,
+    Extension(kind): Extension<OrderKind>,
+    Path(cluster): Path<String>,
+    caller: Caller,
+) -> Result<Json<Vec<OrderView>>, ApiError> {
+    let withdrawn = admin.gate.guards.withdraw(kind, &cluster, sign(&admin, caller, None)).await?;
+    if withdrawn.is_empty() {
+        let message = format!("none is in force for {cluster:?}; name it as it was given");
+        return Err(ApiError::not_found(message));
+    }
+    Ok(views(withdrawn))
+}
+
+fn sign(admin: &Admin, caller: Caller, reason: Option<String>) -> Signature {
+    let reason = reason.filter(|reason| !reason.trim().is_empty());
+    Signature { by: caller.name.to_string(), reason, at: admin.gate.shared.clock.now() }
+}
+
+fn views(orders: Vec<Order>) -> Json<Vec<OrderView>> {
+    Json(orders.into_iter().map(OrderView::from).collect())
+}
+
+impl OrderRequest {
+    fn check(&self) -> Result<(), ApiError> {
+        let names = || self.cluster.iter().chain(&self.resource);
+        let problem = if self.length.is_some_and(|length| length.0.is_zero()) {
+            "`for` must be more than zero".into()
+        } else if names().any(|name| name.is_empty() || name.contains(char::is_whitespace)) {
+            "a name may not be empty or hold spaces; `*` matches every name".into()
+        } else if names().chain(&self.reason).any(|text| text.chars().count() > LONGEST_TEXT) {
+            format!("a name or a reason may have at most {LONGEST_TEXT} characters")
+        } else {
+            return Ok(());
+        };
+        Err(ApiError::bad_request(problem))
+    }
+}
+
+impl From<Order> for OrderView {
+    fn from(Order { cluster, resource, guard, until, signature }: Order) -> Self {
+        let Signature { by, reason, .. } = signature;
+        Self { cluster, resource, guard, until: until.timestamp(), by, reason }
+    }
+}
+
+impl From<OrderError> for ApiError {
+    fn from(error: OrderError) -> Self {
+        match error {
+            OrderError::Store(error) => error.into(),
+            OrderError::NotHeld | OrderError::TooMany => Self::conflict(error.to_string()),
+        }
+    }
 }

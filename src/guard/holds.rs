@@ -1,5 +1,7 @@
 //! Weighs a proposal against the guards and the operators' orders, and keeps the holds.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::pool::{LAG, Pool};
@@ -19,14 +21,8 @@ pub struct Hold {
     pub proposal: Proposal,
     pub breaches: Vec<Breach>,
     pub since: Time,
-    pub approval: Option<Approval>,
-}
-
-/// Lets one held change through, once.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Approval {
-    pub signature: Signature,
-    pub until: Time,
+    /// It lets this change through, once.
+    pub approval: Option<Order>,
 }
 
 /// All that a ruling depends on, besides the cluster.
@@ -63,6 +59,15 @@ pub struct Decision {
 }
 
 impl Hold {
+    pub fn approve(&mut self, signature: Signature, lasts: Duration) -> &Order {
+        let resource = match &self.proposal.subjects[..] {
+            [only] => Some(only.id.clone()),
+            _ => None,
+        };
+        let (cluster, until) = (self.proposal.cluster.name.to_string(), signature.at + lasts);
+        self.approval.insert(Order { cluster, resource, guard: None, until, signature })
+    }
+
     pub fn is_approved(&self, now: Time) -> bool {
         self.approval.as_ref().is_some_and(|approval| now < approval.until)
     }
@@ -133,16 +138,9 @@ impl Cluster {
         let (mut found, disrupts) = self.breaches(proposal, hold, policy, now);
         found.extend(freeze.filter(|_| disrupts).map(Order::as_freeze));
 
-        let approval = hold.and_then(|hold| hold.approval.clone()).map(|approval| Order {
-            cluster: "*".into(),
-            resource: None,
-            guard: None,
-            until: approval.until,
-            signature: approval.signature,
-        });
         let mut ruling = Ruling::default();
         for breach in found.into_iter().filter_map(|it| it.weighed(&policy.guards, protected)) {
-            let mut approvals = approval.iter().chain(&orders.approvals);
+            let mut approvals = hold.iter().flat_map(|it| &it.approval).chain(&orders.approvals);
             match approvals.find(|order| order.excuses(proposal, breach.guard, freeze, now)) {
                 Some(order) if breach.holds => ruling.excused_by = Some(order.signature.clone()),
                 Some(_) => {}

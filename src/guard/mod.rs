@@ -22,7 +22,7 @@ pub use breach::{Breach, Guard};
 pub use cluster::{Cluster, Ending};
 pub use deployment::{Deployment, Turn};
 pub use description::{Description, Drain, Phase};
-pub use holds::{Approval, Decision, Hold, Rules, Ruling, Stage};
+pub use holds::{Decision, Hold, Rules, Ruling, Stage};
 pub use machines::Machine;
 pub use orders::{Allowance, Order, Orders, Signature};
 pub use pool::{Group, group_key};

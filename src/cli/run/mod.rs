@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::serve::{self, Server};
+use crate::guard::Allowance;
 
 use summary::{FailOn, Summary};
 
@@ -20,6 +21,9 @@ pub struct Args {
     /// Exit with 1 if the command succeeds but raises an incident of this kind, or `any`
     #[arg(long, env = "NOOPGATE_FAIL_ON", value_name = "KIND", value_delimiter = ',')]
     fail_on: Vec<FailOn>,
+    /// Let a guard's objections to a resource pass, as in 'replacement:web-*'
+    #[arg(long, env = "NOOPGATE_ALLOW", value_name = "GUARD:RESOURCE", value_delimiter = ',')]
+    allow: Vec<Allowance>,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -37,6 +41,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let signals = child::Signals::catch()?;
     let server = Server::start(args.serve).await?;
     let gate = server.gate.clone();
+    args.allow.into_iter().for_each(|allowance| gate.guards.allow(allowance));
     let began = gate.shared.clock.now();
     let exit_code = child::run(&args.command, environment::of(&server), signals).await;
     server.stop().await;

@@ -113,7 +113,7 @@ impl Server {
         let joined = async {
             let gate = Gate::new(shared, policy)?;
             let proxy = Proxy::new(Arc::clone(&gate), settings)?;
-
+            crate::cluster::start(args.cluster, Arc::clone(&gate), shutdown.clone()).await?;
             anyhow::Ok((gate, proxy))
         };
         let (gate, proxy) = match joined.await {

@@ -1,14 +1,46 @@
 //! Joins the guards' rules to the store and the reporter.
 
-use std::sync::Arc;
+mod machines;
+mod observe;
+mod orders;
+mod pools;
+mod records;
+mod repairs;
+mod review;
+mod submit;
 
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use arc_swap::ArcSwap;
+use dashmap::{DashMap, DashSet};
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, Shared};
-use crate::model::{IncidentId, Observation, Outcome, Write};
-use crate::policy::Policy;
+pub use machines::MachineAlias;
+pub use orders::{OrderError, OrderKind};
 
-pub struct Guards;
+use super::{Context, Shared};
+use crate::guard::{self, Change, Cluster, Ending, Order, Proposal, Stage};
+use crate::model::{IncidentId, Intent, Outcome, Progress, ResourceId, Role, Time, Write};
+use crate::policy::{Mode, Policy};
+
+const TICK: Duration = Duration::from_secs(1);
+/// How often the holds that other replicas made are taken up.
+const TICKS_BETWEEN_SURVEYS: u32 = 60;
+
+pub struct Guards {
+    shared: Shared,
+    /// The clusters that have holds.
+    held: DashSet<String>,
+    /// Approvals that last as long as the process.
+    allowances: Mutex<Vec<Order>>,
+    /// Machines that reads show as off.
+    dead: DashMap<ResourceId, repairs::DeadMachine>,
+    /// Machines whose nodes are unreachable or drained.
+    idle: ArcSwap<HashSet<MachineAlias>>,
+}
 
 /// A refusal, with a text that stays the same for as long as its reason does.
 #[derive(Clone, Debug)]
@@ -19,30 +51,143 @@ pub struct Hold {
 
 /// What a forwarded write took, to be given back if the cloud does not carry it out.
 #[derive(Default)]
-pub struct Claim;
+pub struct Claim(Vec<Taken>);
+
+struct Taken {
+    proposal: Proposal,
+    at: Time,
+    /// The hold that it passed, with any approval.
+    hold: Option<(IncidentId, guard::Hold)>,
+}
 
 impl Guards {
-    pub fn new(_: &Shared) -> Self {
-        Self
+    pub fn new(shared: &Shared) -> Self {
+        Self {
+            shared: shared.clone(),
+            held: DashSet::new(),
+            allowances: Mutex::default(),
+            dead: DashMap::new(),
+            idle: ArcSwap::default(),
+        }
     }
 
-    pub async fn decide(&self, _: &Context<'_>, _: &Write) -> Option<Hold> {
+    /// Refuses early what [`Guards::commit`] would refuse, so that it spends no budget.
+    pub async fn decide(&self, cx: &Context<'_>, write: &Write) -> Option<Hold> {
+        if cx.mode != Mode::Enforce || !write.intents.iter().any(is_guarded) {
+            return None;
+        }
+        for proposal in Box::pin(self.proposals(cx, write)).await {
+            if let Err(hold) = Box::pin(self.submit(cx.policy, &proposal, Stage::Ask)).await {
+                return Some(hold);
+            }
+        }
         None
     }
 
-    pub async fn commit(&self, _: &Context<'_>, _: &Write) -> Result<Claim, Hold> {
-        Ok(Claim)
+    /// Takes the write's slots and approvals, all or none.
+    pub async fn commit(&self, cx: &Context<'_>, write: &Write) -> Result<Claim, Hold> {
+        if !write.intents.iter().any(is_guarded) {
+            return Ok(Claim::default());
+        }
+        // Boxed, so that the future of every other call stays small.
+        Box::pin(self.take(cx, write)).await
     }
 
-    pub async fn finish(&self, _: &Context<'_>, _: &Write, _: Claim, _: &Outcome) {}
+    async fn take(&self, cx: &Context<'_>, write: &Write) -> Result<Claim, Hold> {
+        let mut passed = Vec::new();
+        let mut claim = Claim::default();
+        for proposal in self.proposals(cx, write).await {
+            match self.submit(cx.policy, &proposal, committing(cx.mode)).await {
+                Ok(None) => {}
+                Ok(Some(pass)) => {
+                    let hold = pass.decision.earlier.clone().map(|hold| (pass.id.clone(), hold));
+                    claim.0.push(Taken { proposal, at: pass.at, hold });
+                    passed.push(pass);
+                }
+                Err(hold) => {
+                    self.settle(cx.policy, claim, Ending::Refused).await;
+                    return Err(hold);
+                }
+            }
+        }
+        for (taken, pass) in claim.0.iter().zip(&passed) {
+            self.report_pass(&taken.proposal, pass);
+        }
+        Ok(claim)
+    }
 
-    pub async fn observe(&self, _: &Context<'_>, _: &Observation) {}
+    pub async fn finish(&self, cx: &Context<'_>, _: &Write, claim: Claim, outcome: &Outcome) {
+        if claim.0.is_empty() {
+            return;
+        }
+        let ending = match outcome {
+            Outcome::Accepted(operation) => match operation.as_ref().map(|it| it.progress) {
+                None | Some(Progress::Succeeded) => Ending::Done,
+                Some(Progress::Running) => Ending::Started,
+                Some(Progress::Failed) => Ending::Refused,
+            },
+            Outcome::Rejected(_) | Outcome::NotSent => Ending::Refused,
+            Outcome::Unknown => Ending::Unknown,
+        };
+        Box::pin(self.settle(cx.policy, claim, ending)).await;
+    }
 
+    async fn settle(&self, policy: &Policy, claim: Claim, ending: Ending) {
+        let accepted = matches!(ending, Ending::Done | Ending::Started);
+        for Taken { proposal, at, hold } in claim.0 {
+            let now = self.shared.clock.now();
+            let hold = hold.filter(|_| !accepted);
+            let end = |cluster: &mut Cluster| {
+                cluster.end(&proposal, at, ending, &policy.guards, now);
+                if let Some((id, hold)) = &hold {
+                    cluster.keep(id, hold.clone());
+                }
+            };
+            if self.shared.store.update(&proposal.cluster.id, end).await.is_ok() && hold.is_some() {
+                self.held.insert(proposal.cluster.id.clone());
+            }
+            if accepted && proposal.change == Change::DeleteMachines {
+                for machine in &proposal.subjects {
+                    self.forget_machine(&machine.id.as_str().into()).await;
+                }
+            }
+        }
+    }
+
+    async fn proposals(&self, cx: &Context<'_>, write: &Write) -> Vec<Proposal> {
+        let mut proposals = self.machine_proposals(cx, write).await;
+        for intent in write.intents.iter().filter(|it| it.target.role == Some(Role::Pool)) {
+            proposals.extend(self.pool_proposal(cx, intent).await);
+        }
+        proposals
+    }
+
+    /// Lifts the holds that have become safe and flags dead machines, until shutdown.
     pub async fn run(
         &self,
-        _: impl Fn() -> Arc<Policy> + Send + Sync,
+        policy: impl Fn() -> Arc<Policy> + Send + Sync,
         shutdown: CancellationToken,
     ) {
-        shutdown.cancelled().await;
+        let work = async {
+            loop {
+                self.survey().await;
+                self.sweep_dead_machines();
+                for _ in 0..TICKS_BETWEEN_SURVEYS {
+                    let policy = policy();
+                    self.review_all(&policy).await;
+                    self.flag_dead_machines(&policy).await;
+                    tokio::time::sleep(TICK).await;
+                }
+            }
+        };
+        shutdown.run_until_cancelled(work).await;
     }
+}
+
+fn is_guarded(intent: &Intent) -> bool {
+    intent.target.role.is_some() || !intent.facts.is_empty()
+}
+
+fn committing(mode: Mode) -> Stage {
+    if mode == Mode::Enforce { Stage::Commit } else { Stage::Observe }
 }

@@ -1,0 +1,46 @@
+# What the guards read of AKS agent pools. docs/guards.md explains each fact.
+resources:
+  agentPool:
+    facts:
+      phase:
+        at: properties.provisioningState
+        map:
+          Creating: starting
+          Succeeded: running
+          Upgrading: rolling
+          UpgradingNodeImageVersion: rolling
+          Failed: failed
+          Canceled: degraded
+          Deleting: leaving
+        or: busy
+      power: &power { at: properties.powerState.code, map: { Stopped: stopped } }
+      nodes: properties.count
+      machine_type: properties.vmSize
+      vcpus: { at: properties.vmSize, as: azure_vcpus }
+      version: properties.orchestratorVersion
+
+operations:
+  agentPool.put:
+    rolls: true
+    facts:
+      creates: { or: true }
+      power: *power
+      nodes: properties.count
+      machine_type: properties.vmSize
+      version: properties.orchestratorVersion
+  agentPool.delete:
+    facts:
+      drain: { at: "?ignore-pod-disruption-budget", map: { "true": ignores }, or: evicts }
+      drain_advice: { or: Leave ignore-pod-disruption-budget out of the request }
+  agentPool.upgradeNodeImageVersion:
+    kind: action
+    routes:
+      - POST /subscriptions/{subscription}/resourcegroups/{group}/providers/microsoft.containerservice/managedclusters/{name}/agentpools/{pool}/upgradenodeimageversion
+    resource: agentPool
+    rolls: true
+  agentPool.deleteMachines:
+    kind: action
+    routes:
+      - POST /subscriptions/{subscription}/resourcegroups/{group}/providers/microsoft.containerservice/managedclusters/{name}/agentpools/{pool}/deletemachines
+    resource: agentPool
+    facts: { deletes_machines: { or: true }, machines: machineNames }

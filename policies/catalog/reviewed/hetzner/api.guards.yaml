@@ -1,0 +1,10 @@
+# What the guards read of servers. docs/guards.md explains each fact.
+resources:
+  server:
+    facts:
+      name: name
+      phase:
+        at: status
+        map: { initializing: starting, starting: starting, running: running, "off": stopped, deleting: leaving }
+        or: busy
+      cluster: { at: labels, tag: [cluster, cluster.x-k8s.io/cluster-name, "caph-cluster-*"] }

@@ -1,0 +1,147 @@
+//! Keeps what reads show of pools, their groups and machines.
+
+use std::collections::BTreeMap;
+
+use futures_util::{StreamExt, stream};
+
+use super::pools::cluster_of;
+use super::records::{PoolSettings, RENEW_AFTER};
+use super::{Context, Guards};
+use crate::guard::{Cluster, Description, Group, Machine, group_key};
+use crate::model::{Coverage, Listing, Observation, ResourceId, Role, Sighting, Target};
+
+/// Of one list's members, in a store that is a round trip away.
+const LOOKUPS_AT_ONCE: usize = 32;
+
+/// What one read says about one cluster.
+#[derive(Default)]
+struct PoolNews<'o> {
+    shown: BTreeMap<&'o str, Description>,
+    gone: Option<&'o str>,
+    complete: bool,
+}
+
+impl Guards {
+    pub async fn observe(&self, cx: &Context<'_>, observation: &Observation) {
+        let shown = observation.shown.iter().map(|sighting| &sighting.target);
+        let has_role = shown.chain(&observation.missed).any(|target| target.role.is_some());
+        // An empty list matters only where it could end a stalled repair.
+        let is_empty_list = observation.shown.is_empty() && !observation.listings.is_empty();
+        if has_role || (is_empty_list && !self.dead.is_empty()) {
+            Box::pin(self.take_in(cx, observation)).await;
+        }
+    }
+
+    async fn take_in(&self, cx: &Context<'_>, observation: &Observation) {
+        let see = |sighting| self.see(cx, sighting);
+        stream::iter(&observation.shown).for_each_concurrent(LOOKUPS_AT_ONCE, see).await;
+        for (id, news) in pool_news(observation) {
+            let now = self.shared.clock.now();
+            let step = |cluster: &mut Cluster| {
+                for (name, shown) in &news.shown {
+                    cluster.see_pool(name, shown.clone(), now);
+                }
+                news.gone.into_iter().for_each(|name| cluster.miss_pool(name, now));
+                if news.complete {
+                    cluster.see_only(|name| news.shown.contains_key(name), now);
+                }
+                cluster.tidy(&cx.policy.guards, now);
+                !cluster.holds.is_empty()
+            };
+            if self.revise(&id, step).await.is_ok_and(|has_holds| has_holds) {
+                self.review(&id, cx.policy).await;
+            }
+        }
+        let mut vanished = self.unlisted_dead_machines(&cx.call.account, observation);
+        vanished.extend(gone(observation, Role::Machine).map(|machine| machine.id.clone()));
+        for id in vanished {
+            self.forget_machine(&id).await;
+        }
+    }
+
+    async fn see(&self, cx: &Context<'_>, sighting: &Sighting) {
+        let (store, now) = (&self.shared.store, self.shared.clock.now());
+        let (id, state) = (sighting.target.id.as_str(), &sighting.state);
+        // A store that fails leaves the evidence missing, which the rules allow for.
+        match sighting.target.role {
+            Some(Role::Capacity) => {
+                if let Some(nodes) = Description::from(&state.facts).nodes {
+                    let seen = |group: &mut Group| *group = Group { nodes, seen: now };
+                    store.update(group_key(id), seen).await.ok();
+                }
+            }
+            Some(Role::Pool) if is_whole(sighting) => {
+                let is_current = |kept: Option<&PoolSettings>| {
+                    let kept = kept.filter(|kept| now.since(kept.seen) < RENEW_AFTER);
+                    kept.and_then(|it| it.state.as_ref())
+                        .is_some_and(|it| it.digest == state.digest)
+                };
+                if store.get(id, is_current).await.is_ok_and(|current| !current) {
+                    let settings = PoolSettings { state: Some(state.clone()), seen: now };
+                    store.update(id, |kept: &mut PoolSettings| *kept = settings.clone()).await.ok();
+                }
+            }
+            Some(Role::Machine) if is_whole(sighting) => self.see_machine(cx, sighting).await,
+            _ => {}
+        }
+    }
+
+    async fn see_machine(&self, cx: &Context<'_>, Sighting { target, state, .. }: &Sighting) {
+        let (store, id, now) = (&self.shared.store, target.id.as_str(), self.shared.clock.now());
+        let look = |kept: Option<&Machine>| {
+            let mut machine = kept.cloned().unwrap_or_default();
+            let renewed = machine.seen;
+            machine.see(target, &state.facts, now);
+            machine.seen = if now.since(renewed) < RENEW_AFTER { renewed } else { now };
+            (kept != Some(&machine), machine)
+        };
+        let Ok((changed, machine)) = store.get(id, look).await else { return };
+        if changed {
+            store.update(id, |kept: &mut Machine| *kept = machine.clone()).await.ok();
+        }
+        if machine.dead_since.is_some() {
+            self.see_dead_machine(cx, target, machine);
+        } else if changed {
+            self.close_repair(&target.id);
+        }
+    }
+
+    pub(super) async fn forget_machine(&self, id: &ResourceId) {
+        if self.shared.store.contains::<Machine>(id.as_str()) {
+            self.shared.store.update(id.as_str(), Machine::leave).await.ok();
+        }
+        self.close_repair(id);
+    }
+}
+
+fn pool_news(observation: &Observation) -> BTreeMap<String, PoolNews<'_>> {
+    let mut news = BTreeMap::<String, PoolNews>::new();
+    let complete = |scope: Option<&ResourceId>| {
+        complete_lists(observation).any(|listing| Some(&listing.scope) == scope)
+    };
+    let pools = observation.shown.iter().filter(|it| it.target.role == Some(Role::Pool));
+    for sighting in pools.filter(|sighting| is_whole(sighting)) {
+        let cluster = news.entry(cluster_of(&sighting.target).id).or_default();
+        cluster.shown.insert(sighting.target.id.name(), (&sighting.state.facts).into());
+        cluster.complete = complete(sighting.listed_in.as_ref());
+    }
+    if let Some(pool) = gone(observation, Role::Pool) {
+        news.entry(cluster_of(pool).id).or_default().gone = Some(pool.id.name());
+    }
+    news
+}
+
+/// An error about several resources does not say which of them is gone.
+fn gone(observation: &Observation, role: Role) -> Option<&Target> {
+    let [target] = &observation.missed[..] else { return None };
+    (observation.gone && target.role == Some(role)).then_some(target)
+}
+
+/// In a masked read, a missing field is not a zero.
+fn is_whole(sighting: &Sighting) -> bool {
+    sighting.state.view.coverage == Coverage::Whole
+}
+
+pub(super) fn complete_lists(observation: &Observation) -> impl Iterator<Item = &Listing> {
+    observation.listings.iter().filter(|it| it.finished && !it.continued && !it.filtered)
+}
