@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::activity::Activity;
-use super::track::{Track, reach};
+use super::track::Track;
 use super::{Condition, Contest, Failure, Ledger, Listed, Marks, Pacing, Proof};
 use crate::model::{Call, Intent, Kind, Reach, Time, TraceRef, Write};
 use crate::policy::LoopPolicy;
@@ -79,7 +79,7 @@ impl Surroundings {
 
     pub fn add_own_marks(&mut self, marks: &Marks, write: &Write, intent: &Intent) {
         self.add_ancestor_marks(marks, write);
-        self.add(marks.below(write.fingerprint, reach(intent)));
+        self.add(marks.below(write.fingerprint, intent.reach));
         self.removed_at = marks.removed_at();
     }
 
@@ -91,7 +91,7 @@ impl Surroundings {
         self.add(ancestor.activity(|track| {
             // Its descendants came into being with it or after it.
             !track.has_founded()
-                && (track.wide || reach(intent) != Reach::Fields)
+                && (track.spreads || intent.reach == Reach::Everything)
                 && write.intents.iter().all(|member| member.fingerprint != track.fingerprint)
         }));
     }

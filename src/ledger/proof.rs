@@ -178,7 +178,7 @@ impl Ledger {
         };
         let mut created = self.creation.iter().flat_map(|creation| &creation.sets);
         created.any(|created| {
-            intent.reach == Reach::Everything || intent.sets.iter().any(|set| differs(created, set))
+            intent.reach != Reach::Fields || intent.sets.iter().any(|set| differs(created, set))
         })
     }
 

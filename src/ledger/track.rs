@@ -24,7 +24,9 @@ pub(super) struct Track {
     /// Who sent it last.
     pub client: SmolStr,
     pub kind: Kind,
+    /// It may change fields that it does not set, and with `spreads` those of relatives too.
     pub wide: bool,
+    pub spreads: bool,
     /// A create of a resource that no read had shown: there is no older state for a read to lag to.
     pub founding: bool,
     pub revises: bool,
@@ -88,6 +90,7 @@ impl Track {
             operation: call.operation.clone(),
             kind: call.kind,
             wide: reach(intent) != Reach::Fields,
+            spreads: intent.reach == Reach::Everything,
             founding,
             revises: intent.revision.is_some(),
             fields: intent.sets.iter().take(MOST_FIELDS).map(field).collect(),
@@ -183,6 +186,6 @@ impl Field {
     }
 }
 
-pub(super) fn reach(intent: &Intent) -> Reach {
-    if intent.sets.len() > MOST_FIELDS { Reach::Everything } else { intent.reach }
+fn reach(intent: &Intent) -> Reach {
+    if intent.sets.len() > MOST_FIELDS { intent.reach.max(Reach::Target) } else { intent.reach }
 }

@@ -63,9 +63,7 @@ impl Loops {
             Remedy::Throttle(_) => (Treatment::Throttle, None),
         };
         let enforcing = cx.mode == Mode::Enforce;
-        let observed =
-            if remedy == Remedy::Suppress { LoopDecision::SUPPRESSIBLE } else { "observe" };
-        let excuse = excuse.or((!enforcing).then_some(observed));
+        let excuse = excuse.or((!enforcing).then_some("observe"));
         let spared = match excuse {
             None => self.spare(cx, &members, now).await?.ok_or("stale_verdict"),
             Some(reason) => Err(reason),

@@ -43,11 +43,6 @@ pub enum LoopDecision {
     },
 }
 
-impl LoopDecision {
-    /// The reason for forwarding a write that `enforce` mode would have suppressed.
-    pub const SUPPRESSIBLE: &str = "suppressible";
-}
-
 pub struct Loops {
     store: Store,
     memory: Memory,
