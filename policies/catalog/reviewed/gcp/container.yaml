@@ -251,9 +251,7 @@ operations:
     neutral: [name, projectId, zone, clusterId, nodePoolId, nodeConfigUpdateMode]
     tokens: [etag]
     hazards: { nodes: side_effect }
-    wire:
-      empty_is_unset: true
-      implied: { labels.labels: {}, resourceLabels.labels: {}, tags.tags: [], taints.taints: [] }
+    wire: { empty_is_unset: true }
     sets:
       nodeVersion: version
       labels.labels: config.labels
@@ -375,12 +373,7 @@ operations:
     resource: cluster
     neutral: *address
     tokens: [update.etag]
-    wire:
-      instead: { update.desiredNodePoolId: clusters.updateNodePool }
-      implied:
-        update.desiredAdditionalIpRangesConfig.additionalIpRangesConfigs: []
-        update.desiredIntraNodeVisibilityConfig.enabled: false
-        update.desiredL4ilbSubsettingConfig.enabled: false
+    wire: { instead: { update.desiredNodePoolId: clusters.updateNodePool } }
     # These reach a pool that the request does not name, or add to and take from a list.
     hazards:
       update.additionalPodRangesConfig: side_effect
