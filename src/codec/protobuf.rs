@@ -1,1 +1,112 @@
-//! Protobuf to the tree and back.
+//! Protobuf to the tree of its JSON form and back, and gRPC's framing.
+
+use bytes::{BufMut, Bytes};
+use prost_reflect::prost::Message;
+use prost_reflect::{DeserializeOptions, DynamicMessage, Kind, MessageDescriptor, Value as Field};
+use serde_json::Value;
+
+use super::inflate;
+
+pub struct Decoded {
+    /// A field that the descriptor lacks is there as `#NUMBER`, with a hash for its value, so that
+    /// a change in it is still a change.
+    pub tree: Value,
+    pub has_unknown_fields: bool,
+}
+
+pub fn decode(bytes: Bytes, descriptor: &MessageDescriptor) -> Option<Decoded> {
+    let message = DynamicMessage::decode(descriptor.clone(), bytes).ok()?;
+    let mut tree = serde_json::to_value(&message).ok()?;
+    let has_unknown_fields = add_unknown_fields(&message, &mut tree);
+    Some(Decoded { tree, has_unknown_fields })
+}
+
+/// Says whether there were any.
+fn add_unknown_fields(message: &DynamicMessage, tree: &mut Value) -> bool {
+    let mut found = message.unknown_fields().next().is_some();
+    let Some(members) = tree.as_object_mut() else { return found };
+    for unknown in message.unknown_fields() {
+        let earlier = members.entry(format!("#{}", unknown.number())).or_insert(Value::Null);
+        let mut bytes = earlier.as_str().unwrap_or_default().as_bytes().to_vec();
+        unknown.encode(&mut bytes);
+        *earlier = blake3::hash(&bytes).to_hex()[..32].into();
+    }
+    for (field, value) in message.fields() {
+        found |= members.get_mut(field.json_name()).is_some_and(|tree| add_below(value, tree));
+    }
+    found
+}
+
+fn add_below(value: &Field, tree: &mut Value) -> bool {
+    let mut found = false;
+    match (value, tree) {
+        (Field::Message(message), tree) => found = add_unknown_fields(message, tree),
+        (Field::List(items), Value::Array(trees)) => {
+            items.iter().zip(trees).for_each(|(item, tree)| found |= add_below(item, tree));
+        }
+        (Field::Map(entries), Value::Object(trees)) => {
+            for (key, item) in entries {
+                let tree = key.as_str().and_then(|key| trees.get_mut(key));
+                found |= tree.is_some_and(|tree| add_below(item, tree));
+            }
+        }
+        _ => {}
+    }
+    found
+}
+
+/// Members that the descriptor lacks are left out.
+pub fn encode(tree: Value, descriptor: &MessageDescriptor) -> Option<Vec<u8>> {
+    let options = DeserializeOptions::new().deny_unknown_fields(false);
+    let message = DynamicMessage::deserialize_with_options(descriptor.clone(), tree, &options);
+    Some(message.ok()?.encode_to_vec())
+}
+
+/// Gives the enums in a message's JSON their names in place of their numbers.
+pub fn name_enums(tree: &mut Value, descriptor: &MessageDescriptor) {
+    for (name, member) in tree.as_object_mut().into_iter().flatten() {
+        let Some(field) = descriptor.get_field_by_json_name(name) else { continue };
+        match (field.kind(), member) {
+            (Kind::Message(entry), Value::Object(values)) if field.is_map() => {
+                let kind = entry.map_entry_value_field().kind();
+                values.values_mut().for_each(|value| name_enums_of(&kind, value));
+            }
+            (kind, member) => name_enums_of(&kind, member),
+        }
+    }
+}
+
+fn name_enums_of(kind: &Kind, value: &mut Value) {
+    match (kind, value) {
+        (_, Value::Array(items)) => items.iter_mut().for_each(|item| name_enums_of(kind, item)),
+        (Kind::Message(message), value) => name_enums(value, message),
+        (Kind::Enum(choices), value) => {
+            let number = value.as_i64().and_then(|number| number.try_into().ok());
+            if let Some(choice) = number.and_then(|number| choices.get_value(number)) {
+                *value = choice.name().into();
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The message of a gRPC body that holds exactly one. `encoding` is its `grpc-encoding`.
+pub fn unframe(body: &Bytes, encoding: Option<&[u8]>) -> Option<Bytes> {
+    let (&[is_compressed, a, b, c, d], message) = body.split_first_chunk()?;
+    if u32::from_be_bytes([a, b, c, d]) as usize != message.len() {
+        return None;
+    }
+    match is_compressed {
+        0 => Some(body.slice_ref(message)),
+        1 => inflate(Some(encoding?), &body.slice_ref(message)),
+        _ => None,
+    }
+}
+
+pub fn frame(message: &[u8]) -> Bytes {
+    let mut body = Vec::with_capacity(5 + message.len());
+    body.put_u8(0);
+    body.put_u32(message.len() as u32);
+    body.put_slice(message);
+    body.into()
+}

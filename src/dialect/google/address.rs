@@ -19,13 +19,10 @@ impl<'a> Address<'a> {
     pub fn of(path: &'a str) -> Self {
         let mut segments = path.split('/');
         let mut length = 0;
-        let mut is_scope = |segment: &&str| {
-            SCOPES.contains(segment) || {
-                length += segment.len() + 1;
-                false
-            }
+        segments.by_ref().inspect(|segment| length += segment.len() + 1).find(|s| is_version(s));
+        let Some(scope) = segments.next().filter(|scope| SCOPES.contains(scope)) else {
+            return Address::default();
         };
-        let Some(scope) = segments.find(&mut is_scope) else { return Address::default() };
         let without_verb = |segment: &'a str| segment.rsplit_once(':').map_or(segment, |s| s.0);
         let (account, kind, location) = (segments.next(), segments.next(), segments.next());
         // An old project's id has a colon of its own: `example.com:shop`.
@@ -49,13 +46,14 @@ impl<'a> Address<'a> {
     }
 }
 
-/// The id of the operation that a call asks after. Every API has the same few forms.
-pub(super) fn polled<'a>(method: &str, path: &'a str) -> Option<&'a str> {
-    let path = match method {
-        "GET" => path,
-        "POST" => path.strip_suffix("/wait").or_else(|| path.strip_suffix(":wait"))?,
-        _ => return None,
-    };
-    let (collection, id) = path.rsplit_once('/')?;
-    (collection.ends_with("/operations") && !id.is_empty()).then_some(id)
+fn is_version(segment: &str) -> bool {
+    matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..] | b"alpha" | b"beta" | b"preview")
+}
+
+/// The collection and the id that a path ends in, a closing `wait` aside.
+pub(super) fn last_name(path: &str) -> Option<(&str, &str)> {
+    let path = path.strip_suffix("/wait").or_else(|| path.strip_suffix(":wait")).unwrap_or(path);
+    let mut segments = path.rsplit('/');
+    let id = segments.next().filter(|id| !id.is_empty())?;
+    Some((segments.next()?, id))
 }

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Exchange;
-use super::address::{Address, polled};
+use super::address::Address;
+use super::exchange::Exchange;
 use crate::codec::json;
 use crate::dialect::MadeUp;
 
@@ -11,9 +11,12 @@ impl Exchange {
     /// `None` if the client might not accept what can be made up.
     pub(super) fn success(&self, made_up: &MadeUp<'_>) -> Option<Value> {
         match self.setting("answer") {
-            _ if self.is_poll => self.operation(made_up),
+            _ if self.polled.is_some() => self.operation(made_up),
             "operation" => self.operation(made_up),
-            "state" => json::parse(made_up.state?),
+            "state" => match (json::parse(made_up.state?)?, self.setting("within")) {
+                (state, "") => Some(state),
+                (state, member) => Some(json!({member: state})),
+            },
             "empty" => Some(json!({})),
             _ => None,
         }
@@ -21,18 +24,17 @@ impl Exchange {
 
     /// Whether a poll of this API's operations can be answered from the ticket alone.
     pub(super) fn has_plain_operations(&self) -> bool {
-        (self.is_poll || self.setting("answer") == "operation")
+        (self.polled.is_some() || self.setting("answer") == "operation")
             && matches!(self.setting("operations"), "gke" | "compute" | "sql")
     }
 
     fn operation(&self, made_up: &MadeUp<'_>) -> Option<Value> {
-        let path = self.path.path();
-        let address = Address::of(path);
+        let address = Address::of(self.path.path());
         let Address { prefix, scope, account, location_kind, location } = address;
         let style = self.setting("operations");
-        let name = match polled("GET", path).or(polled("POST", path)).filter(|_| self.is_poll) {
-            Some(name) => name.to_owned(),
-            None if style == "sql" => made_up.ticket.uuid(),
+        let name = match &self.polled {
+            Some(name) => name.to_string(),
+            None if matches!(style, "sql" | "dns" | "dns_change") => made_up.ticket.uuid(),
             None => format!("operation-{}", made_up.ticket),
         };
         let parent = match (scope, location_kind) {
@@ -51,7 +53,8 @@ impl Exchange {
                 "sqladmin",
                 json!({"kind": "sql#operation", "operationType": "UPDATE", "targetProject": account}),
             ),
-            "dns" => return Some(dns(made_up)),
+            "dns" => return Some(dns("dns#operation", &name, made_up)),
+            "dns_change" => return Some(dns("dns#change", &name, made_up)),
             _ => return self.long_running(format!("{parent}operations/{name}"), made_up),
         };
         let now = made_up.now.timestamp().to_string();
@@ -73,7 +76,7 @@ impl Exchange {
     /// A `google.longrunning.Operation`, which holds the resource once it is done.
     fn long_running(&self, name: String, made_up: &MadeUp<'_>) -> Option<Value> {
         let mut response = json!({"@type": "type.googleapis.com/google.protobuf.Empty"});
-        if !self.is_poll {
+        if self.polled.is_none() {
             response = json::parse(made_up.state?).filter(Value::is_object)?;
             response["@type"] = self.result_type(made_up)?.into();
         }
@@ -119,10 +122,10 @@ fn compute(address: Address<'_>, made_up: &MadeUp<'_>) -> Value {
     operation
 }
 
-fn dns(made_up: &MadeUp<'_>) -> Value {
+fn dns(kind: &str, id: &str, made_up: &MadeUp<'_>) -> Value {
     json!({
-        "kind": "dns#operation",
-        "id": made_up.ticket.uuid(),
+        "kind": kind,
+        "id": id,
         "status": "done",
         "startTime": made_up.now.timestamp().to_string(),
     })

@@ -6,11 +6,13 @@ use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::uri::PathAndQuery;
 use http::{HeaderValue, Response, StatusCode};
+use prost_reflect::MessageDescriptor;
 use serde_json::{Value, json};
+use smol_str::SmolStr;
 
 use super::outcome;
 use crate::catalog::{Operation, Service};
-use crate::codec::json;
+use crate::codec::{Document, json, protobuf};
 use crate::dialect::{Answer, MadeUp, Protocol, Refusal};
 use crate::model::Outcome;
 
@@ -19,7 +21,10 @@ pub(super) struct Exchange {
     pub operation: Option<Arc<Operation>>,
     pub path: PathAndQuery,
     pub is_write: bool,
-    pub is_poll: bool,
+    /// For a poll, the id of the operation.
+    pub polled: Option<SmolStr>,
+    /// The type of an answer that has its enums as numbers.
+    pub numbered: Option<MessageDescriptor>,
     /// The client unpacks an operation's result by its protobuf type.
     pub checks_types: bool,
 }
@@ -33,7 +38,8 @@ impl Exchange {
 
     /// The outcome of a success. The body is asked for only where it may be an operation.
     pub(super) fn accepted(&self, body: impl FnOnce() -> Option<Value>) -> Outcome {
-        let is_operation = self.is_poll || (self.is_write && self.setting("answer") == "operation");
+        let is_operation =
+            self.polled.is_some() || (self.is_write && self.setting("answer") == "operation");
         let may_be_one = is_operation || (self.is_write && self.operation.is_none());
         let body = may_be_one.then(body).flatten().unwrap_or_default();
         let is_operation = is_operation || outcome::is_operation(&body);
@@ -49,6 +55,13 @@ impl Protocol for Exchange {
         }
     }
 
+    fn document<'a>(&self, answer: &Answer<'a>) -> Option<Document<'a>> {
+        let Some(message) = &self.numbered else { return Some(Document::Json(answer.body?)) };
+        let mut tree = json::parse(answer.body?)?;
+        protobuf::name_enums(&mut tree, message);
+        Some(Document::Tree(tree))
+    }
+
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
         Some(json_response(StatusCode::OK, &self.success(made_up)?))
     }
@@ -58,17 +71,7 @@ impl Protocol for Exchange {
     }
 
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
-        let (status, code, reason) = match refusal {
-            Refusal::Throttle { .. } => {
-                (StatusCode::TOO_MANY_REQUESTS, "RESOURCE_EXHAUSTED", "rateLimitExceeded")
-            }
-            // Terraform retries the reason `failedPrecondition` for hours.
-            Refusal::Hold => (StatusCode::BAD_REQUEST, "FAILED_PRECONDITION", "noopgateHold"),
-            Refusal::Unavailable(status @ StatusCode::GATEWAY_TIMEOUT) => {
-                (status, "DEADLINE_EXCEEDED", "backendError")
-            }
-            Refusal::Unavailable(status) => (status, "UNAVAILABLE", "backendError"),
-        };
+        let (status, code, reason) = refusal_codes(refusal);
         let errors = [json!({"domain": "global", "reason": reason, "message": message})];
         let error =
             json!({"code": status.as_u16(), "message": message, "status": code, "errors": errors});
@@ -78,6 +81,21 @@ impl Protocol for Exchange {
             response.headers_mut().insert(RETRY_AFTER, seconds.into());
         }
         response
+    }
+}
+
+/// The HTTP status, the canonical code and the reason.
+pub(super) fn refusal_codes(refusal: Refusal) -> (StatusCode, &'static str, &'static str) {
+    match refusal {
+        Refusal::Throttle { .. } => {
+            (StatusCode::TOO_MANY_REQUESTS, "RESOURCE_EXHAUSTED", "rateLimitExceeded")
+        }
+        // Terraform retries the reason `failedPrecondition` for hours.
+        Refusal::Hold => (StatusCode::BAD_REQUEST, "FAILED_PRECONDITION", "noopgateHold"),
+        Refusal::Unavailable(status @ StatusCode::GATEWAY_TIMEOUT) => {
+            (status, "DEADLINE_EXCEEDED", "backendError")
+        }
+        Refusal::Unavailable(status) => (status, "UNAVAILABLE", "backendError"),
     }
 }
 

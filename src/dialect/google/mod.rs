@@ -1,39 +1,55 @@
-//! Google's APIs.
+//! Google's APIs, over REST and unary gRPC. `docs/google.md` describes them for users.
 
 mod address;
 mod answers;
 mod exchange;
+mod grpc;
+mod grpc_exchange;
 mod hosts;
 mod masks;
 mod names;
 mod outcome;
 mod reshape;
 mod rest;
+mod rpc;
+
+use std::sync::Arc;
 
 use http::request::Parts;
 use http::uri::PathAndQuery;
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
 use self::address::Address;
 use self::exchange::Exchange;
+use self::grpc_exchange::GrpcExchange;
 use self::hosts::Endpoint;
 use self::names::Names;
-use super::{Dialect, HostKind, Incoming, Parsed};
-use crate::catalog::{Catalog, Variables};
+use super::{Dialect, HostKind, Incoming, Parsed, Request};
+use crate::catalog::{Catalog, Service, Variables};
+use crate::codec::protobuf;
 use crate::model::Kind;
 
 #[derive(Default)]
 pub struct Google {}
+
+/// A call in its REST form, whichever way it came.
+struct Sent<'a> {
+    method: &'a str,
+    path: PathAndQuery,
+    request: Option<Request>,
+}
 
 impl Dialect for Google {
     fn host(&self, host: &str, _: &Catalog) -> Option<HostKind> {
         Endpoint::of(host).map(|endpoint| endpoint.kind())
     }
 
-    fn streams(&self, _: &str, head: &Parts, _: &Catalog) -> bool {
-        head.headers
-            .get("content-type")
-            .is_some_and(|t| t.as_bytes().starts_with(b"application/grpc"))
+    fn streams(&self, host: &str, head: &Parts, catalog: &Catalog) -> bool {
+        let is_decoded = || {
+            let service = service(&Endpoint::of(host)?, head, catalog)?;
+            grpc::method(head, service).filter(|method| !grpc::carries_data(method, service))
+        };
+        grpc::is_grpc(head) && is_decoded().is_none()
     }
 
     fn credential<'a>(&self, head: &'a Parts) -> &'a [u8] {
@@ -42,29 +58,37 @@ impl Dialect for Google {
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
         let head = incoming.head;
-        let (method, path) = (rest::method(head), head.uri.path());
         let endpoint = Endpoint::of(incoming.host).unwrap_or_default();
-        let name = match endpoint.service {
-            "www" => path.split('/').nth(1).unwrap_or_default(),
-            name => name,
-        };
-        let service = catalog.service(&["gcp/", name].concat());
-        let query = head.uri.query().unwrap_or_default();
-        let route = service.and_then(|service| service.router.find(method, path, query));
-        let (mut operation, mut variables) = route.map_or((None, Vec::new()), |r| (Some(r.0), r.1));
-        let polled = address::polled(method, path);
-        let kind = match operation {
-            Some(operation) => operation.kind,
-            None if polled.is_some() => Kind::Poll,
-            None if matches!(method, "GET" | "HEAD") => Kind::Read,
-            None if endpoint.kind() == HostKind::Token => Kind::Token,
-            None => Kind::Unknown,
-        };
-        let address = Address::of(path);
-        complete(&mut variables, address, kind);
-
+        let service = service(&endpoint, head, catalog);
         let names = service.map(|service| Names::of(service)).unwrap_or_default();
-        let request = rest::decode(incoming, names, !kind.is_write()).and_then(|mut request| {
+        let is_grpc = grpc::is_grpc(head);
+        let rpc = service.filter(|_| is_grpc).and_then(|service| grpc::method(head, service));
+        let Sent { method, path, mut request } = match is_grpc {
+            true => grpc::transcode(incoming, rpc.as_deref()),
+            false => Sent {
+                method: rest::method(head),
+                path: head.uri.path_and_query().cloned().unwrap_or(PathAndQuery::from_static("/")),
+                request: rest::decode(incoming, names),
+            },
+        };
+
+        let query = path.query().unwrap_or_default();
+        let route = service.and_then(|service| service.router.find(method, path.path(), query));
+        let (mut operation, mut variables) = route.map_or((None, Vec::new()), |r| (Some(r.0), r.1));
+        let kind = operation.map_or_else(|| guess_kind(method, path.path(), &endpoint), |o| o.kind);
+        let address = Address::of(path.path());
+        complete(&mut variables, address, path.path());
+
+        let has_numbered_enums = rest::has_numbered_enums(head);
+        let types = service
+            .filter(|_| has_numbered_enums)
+            .and_then(|service| rpc::Methods::of(service).types_of(method, path.path()));
+        let (body_type, numbered) = types.unzip();
+        request = request.and_then(|mut request| {
+            rest::finish(&mut request, head, names, !kind.is_write())?;
+            if let Some(body_type) = body_type.flatten() {
+                protobuf::name_enums(&mut request.body, &body_type);
+            }
             if let (Some(service), Some(routed), true) = (service, operation, kind.is_write()) {
                 operation = Some(reshape::write(&mut request, service, routed)?);
             }
@@ -74,35 +98,72 @@ impl Dialect for Google {
             }
             Some(request)
         });
+
+        let polled = (kind == Kind::Poll).then(|| address::last_name(path.path())).flatten();
+        let polled = polled.map(|(_, id)| SmolStr::new(id));
         let exchange = Exchange {
             service: service.cloned(),
             operation: operation.cloned(),
-            path: head.uri.path_and_query().cloned().unwrap_or(PathAndQuery::from_static("/")),
+            path: path.clone(),
             is_write: kind.is_write(),
-            is_poll: kind == Kind::Poll,
-            checks_types: rest::has_numbered_enums(head),
+            polled: polled.clone(),
+            numbered,
+            checks_types: is_grpc || has_numbered_enums,
         };
+        let region = if address.location.is_empty() { endpoint.region } else { address.region() };
         Parsed {
             provider: SmolStr::new_static("gcp"),
-            service: if service.is_some() { name.into() } else { SmolStr::new_static("other") },
-            account: address.account.into(),
-            region: if address.location.is_empty() { endpoint.region } else { address.region() }
+            service: service
+                .map_or("other", |known| known.service.trim_start_matches("gcp/"))
                 .into(),
+            account: address.account.into(),
+            region: region.into(),
             entry: service.cloned(),
             operation: operation.cloned(),
             kind,
             variables,
             request,
-            polled: polled.filter(|_| kind == Kind::Poll).map(SmolStr::new),
-            protocol: Box::new(exchange),
+            polled,
+            protocol: match is_grpc {
+                true => Box::new(GrpcExchange { rest: exchange, method: rpc }),
+                false => Box::new(exchange),
+            },
         }
     }
 }
 
-/// Adds the account where the route did not give it, and drops a read's "any location".
-fn complete(variables: &mut Variables, address: Address<'_>, kind: Kind) {
-    if kind == Kind::Read {
-        variables.retain(|(name, value)| !(value == "-" && name == "location"));
+fn service<'c>(
+    endpoint: &Endpoint<'_>,
+    head: &Parts,
+    catalog: &'c Catalog,
+) -> Option<&'c Arc<Service>> {
+    let name = match endpoint.service {
+        "www" => head.uri.path().split('/').nth(1)?,
+        name => name,
+    };
+    catalog.service(&format_smolstr!("gcp/{name}"))
+}
+
+/// For a route that the catalog does not have.
+fn guess_kind(method: &str, path: &str, endpoint: &Endpoint<'_>) -> Kind {
+    let names_operation = matches!(address::last_name(path), Some(("operations", _)));
+    match method {
+        "GET" if names_operation => Kind::Poll,
+        "POST" if names_operation && path.ends_with("wait") => Kind::Poll,
+        "GET" | "HEAD" => Kind::Read,
+        "POST" if path.ends_with(":getIamPolicy") || path.ends_with(":testIamPermissions") => {
+            Kind::Read
+        }
+        _ if endpoint.kind() == HostKind::Token => Kind::Token,
+        _ => Kind::Unknown,
+    }
+}
+
+/// Adds the account where the route did not give it.
+fn complete(variables: &mut Variables, address: Address<'_>, path: &str) {
+    // An escaped slash is part of a name, and must not pass for a path that ends in the name.
+    if path.contains("%2F") || path.contains("%2f") {
+        variables.iter_mut().for_each(|(_, value)| *value = value.replace('/', "%2F").into());
     }
     // Cloud Storage calls its own lack of a project `projects/_`.
     let (scope, account) = match address.account {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use rustc_hash::FxHashMap;
+use serde_json::{Value, json};
+use smol_str::SmolStr;
 
 use super::masks::update_mask;
 use super::names::Names;
@@ -31,6 +33,14 @@ pub(super) fn write<'s>(
         if let Some(Value::Object(parent)) = find_mut(&mut request.body, parent) {
             parent.entry(name).or_insert_with(|| zero.clone());
         }
+    }
+    for name in operation.wire["typed"].as_array().into_iter().flatten() {
+        if let Some(parameter) = request.parameters.get_mut(name.as_str()?) {
+            *parameter = serde_json::from_str(parameter.as_str()?).ok()?;
+        }
+    }
+    if operation.wire["reshape"] == "dns_change" {
+        dns_change(&mut request.body)?;
     }
     take_mask(request, operation, Names::of(service))?;
     Some(operation)
@@ -61,6 +71,42 @@ fn take_mask(request: &mut Request, operation: &Operation, names: Names<'_>) -> 
             path.0.remove(0);
         }
     }
+    let is_field = |name: &SmolStr| {
+        operation.wire["maskable"]
+            .as_array()
+            .is_none_or(|all| all.iter().any(|field| field == &**name))
+    };
+    // Any other word has a meaning of its own. No entry lists this parameter, so it is forwarded.
+    if !mask.iter().all(|path| path.0.first().is_none_or(is_field)) {
+        request.parameters.insert("updateMask".into(), text.clone());
+    }
     request.mask = Some(mask);
     Some(())
+}
+
+/// Cloud DNS changes a record set by deleting and adding it in one call. This lists what befalls
+/// each: `{"changes": [{"action": "replace", "record": ..., "was": ...}]}`.
+fn dns_change(body: &mut Value) -> Option<()> {
+    let body = body.as_object_mut()?;
+    let mut take = |name| match body.remove(name) {
+        None => Some(Vec::new()),
+        Some(records) => serde_json::from_value::<Vec<Value>>(records).ok(),
+    };
+    let (additions, deletions) = (take("additions")?, take("deletions")?);
+    let identity = |record: &Value| [&record["name"], &record["type"]].map(Value::to_string);
+    let mut changes = Vec::new();
+    let mut deleted = FxHashMap::default();
+    for record in deletions {
+        deleted.insert(identity(&record), changes.len());
+        changes.push(json!({"action": "delete", "record": record}));
+    }
+    for record in additions {
+        match deleted.remove(&identity(&record)).map(|index| &mut changes[index]) {
+            Some(change) => {
+                *change = json!({"action": "replace", "record": record, "was": change["record"]});
+            }
+            None => changes.push(json!({"action": "add", "record": record})),
+        }
+    }
+    body.insert("changes".into(), changes.into()).is_none().then_some(())
 }

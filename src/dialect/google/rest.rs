@@ -39,17 +39,27 @@ pub(super) fn has_numbered_enums(head: &Parts) -> bool {
     head.uri.query().is_some_and(|query| query.contains("enum-encoding"))
 }
 
-pub(super) fn decode(incoming: &Incoming<'_>, names: Names<'_>, is_read: bool) -> Option<Request> {
+pub(super) fn decode(incoming: &Incoming<'_>, names: Names<'_>) -> Option<Request> {
     let head = incoming.head;
     let mut request = Request::default();
-    add_parameters(&mut request, head.uri.query().unwrap_or_default().as_bytes(), names);
+    add_query(&mut request, head.uri.query().unwrap_or_default().as_bytes(), names)?;
     if method(head) == "GET" {
-        add_parameters(&mut request, incoming.body.map_or(&[], |form| &form[..]), names);
+        add_query(&mut request, incoming.body.map_or(&[], |form| &form[..]), names)?;
         request.body = Map::new().into();
     } else {
         request.body = json::parse_body(incoming.body?)?;
         names.respell(&mut request.body)?;
     }
+    Some(request)
+}
+
+/// Adds the headers that carry meaning, in REST and gRPC alike, and takes out the read mask.
+pub(super) fn finish(
+    request: &mut Request,
+    head: &Parts,
+    names: Names<'_>,
+    is_read: bool,
+) -> Option<()> {
     for (name, value) in &head.headers {
         if CONDITIONS.contains(&name.as_str()) {
             add_parameter(&mut request.parameters, name.as_str(), value.to_str().ok()?);
@@ -58,11 +68,11 @@ pub(super) fn decode(incoming: &Incoming<'_>, names: Names<'_>, is_read: bool) -
         }
     }
     if is_read {
-        take_read_mask(&mut request, names);
+        take_read_mask(request, names);
     } else {
         request.parameters.remove("fields");
     }
-    Some(request)
+    Some(())
 }
 
 /// A mask that cannot be read stays a parameter, so that the read licenses nothing.
@@ -75,15 +85,18 @@ fn take_read_mask(request: &mut Request, names: Names<'_>) {
     }
 }
 
-fn add_parameters(request: &mut Request, query: &[u8], names: Names<'_>) {
+/// `None` if it is not UTF-8, since decoding would make different requests look alike.
+fn add_query(request: &mut Request, query: &[u8], names: Names<'_>) -> Option<()> {
     for (name, value) in form_urlencoded::parse(query) {
         match &*name {
             "alt" | "$alt" if value.starts_with("json") => {}
             "$fields" => add_parameter(&mut request.parameters, "fields", &value),
             name if NOISE.contains(&name) || CREDENTIALS.contains(&name) => {}
+            _ if value.contains(char::REPLACEMENT_CHARACTER) => return None,
             name => add_parameter(&mut request.parameters, &names.member(name), &value),
         }
     }
+    Some(())
 }
 
 /// A parameter that is repeated becomes a list.

@@ -1,0 +1,110 @@
+//! How the answers of one gRPC call are read and written.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
+use serde_json::Value;
+
+use super::exchange::Exchange;
+use super::outcome;
+use super::rpc::Method;
+use crate::codec::{Document, protobuf};
+use crate::dialect::{Answer, MadeUp, Protocol, Refusal, Trailers};
+use crate::model::Outcome;
+
+/// Each `grpc-status`, with its HTTP status.
+const CODES: [(&str, u16); 17] = [
+    ("OK", 200),
+    ("CANCELLED", 499),
+    ("UNKNOWN", 500),
+    ("INVALID_ARGUMENT", 400),
+    ("DEADLINE_EXCEEDED", 504),
+    ("NOT_FOUND", 404),
+    ("ALREADY_EXISTS", 409),
+    ("PERMISSION_DENIED", 403),
+    ("RESOURCE_EXHAUSTED", 429),
+    ("FAILED_PRECONDITION", 400),
+    ("ABORTED", 409),
+    ("OUT_OF_RANGE", 400),
+    ("UNIMPLEMENTED", 501),
+    ("INTERNAL", 500),
+    ("UNAVAILABLE", 503),
+    ("DATA_LOSS", 500),
+    ("UNAUTHENTICATED", 401),
+];
+
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+
+pub(super) struct GrpcExchange {
+    pub rest: Exchange,
+    pub method: Option<Arc<Method>>,
+}
+
+impl GrpcExchange {
+    fn message(&self, answer: &Answer<'_>) -> Option<Value> {
+        let encoding = answer.headers.get("grpc-encoding").map(HeaderValue::as_bytes);
+        let bytes = protobuf::unframe(answer.body?, encoding)?;
+        Some(protobuf::decode(bytes, &self.method.as_ref()?.output)?.tree)
+    }
+}
+
+impl Protocol for GrpcExchange {
+    fn outcome(&self, answer: &Answer<'_>) -> Outcome {
+        if !answer.status.is_success() {
+            return outcome::failure(answer.status, None);
+        }
+        let field =
+            |name| answer.trailers.and_then(|all| all.get(name)).or(answer.headers.get(name));
+        let Some(status) = field("grpc-status") else {
+            // An answer that streams past uninspected has its status still to come.
+            let is_unseen_read = !self.rest.is_write && answer.body.is_none();
+            return if is_unseen_read { Outcome::Accepted(None) } else { Outcome::Unknown };
+        };
+        let code = status.to_str().ok().and_then(|number| CODES.get(number.parse::<usize>().ok()?));
+        match code.and_then(|&(name, status)| Some((name, StatusCode::from_u16(status).ok()?))) {
+            None => Outcome::Unknown,
+            Some((_, StatusCode::OK)) => self.rest.accepted(|| self.message(answer)),
+            Some((name, status)) => {
+                let message = field("grpc-message").map_or(&[][..], HeaderValue::as_bytes);
+                outcome::error(status, name, "", &percent_decode(message).decode_utf8_lossy())
+            }
+        }
+    }
+
+    fn document<'a>(&self, answer: &Answer<'a>) -> Option<Document<'a>> {
+        self.message(answer).map(Document::Tree)
+    }
+
+    fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
+        let message = protobuf::encode(self.rest.success(made_up)?, &self.method.as_ref()?.output)?;
+        let mut response = grpc_response(protobuf::frame(&message));
+        let mut trailers = HeaderMap::new();
+        trailers.insert("grpc-status", 0.into());
+        response.extensions_mut().insert(Trailers(trailers));
+        Some(response)
+    }
+
+    fn can_defer(&self) -> bool {
+        self.rest.can_defer()
+    }
+
+    fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
+        let (_, code, _) = super::exchange::refusal_codes(refusal);
+        let number = CODES.iter().position(|(name, _)| *name == code).unwrap_or_default();
+        let mut response = grpc_response(Bytes::new());
+        response.headers_mut().insert("grpc-status", number.into());
+        if let Ok(message) = utf8_percent_encode(message, ESCAPED).to_string().try_into() {
+            response.headers_mut().insert("grpc-message", message);
+        }
+        response
+    }
+}
+
+fn grpc_response(body: Bytes) -> Response<Bytes> {
+    let mut response = Response::new(body);
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
+    response
+}
