@@ -1,7 +1,7 @@
 //! The admin listener: health, metrics, the API and the dashboard.
 
 mod access;
-mod approvals;
+pub mod approvals;
 mod error;
 mod extract;
 mod incidents;
@@ -12,11 +12,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
-use axum::Router;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Json, Router};
 use http::StatusCode;
 use http::header::{self, HeaderValue};
 
@@ -26,7 +26,7 @@ pub use self::extract::Body;
 pub use self::incidents::SilenceRequest;
 pub use self::tokens::{Caller, Tokens};
 use crate::gate::Gate;
-use crate::report::Reporter;
+use crate::report::{Coverage, Reporter};
 
 const LONGEST_BODY: usize = 64 << 10;
 
@@ -55,6 +55,7 @@ impl Admin {
 pub fn router(access: Access, gate: Arc<Gate>) -> Router {
     let admin = Admin { gate, access: Arc::new(access) };
     let api = Router::new()
+        .route("/api/v1/coverage", get(coverage))
         .merge(incidents::routes())
         .merge(approvals::routes())
         .merge(throttle::routes())
@@ -80,6 +81,10 @@ async fn readiness(State(admin): State<Admin>) -> (StatusCode, &'static str) {
 async fn metrics(State(admin): State<Admin>) -> impl IntoResponse {
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
     ([(header::CONTENT_TYPE, format)], admin.reporter().metrics().encode())
+}
+
+async fn coverage(State(admin): State<Admin>) -> Json<Coverage> {
+    Json(admin.reporter().coverage())
 }
 
 async fn harden(mut response: Response) -> Response {

@@ -9,6 +9,7 @@ use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::counter::ConstCounter;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::CallReport;
@@ -46,6 +47,22 @@ struct Tally {
     uninspected: u64,
     suppressible: u64,
     is_active: bool,
+}
+
+/// How much of the traffic since start-up the catalog covers.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Coverage {
+    pub services: Vec<ServiceCoverage>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct ServiceCoverage {
+    pub provider: SmolStr,
+    pub service: SmolStr,
+    pub writes: u64,
+    pub suppressible: u64,
+    pub suppressed: u64,
+    pub uninspected: u64,
 }
 
 impl Tally {
@@ -103,6 +120,20 @@ impl Calls {
         self.0.lock().totals
     }
 
+    pub fn coverage(&self) -> Coverage {
+        let mut services = BTreeMap::new();
+        for (Labels { provider, service, kind, .. }, tally) in &self.0.lock().series {
+            let (provider, service) = (provider.clone(), service.clone());
+            let sum = services.entry((provider.clone(), service.clone()));
+            let sum = sum.or_insert(ServiceCoverage { provider, service, ..Default::default() });
+            sum.writes += if kind.is_write() { tally.calls.total() } else { 0 };
+            sum.suppressible += tally.suppressible;
+            sum.suppressed += tally.calls.suppressed;
+            sum.uninspected += tally.uninspected;
+        }
+        Coverage { services: services.into_values().collect() }
+    }
+
     /// The calls since this was last asked.
     pub fn take_unplotted(&self) -> Counts {
         take(&mut self.0.lock().unplotted)
@@ -136,17 +167,16 @@ impl Collector for Calls {
         });
         encode_family(&mut encoder, "calls", "Calls, by what became of them.", calls)?;
 
-        let by_service = |count: fn(&Tally) -> u64| {
-            let mut sums = BTreeMap::<_, u64>::new();
-            for (labels, tally) in &series {
-                let labels = [("provider", &*labels.provider), ("service", &*labels.service)];
-                *sums.entry(labels).or_default() += count(tally);
-            }
-            sums.into_iter().map(|(labels, sum)| (labels, ConstCounter::new(sum)))
+        let Coverage { services } = self.coverage();
+        let by_service = |count: fn(&ServiceCoverage) -> u64| {
+            services.iter().map(move |it| {
+                let labels = [("provider", it.provider.as_str()), ("service", &it.service)];
+                (labels, ConstCounter::new(count(it)))
+            })
         };
         let help = "Calls that passed unread, being undecodable or too large.";
-        encode_family(&mut encoder, "uninspected_calls", help, by_service(|t| t.uninspected))?;
+        encode_family(&mut encoder, "uninspected_calls", help, by_service(|it| it.uninspected))?;
         let help = "Writes that the catalog knows to be declarative.";
-        encode_family(&mut encoder, "suppressible_writes", help, by_service(|t| t.suppressible))
+        encode_family(&mut encoder, "suppressible_writes", help, by_service(|it| it.suppressible))
     }
 }

@@ -32,6 +32,7 @@ use prometheus_client::metrics::family::Family;
 use smol_str::SmolStr;
 
 pub use self::book::MAX_INCIDENTS;
+pub use self::calls::{Coverage, ServiceCoverage};
 pub use self::counts::{Counts, VERDICTS};
 pub use self::filter::{Filter, Status};
 pub use self::incident::{Answer, Event, Incident, MAX_ANSWERS};

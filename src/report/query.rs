@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::filter::{Words, searchable};
-use super::{AnswerView, Counts, Filter, History, Incident, Reporter, View};
+use super::{AnswerView, Counts, Coverage, Filter, History, Incident, Reporter, View};
 use crate::model::{IncidentId, Time, Verdict};
 
 impl Reporter {
@@ -83,6 +83,10 @@ impl Reporter {
     /// This process's calls.
     pub fn totals(&self) -> Counts {
         self.metrics.calls.totals()
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        self.metrics.calls.coverage()
     }
 
     pub async fn history(&self) -> History {
