@@ -27,7 +27,6 @@ pub fn overlay(lower: &mut Value, upper: Value) {
 }
 
 pub(super) fn build(mut merged: Value) -> anyhow::Result<Service> {
-    super::convention::expand(&mut merged)?;
     let mut take = |key| match merged.as_object_mut().and_then(|members| members.remove(key)) {
         None => Ok(Map::new()),
         Some(Value::Object(entries)) => Ok(entries),

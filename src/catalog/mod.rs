@@ -97,8 +97,8 @@ impl Catalog {
     }
 
     /// The service as its layers add up, for people to read.
-    pub fn source(&self, name: &str) -> Option<anyhow::Result<Value>> {
-        Some(self.services.get(name)?.merged(name))
+    pub fn source(&self, name: &str) -> anyhow::Result<Value> {
+        self.services.get(name).with_context(|| format!("no service is named {name}"))?.merged(name)
     }
 
     /// Sorted.
@@ -160,6 +160,7 @@ impl Layers {
         }
         self.user.iter().for_each(|layer| overlay(&mut merged, layer.clone()));
         merged["service"] = name.into();
+        convention::expand(&mut merged)?;
         Ok(merged)
     }
 

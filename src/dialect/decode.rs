@@ -41,7 +41,10 @@ impl Decoded {
         catalog: &Catalog,
         key: &Key,
     ) -> Self {
-        let mut parsed = dialect.parse(incoming, catalog);
+        Self::from_parsed(dialect.parse(incoming, catalog), incoming, key)
+    }
+
+    pub fn from_parsed(mut parsed: Parsed, incoming: &Incoming<'_>, key: &Key) -> Self {
         let (operation, kind) = match &parsed.operation {
             Some(operation) => (operation.name.clone(), operation.kind),
             None => (SmolStr::new_static("unknown"), parsed.kind),
@@ -127,11 +130,14 @@ fn write(parsed: &mut Parsed, incoming: &Incoming<'_>, key: &Key) -> Write {
             None => [&*parsed.provider, &parsed.service, &parsed.account].join("/").as_str().into(),
         };
         let hazard = if request.is_some() { Hazard::NotDeclarative } else { Hazard::Undecoded };
-        return opaque(
+        let mentions = request.as_ref().map(Request::mentions).unwrap_or_default();
+        let mut write = opaque(
             Target::whole_service(root),
             literal_fingerprint(incoming, request, key),
             hazard,
         );
+        write.intents[0].mentions = mentions;
+        return write;
     };
     let entry = WriteEntry { key, service, operation, variables: &parsed.variables };
     request

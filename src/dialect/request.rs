@@ -5,6 +5,8 @@ use smol_str::SmolStr;
 
 use crate::model::{FieldPath, Shape, push_text};
 
+const MOST_MENTIONS: usize = 64;
+
 /// Everything in a request, other than its path, that can change its effect.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -76,6 +78,18 @@ impl Request {
         (!path.is_root() || !(value.is_null() || value.is_object())).then_some(path)
     }
 
+    /// The paths of its first values, without the values.
+    pub(super) fn mentions(&self) -> Vec<FieldPath> {
+        let mut found: Vec<_> = self
+            .parameters
+            .keys()
+            .take(MOST_MENTIONS)
+            .map(|name| FieldPath(vec![name.into()]))
+            .collect();
+        leaves(&self.body, FieldPath::default(), &mut found);
+        found
+    }
+
     /// Appends all that has not been taken to the bytes of a fingerprint.
     pub(super) fn push_form(&self, form: &mut Vec<u8>) {
         let unknown = Shape::unknown().root();
@@ -93,6 +107,20 @@ impl Request {
             form.push(b',');
             path.steps().iter().for_each(|step| push_text(form, step));
         }
+    }
+}
+
+fn leaves(value: &Value, path: FieldPath, found: &mut Vec<FieldPath>) {
+    match value {
+        Value::Object(members) => {
+            for (name, member) in members {
+                if found.len() < MOST_MENTIONS {
+                    leaves(member, path.child(name.as_str()), found);
+                }
+            }
+        }
+        _ if path.is_root() => {}
+        _ => found.push(path),
     }
 }
 

@@ -28,6 +28,7 @@ pub(super) fn opaque(target: Target, fingerprint: Digest, hazard: Hazard) -> Wri
         target,
         fingerprint,
         sets: Vec::new(),
+        mentions: Vec::new(),
         obstacle: Some(hazard.into()),
         reach: Reach::Everything,
         links: Vec::new(),
@@ -123,6 +124,8 @@ impl WriteEntry<'_> {
 
         let mut found = Assignments::new(resource, Reader::new(self.key, &named[0]));
         let facts = derive_facts(&operation.facts, |path| request.get(path));
+        let sets_nothing = operation.sets.is_empty() || targets.iter().any(|(_, exact)| !exact);
+        let mentions = if sets_nothing { request.mentions() } else { Vec::new() };
         let unmet = operation.require.iter().find(|(path, value)| request.get(path) != Some(value));
         for path in &operation.tokens {
             request.take(path).iter().for_each(|token| found.reader.token(token));
@@ -156,6 +159,7 @@ impl WriteEntry<'_> {
 
         let intent = |((target, exact), variables)| Intent {
             facts: facts.clone(),
+            mentions: mentions.clone(),
             ..self.intent(target, exact, variables, resource, &found)
         };
         Some(targets.into_iter().zip(&named).map(intent).collect())
@@ -211,6 +215,7 @@ impl WriteEntry<'_> {
             fingerprint: self.key.digest(&identity),
             // They describe another resource than an ancestor that stands in as the target.
             sets: if exact { found.sets.clone() } else { Vec::new() },
+            mentions: Vec::new(),
             obstacle: obstacles().next(),
             reach: match (wide, operation.resets) {
                 (true, _) => Reach::Everything,

@@ -21,6 +21,8 @@ pub struct Intent {
     pub fingerprint: Digest,
     /// Known for creates and for writes with an obstacle too, as far as the catalog can tell.
     pub sets: Vec<Assignment>,
+    /// Where `sets` is empty: the names of some of the request's fields, for the diagnosis.
+    pub mentions: Vec<FieldPath>,
     /// Why this write can never be suppressed. `None` means that it is declarative.
     pub obstacle: Option<Obstacle>,
     pub reach: Reach,
