@@ -18,6 +18,7 @@ mod upstream;
 mod write;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -54,6 +55,8 @@ pub struct Gate {
     kept: Kept,
     allowance: Allowance,
     writes: TaskTracker,
+    /// A control plane has been tunnelled, so writes may have passed unseen.
+    looked_away: AtomicBool,
 }
 
 /// What every part of the gate uses.
@@ -100,6 +103,7 @@ impl Gate {
             kept: Kept::default(),
             allowance: Allowance::new(READ_AHEAD_BYTES),
             writes: TaskTracker::new(),
+            looked_away: AtomicBool::new(false),
             shared,
         }))
     }
@@ -120,6 +124,9 @@ impl Gate {
             false => Arc::new(Decoder::new(Catalog::new(&policy.catalog)?)),
         };
         self.settings.store(Arc::new(Settings { policy: Arc::new(policy), decoder }));
+        if self.looked_away.load(Ordering::Relaxed) {
+            self.shared.store.forget_now();
+        }
         Ok(())
     }
 
@@ -130,7 +137,11 @@ impl Gate {
         if kind == HostKind::Token && !settings.policy.bypasses(client) {
             self.budgets.token_connection(&self.shared, &settings.policy, client, host);
         }
-        is_intercepted(&settings.policy, client, host, kind).then(|| Site::new(host, dialect))
+        let intercepted = is_intercepted(&settings.policy, client, host, kind);
+        if !intercepted && kind == HostKind::ControlPlane {
+            self.looked_away.store(true, Ordering::Relaxed);
+        }
+        intercepted.then(|| Site::new(host, dialect))
     }
 
     /// Whether a connection would be intercepted now, without counting one.
@@ -154,6 +165,10 @@ impl Gate {
     pub async fn drain(&self) {
         self.writes.close();
         self.writes.wait().await;
+        // The next run cannot know what this one let through.
+        if self.policy().mode == Mode::Bypass {
+            self.shared.store.forget_now();
+        }
     }
 }
 

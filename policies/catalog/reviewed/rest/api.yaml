@@ -37,3 +37,6 @@ resources:
       "**.force": { never: force }
       "**.labels": { verbatim: true }
       "**.tags": { verbatim: true }
+operations:
+  # What is posted to a collection gets a new id each time, so only its name can tell people what it is.
+  any.post: { facts: { name: name } }
