@@ -33,7 +33,7 @@ use crate::catalog::Catalog;
 /// has it intercepted all the same.
 pub fn of_host(host: &str, catalog: &Catalog) -> (&'static dyn Dialect, HostKind) {
     // REST is first, so that a host that a user lists is theirs.
-    const DIALECTS: [&dyn Dialect; 2] = [&rest::Rest, &google::Google {}];
+    const DIALECTS: [&dyn Dialect; 3] = [&rest::Rest, &google::Google {}, &aws::Aws];
     let claim = |dialect: &'static dyn Dialect| Some((dialect, dialect.host(host, catalog)?));
     DIALECTS.into_iter().find_map(claim).unwrap_or((&rest::Rest, HostKind::Private))
 }

@@ -1,1 +1,142 @@
-//! AWS, in its six protocols.
+//! AWS in its six protocols. `docs/aws.md` lists what an entry's `wire` may say.
+
+mod answer;
+mod errors;
+mod host;
+mod request;
+mod reshape;
+mod signature;
+mod success;
+
+use std::sync::Arc;
+
+use http::Method;
+use http::header::CONTENT_TYPE;
+use http::request::Parts;
+use smol_str::{SmolStr, format_smolstr};
+
+use self::answer::Exchange;
+use self::host::Endpoint;
+use self::request::Decoded;
+use self::signature::Scope;
+use super::{Dialect, HostKind, Incoming, Parsed, Request};
+use crate::catalog::{Catalog, Operation, Service, Variables};
+use crate::model::Kind;
+
+#[derive(Default)]
+pub struct Aws;
+
+/// A protocol. EC2 and S3 each have errors of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Style {
+    Ec2,
+    Query,
+    Json,
+    Cbor,
+    RestJson,
+    RestXml,
+    S3,
+}
+
+impl Style {
+    /// What the service speaks when the request does not say.
+    fn usual(service: Option<&Service>) -> Self {
+        match service.and_then(|service| service.wire["protocol"].as_str()) {
+            Some("ec2") => Self::Ec2,
+            Some("query") => Self::Query,
+            Some("json") => Self::Json,
+            Some("smithy-rpc-v2-cbor") => Self::Cbor,
+            Some("rest-xml") => Self::RestXml,
+            Some("s3") => Self::S3,
+            _ => Self::RestJson,
+        }
+    }
+
+    fn is_xml(self) -> bool {
+        matches!(self, Self::Ec2 | Self::Query | Self::RestXml | Self::S3)
+    }
+
+    fn is_rest(self) -> bool {
+        matches!(self, Self::RestJson | Self::RestXml | Self::S3)
+    }
+}
+
+impl Dialect for Aws {
+    fn host(&self, host: &str, catalog: &Catalog) -> Option<HostKind> {
+        Endpoint::of(host).map(|endpoint| endpoint.kind(catalog))
+    }
+
+    fn streams(&self, _host: &str, head: &Parts, _catalog: &Catalog) -> bool {
+        let starts = |name: &str, start: &str| {
+            head.headers
+                .get(name)
+                .is_some_and(|value| value.as_bytes().starts_with(start.as_bytes()))
+        };
+        starts(CONTENT_TYPE.as_str(), "application/vnd.amazon.eventstream")
+            || starts("x-amz-content-sha256", "STREAMING-")
+    }
+
+    fn credential<'a>(&self, head: &'a Parts) -> &'a [u8] {
+        signature::credential(head)
+    }
+
+    fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
+        let endpoint = Endpoint::of(incoming.host).unwrap_or_default();
+        let scope = Scope::of(incoming.head);
+        let entry = catalog
+            .service(&endpoint.entry)
+            .or_else(|| catalog.service(&format_smolstr!("aws/{}", scope.service)));
+        let service = entry.and_then(|entry| entry.service.strip_prefix("aws/"));
+        let account = scope.account();
+        let region = SmolStr::new(endpoint.region.or(scope.region).unwrap_or("us-east-1"));
+
+        let Decoded { style, operation, mut variables, mut request } =
+            request::decode(incoming, endpoint.bucket, entry.map(Arc::as_ref));
+        if let (Some(entry), Some(operation), Some(decoded)) = (entry, &operation, &mut request) {
+            add_defaults(&mut variables, entry, operation, decoded, &account);
+            reshape::bind_owner(&mut variables, entry, operation, decoded);
+            if reshape::request(entry, operation, decoded).is_none() {
+                request = None;
+            }
+        }
+        variables.extend([("account".into(), account.clone()), ("region".into(), region.clone())]);
+
+        let is_get = matches!(incoming.head.method, Method::GET | Method::HEAD);
+        let polled = variables.iter().find(|(name, _)| name == "operation");
+        let polled = polled.map(|(_, id)| id.clone());
+        let exchange = Exchange::new(style, entry.cloned(), operation.clone(), request.as_ref());
+        Parsed {
+            provider: SmolStr::new_static("aws"),
+            service: service.unwrap_or("unknown").into(),
+            account,
+            region,
+            entry: entry.cloned(),
+            operation,
+            // The query protocols take writes by GET too.
+            kind: if is_get && style.is_rest() { Kind::Read } else { Kind::Unknown },
+            variables,
+            request,
+            polled,
+            protocol: Box::new(exchange),
+        }
+    }
+}
+
+/// Gives a value to each id variable that the request may leave out, such as ECR's `registryId`.
+fn add_defaults(
+    variables: &mut Variables,
+    service: &Service,
+    operation: &Operation,
+    request: &Request,
+    account: &str,
+) {
+    for (name, default) in service.wire["defaults"].as_object().into_iter().flatten() {
+        let paths = operation.keys.get(name.as_str()).map_or(&[][..], Vec::as_slice);
+        let given = variables.iter().any(|(variable, _)| variable == name)
+            || paths.iter().any(|path| request.get(path).is_some());
+        if let Some(default) = default.as_str().filter(|_| !given) {
+            let value = if default == "{account}" { account } else { default };
+            variables.push((name.into(), value.into()));
+        }
+    }
+}

@@ -1,0 +1,9 @@
+resources:
+  state-machine:
+    fields:
+      definition: { same: [json] }
+      roleArn: { show: true }
+      type: { show: true }
+
+operations:
+  UpdateStateMachine: { resets: false }

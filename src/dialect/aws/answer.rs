@@ -1,0 +1,137 @@
+//! Reads one call's answers.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::Response;
+use serde_json::{Map, Value};
+
+use super::request::{collections, raw_member};
+use super::{Style, errors, reshape, success};
+use crate::catalog::{Operation, Service};
+use crate::codec::{Document, cbor, json, xml};
+use crate::dialect::{Answer, MadeUp, Protocol, Refusal, Request};
+use crate::model::{OperationStatus, Outcome, Progress};
+
+pub struct Exchange {
+    pub style: Style,
+    pub service: Option<Arc<Service>>,
+    pub operation: Option<Arc<Operation>>,
+    /// The request's concurrency token, for an answer that hands one back.
+    pub token: Option<Value>,
+}
+
+/// How a write's success looks: an entry's `wire.answer`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Success {
+    Empty,
+    /// It has members, which only a real answer can give.
+    Last,
+    EksUpdate,
+    Route53Change,
+}
+
+impl Exchange {
+    pub fn new(
+        style: Style,
+        service: Option<Arc<Service>>,
+        operation: Option<Arc<Operation>>,
+        request: Option<&Request>,
+    ) -> Self {
+        let token = operation.as_ref().and_then(|op| request?.get(op.tokens.first()?)).cloned();
+        Self { style, service, operation, token }
+    }
+
+    pub fn wire(&self, setting: &str) -> &Value {
+        self.operation.as_ref().map_or(&Value::Null, |operation| &operation.wire[setting])
+    }
+
+    pub fn success(&self) -> Success {
+        match self.wire("answer").as_str() {
+            None | Some("empty") => Success::Empty,
+            Some("eks_update") => Success::EksUpdate,
+            Some("route53_change") => Success::Route53Change,
+            Some(_) => Success::Last,
+        }
+    }
+
+    /// The members of a successful answer, without the protocol's wrappers.
+    fn members(&self, body: &[u8]) -> Option<Value> {
+        if let Some(member) = self.wire("document").as_str() {
+            return raw_member(member, body);
+        }
+        match self.style {
+            Style::Json | Style::RestJson => json::parse_body(body),
+            Style::Cbor => cbor::parse(body),
+            _ => {
+                let (service, operation) = (self.service.as_ref()?, self.operation.as_ref()?);
+                let roots = xml::parse(body, collections(service))?;
+                Some(reshape::unwrap(service, operation, roots).into())
+            }
+        }
+    }
+
+    fn progress(&self, body: Option<&Bytes>) -> Option<OperationStatus> {
+        let members = || body.and_then(|body| self.members(body)).unwrap_or_default();
+        match self.success() {
+            Success::Empty | Success::Last => None,
+            Success::EksUpdate => {
+                let update = &members()["update"];
+                let progress = match update["status"].as_str() {
+                    Some("Successful") => Progress::Succeeded,
+                    Some("Failed" | "Cancelled") => Progress::Failed,
+                    _ => Progress::Running,
+                };
+                Some(OperationStatus { id: update["id"].as_str().unwrap_or("").into(), progress })
+            }
+            // An accepted change is stored and cannot fail: `PENDING` is about DNS servers only.
+            Success::Route53Change => {
+                let id = members()["ChangeInfo"]["Id"].as_str()?.rsplit('/').next()?.into();
+                Some(OperationStatus { id, progress: Progress::Succeeded })
+            }
+        }
+    }
+}
+
+impl Protocol for Exchange {
+    fn outcome(&self, answer: &Answer<'_>) -> Outcome {
+        match answer.status.is_success() {
+            true => Outcome::Accepted(self.progress(answer.body)),
+            false => errors::outcome(answer),
+        }
+    }
+
+    fn document<'a>(&self, answer: &Answer<'a>) -> Option<Document<'a>> {
+        let body = answer.body?;
+        let (service, operation) = (self.service.as_ref()?, self.operation.as_ref()?);
+        let as_is =
+            ["document", "gather", "reshape"].iter().all(|setting| self.wire(setting).is_null());
+        if as_is && matches!(self.style, Style::Json | Style::RestJson) {
+            return Some(Document::Json(body));
+        }
+        let Value::Object(mut members) = self.members(body)? else { return None };
+        reshape::answer(service, operation, &mut members)?;
+        lift_etag(answer, operation, &mut members);
+        Some(Document::Tree(members.into()))
+    }
+
+    fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
+        success::make_up(self, made_up)
+    }
+
+    fn can_defer(&self) -> bool {
+        matches!(self.success(), Success::EksUpdate | Success::Route53Change)
+    }
+
+    fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
+        errors::refuse(self.style, refusal, message)
+    }
+}
+
+/// CloudFront gives its concurrency token in a header.
+fn lift_etag(answer: &Answer<'_>, operation: &Operation, members: &mut Map<String, Value>) {
+    let etag = answer.headers.get(http::header::ETAG).and_then(|etag| etag.to_str().ok());
+    if let Some(etag) = etag.filter(|_| operation.shows.iter().any(|shows| shows.token.is_some())) {
+        members.insert("ETag".into(), etag.into());
+    }
+}

@@ -1,0 +1,128 @@
+//! Where a request and the read that shows it have different forms, these functions make them
+//! agree. An operation picks one by `wire.reshape`.
+
+mod ec2;
+mod owner;
+mod route53;
+mod sqs;
+
+use serde_json::{Map, Value};
+
+pub use self::owner::bind_owner;
+use super::Style;
+use super::request::collections;
+use crate::catalog::{Operation, Service};
+use crate::dialect::Request;
+use crate::model::FieldPath;
+
+type Members = Map<String, Value>;
+
+/// `None` if the request has no form that the function knows.
+pub fn request(service: &Service, operation: &Operation, request: &mut Request) -> Option<()> {
+    let Some(function) = operation.wire["reshape"].as_str() else { return Some(()) };
+    let body = request.body.as_object_mut()?;
+    match function {
+        "ec2_attribute" => ec2::name_attribute(body),
+        "ec2_rules" => body.get_mut("IpPermissions").map_or(Some(()), ec2::split_rules)?,
+        "ec2_tag_list" => ec2::name_tagged(service, body),
+        "ec2_tags" => ec2::type_resources(service, body.get_mut("ResourceId")?)?,
+        "route53_changes" => route53::changes(body)?,
+        "route53_records" => route53::name_record(&mut request.parameters),
+        "sns_attribute" => attribute_as_map(body)?,
+        "sqs_attributes" => request.mask = sqs::take_mask(body)?,
+        _ => {}
+    }
+    Some(())
+}
+
+pub fn answer(service: &Service, operation: &Operation, members: &mut Members) -> Option<()> {
+    for (path, source) in operation.wire["gather"].as_object().into_iter().flatten() {
+        let (holders, name) = path.rsplit_once('.').unwrap_or(("", path));
+        let source = FieldPath::from(source.as_str()?);
+        for_each_object(members, FieldPath::from(holders).steps(), &mut |holder| {
+            let (member, list) = source.steps().split_last()?;
+            let mut values = Vec::new();
+            for_each_object(holder, list, &mut |item| {
+                values.extend(item.get(member.as_str()).cloned());
+                Some(())
+            })?;
+            holder.insert(name.into(), values.into());
+            Some(())
+        })?;
+    }
+    match operation.wire["reshape"].as_str() {
+        Some("ec2_groups") => ec2::split_rules_of_groups(members),
+        Some("ec2_tag_list") => ec2::group_tags(service, members),
+        Some("route53_records") => route53::records(members),
+        Some("sqs_attributes" | "sqs_tags") => sqs::from_query(members),
+        _ => Some(()),
+    }
+}
+
+/// Brings a decoded form to the names that the catalog uses.
+pub fn form(service: &Service, style: Style, path: &str, members: &mut Members) -> Option<()> {
+    if style == Style::Ec2 {
+        members.values_mut().for_each(|value| ec2::respell(value, false));
+    } else if service.service == "aws/sqs" {
+        if path.len() > 1 {
+            members.entry("QueueUrl").or_insert_with(|| path.into());
+        }
+        sqs::from_query(members)?;
+    }
+    Some(())
+}
+
+/// Strips an XML answer's wrappers. Emulators leave some out, down to a list's bare items.
+pub fn unwrap(service: &Service, operation: &Operation, mut members: Members) -> Members {
+    let shows = operation.shows.first();
+    let path = shows.map_or(&[][..], |shows| shows.each.as_ref().unwrap_or(&shows.at).steps());
+    for is_root in [true, false] {
+        members.remove("ResponseMetadata");
+        let Some((name, _)) = members.iter().next().filter(|_| members.len() == 1) else { break };
+        let is_item = matches!(path, [list] if collections(service).holds(list, name));
+        let is_content = path.first().is_some_and(|first| first == name);
+        if is_content || !(is_root || is_item || name.ends_with("Result")) {
+            break;
+        }
+        members = match members.into_iter().next().map(|(_, value)| value) {
+            Some(items) if is_item => {
+                return Map::from_iter([(path[0].to_string(), list(items).into())]);
+            }
+            Some(Value::Object(inner)) => inner,
+            _ => Map::new(),
+        };
+    }
+    members
+}
+
+/// An XML element that may repeat gives a list only when it does.
+fn list(value: Value) -> Vec<Value> {
+    match value {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        one => vec![one],
+    }
+}
+
+/// Visits each object at a path, which passes through lists.
+fn for_each_object(
+    members: &mut Members,
+    steps: &[impl AsRef<str>],
+    visit: &mut dyn FnMut(&mut Members) -> Option<()>,
+) -> Option<()> {
+    let Some((first, rest)) = steps.split_first() else { return visit(members) };
+    let values = match members.get_mut(first.as_ref()) {
+        Some(Value::Array(items)) => items.as_mut_slice(),
+        Some(one) => std::slice::from_mut(one),
+        None => &mut [],
+    };
+    let mut objects = values.iter_mut().filter_map(Value::as_object_mut);
+    objects.try_for_each(|object| for_each_object(object, rest, visit))
+}
+
+/// SNS sets one attribute by its name, and shows them all as a map. No value clears it.
+fn attribute_as_map(body: &mut Members) -> Option<()> {
+    let Value::String(name) = body.remove("AttributeName")? else { return None };
+    let value = body.remove("AttributeValue").unwrap_or_default();
+    body.insert("Attributes".into(), Map::from_iter([(name, value)]).into()).is_none().then_some(())
+}
