@@ -2,7 +2,7 @@
 
 use noopgate::model::{Client, IncidentKind::Storm};
 
-use crate::support::{ok, request, wait};
+use crate::support::{Cloud, ok, request, wait, with_header};
 use crate::world::{Caller, Quota, gate, generous, list_machines, paced, read_disk};
 
 const LISTER: Caller = Caller { name: "mcm", per_second: 15.0, request: list_machines };
@@ -64,19 +64,42 @@ async fn an_orphan_check_that_spends_azures_reads_is_throttled_and_named() {
     assert!(quota.counts().1 < 5);
     let found = rig.finding(Storm);
     assert_eq!((found.client.as_str(), found.operation.as_str()), ("mcm", "resource.list"));
+    assert_eq!(found.cause.field.as_deref(), Some("resource.list"));
     assert!(found.cause.summary.contains("60 calls a second"), "{found:?}");
 }
 
 /// crossplane-contrib/provider-aws#1412: 8,700 role assumptions an hour.
 #[tokio::test(start_paused = true)]
 async fn connections_to_a_token_host_are_a_storm_though_they_are_not_read() {
-    let (rig, host) = (gate("").await, "oauth2.googleapis.com");
+    let (rig, host) = (gate("").await, "sts.us-east-1.amazonaws.com");
     let client = Client { name: "provider-aws".into(), signed_in: false };
     let tunnelled = |_| std::future::ready(rig.gate.admit_host(&client, host).is_none());
     assert_eq!(paced(8700.0 / 3600.0, 65, tunnelled).await.failed, 0);
     let found = rig.finding(Storm);
     assert_eq!((found.client.as_str(), found.resource.as_str()), ("provider-aws", host));
     assert!(found.cause.summary.contains("146 connections a minute"), "{found:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_the_token_host_intercepted_the_role_is_named_and_can_have_a_budget() {
+    let request = |_| {
+        let role = "arn%3Aaws%3Aiam%3A%3A111122223333%3Arole%2Fdatabases";
+        let body = format!("Action=AssumeRole&Version=2011-06-15&RoleArn={role}&RoleSessionName=n");
+        let call = request("POST https://sts.us-east-1.amazonaws.com/", body);
+        with_header(call, "content-type", "application/x-www-form-urlencoded")
+    };
+    let assumes = Caller { name: "provider-aws", per_second: 8700.0 / 3600.0, request };
+    let cloud = Cloud::new(|_| ok("<SecretAccessKey>hunter2</SecretAccessKey>"));
+    let intercept = "hosts: { intercept: ['sts.*.amazonaws.com'] }";
+    for (limits, is_refused) in [("[]", false), ("[{ match: { kind: token }, rate: 1/s }]", true)] {
+        let rig = gate(&format!("{intercept}\nlimits: {limits}")).await;
+        assert_eq!(assumes.run(&rig, &cloud, 620).await.failed > 0, is_refused);
+        let findings = rig.findings(Storm);
+        let found = findings.iter().find(|it| it.operation == "AssumeRole").unwrap();
+        assert!(found.resource.ends_with("role/databases"), "{found:?}");
+        assert!(found.cause.summary.contains("calls a minute"), "{found:?}");
+        assert!(!format!("{findings:?}").contains("hunter2"));
+    }
 }
 
 #[tokio::test(start_paused = true)]

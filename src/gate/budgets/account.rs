@@ -10,7 +10,8 @@ use super::talkers::{Talker, TopTalkers};
 use crate::gate::Context;
 use crate::limit::{Rule, Surge};
 use crate::model::{
-    Call, Cause, Client, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, Time,
+    Call, Cause, Client, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, ResourceId,
+    Time,
 };
 use crate::policy::{Mode, duration};
 
@@ -68,14 +69,14 @@ pub(super) fn of_calls(
     Finding {
         id,
         kind: IncidentKind::Storm,
-        resource: resource.map_or_else(whole_service, ToString::to_string),
+        resource: resource.map_or_else(whole_service, |id| shown(id).into()),
         client: client.clone(),
         provider: call.provider.clone(),
         service: call.service.clone(),
         operation: operation.clone(),
         since,
         action: action(cx.mode, sign),
-        cause: Cause { summary, ..Cause::default() },
+        cause: Cause { field: Some(operation.to_string()), summary, ..Cause::default() },
         evidence: [over].into_iter().chain(busiest).collect(),
         fixes: fixes(call, sign),
         owner: None,
@@ -144,9 +145,14 @@ fn action(mode: Mode, sign: &Sign<'_>) -> String {
 }
 
 fn busy(talker: &Talker) -> Evidence {
-    let place = talker.resource.as_ref().map(|id| format!(" on {id}")).unwrap_or_default();
+    let place = talker.resource.as_ref().map(|id| format!(" on {}", shown(id))).unwrap_or_default();
     let detail = format!("{}{place}: {}", talker.operation, pace(talker.calls_per_minute / 60.0));
     Evidence { condition: "top_talker".into(), holds: true, detail }
+}
+
+/// A list's scope ends in a mark for the listed type, which means nothing to people.
+fn shown(id: &ResourceId) -> &str {
+    id.as_str().rsplit_once("/*").map_or(id.as_str(), |(collection, _)| collection)
 }
 
 fn pace(per_second: f64) -> String {

@@ -1,12 +1,16 @@
 //! The sweep over all budgets: how full the quotas are, and each replica's share.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use serde::Serialize;
 use smol_str::{SmolStr, ToSmolStr};
 
@@ -14,6 +18,7 @@ use super::table::{Budget, Table};
 use crate::gate::Shared;
 use crate::limit::{Demands, Rule, Usage, share};
 use crate::model::{Call, Time};
+use crate::report::encode_family;
 use crate::store::Store;
 
 const LISTED: usize = 20;
@@ -47,23 +52,39 @@ impl Label {
     }
 }
 
-type Labels<const N: usize> = [(&'static str, String); N];
+/// The used part of each quota's fullest key, by provider and quota.
+type Worst = BTreeMap<(SmolStr, SmolStr), f64>;
+
+#[derive(Debug, Default)]
+struct UsedRatios(Mutex<Worst>);
+
+impl Collector for UsedRatios {
+    fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        let worst = self.0.lock();
+        let known = worst.iter().map(|((provider, quota), used)| (&**provider, &**quota, *used));
+        // One series is always there, so that an alert can tell calm from a missing metric.
+        let series = [("", "", 0.0)].into_iter().chain(known).map(|(provider, quota, used)| {
+            ([("provider", provider), ("quota", quota)], ConstGauge::new(used))
+        });
+        let help = "The used part of each quota, for its fullest key";
+        encode_family(&mut encoder, "quota_used_ratio", help, series)
+    }
+}
 
 pub(super) struct Survey {
     store: Store,
     swept_at: Mutex<Time>,
     fullest: Mutex<Vec<QuotaUse>>,
-    used: Family<Labels<2>, Gauge<f64, AtomicU64>>,
+    worst: Arc<UsedRatios>,
     slowed: Gauge,
-    throttles: Family<Labels<1>, Counter>,
+    throttles: Family<[(&'static str, String); 1], Counter>,
 }
 
 /// What one sweep finds.
 #[derive(Default)]
 struct Findings {
     fullest: Vec<QuotaUse>,
-    /// By provider and quota.
-    worst: BTreeMap<(SmolStr, SmolStr), f64>,
+    worst: Worst,
     slowed: i64,
     demands: Vec<(u64, f32)>,
 }
@@ -74,13 +95,12 @@ impl Survey {
             store: shared.store.clone(),
             swept_at: shared.clock.now().into(),
             fullest: Mutex::default(),
-            used: Family::default(),
+            worst: Arc::default(),
             slowed: Gauge::default(),
             throttles: Family::default(),
         };
         let metrics = shared.reporter.metrics();
-        let help = "The used part of each quota, for its fullest key";
-        metrics.register("quota_used_ratio", help, survey.used.clone());
+        metrics.register_collector(survey.worst.clone());
         let help = "Budgets slowed because the cloud throttled or warned";
         metrics.register("slowed_budgets", help, survey.slowed.clone());
         let help = "Calls that the cloud itself throttled";
@@ -118,11 +138,7 @@ impl Survey {
         self.store.publish(DEMAND_TOPIC, &Demands::new(found.demands));
         self.slowed.set(found.slowed);
         *self.fullest.lock() = found.fullest;
-        self.used.clear();
-        for ((provider, quota), used) in found.worst {
-            let labels = [("provider", provider.into()), ("quota", quota.into())];
-            self.used.get_or_create(&labels).set(used);
-        }
+        *self.worst.0.lock() = found.worst;
     }
 }
 
