@@ -1,0 +1,39 @@
+{{- if .Values.webhook.enabled }}
+{{- if ne (empty .Values.webhook.secretName) (empty .Values.webhook.caBundle) }}
+{{- fail "webhook.secretName and webhook.caBundle go together; leave both empty for cert-manager" }}
+{{- end }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: {{ include "noopgate.clusterName" . }}
+  labels:
+    {{- include "noopgate.labels" . | nindent 4 }}
+  {{- if not .Values.webhook.secretName }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "noopgate.name" . }}-webhook
+  {{- end }}
+webhooks:
+  - name: {{ include "noopgate.clusterName" . }}.svc
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    failurePolicy: {{ .Values.webhook.failurePolicy }}
+    timeoutSeconds: 5
+    namespaceSelector: {{ toJson .Values.webhook.namespaceSelector }}
+    clientConfig:
+      service:
+        name: {{ include "noopgate.name" . }}
+        namespace: {{ .Release.Namespace | quote }}
+        path: /validate
+      {{- with .Values.webhook.caBundle }}
+      caBundle: {{ b64enc . }}
+      {{- end }}
+    rules:
+      - apiGroups: [core.gardener.cloud]
+        apiVersions: [v1beta1]
+        resources: [shoots]
+        operations: [UPDATE]
+      - apiGroups: [cluster.x-k8s.io]
+        apiVersions: [v1beta1, v1beta2]
+        resources: [machinedeployments]
+        operations: [UPDATE, DELETE]
+{{- end }}

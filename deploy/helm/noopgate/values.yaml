@@ -1,0 +1,142 @@
+# The chart makes no secret itself, so it renders the same every time. See docs/kubernetes.md.
+
+image:
+  # There is no public image: build deploy/Dockerfile, push it, and name it here.
+  repository: localhost/noopgate
+  # Empty: the chart's appVersion.
+  tag: ""
+  # sha256:..., which wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# More than one needs `store` and `keys`.
+replicas: 1
+
+# The policy file (docs/policy.md). A change reaches running pods without a restart.
+policy:
+  extends: default
+  access:
+    # Pod networks are private, and the NetworkPolicy narrows this down.
+    sources: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, 127.0.0.0/8, "fc00::/7"]
+# Files beside the policy, by name, for its `extends` and `catalog`.
+policyFiles: {}
+
+ca:
+  # The signing CA, as tls.crt and tls.key. With certManager, the Secret that it fills.
+  secretName: noopgate-ca
+  certManager:
+    enabled: false
+    # Empty: a self-signed root. With an issuer of yours, an intermediate below it.
+    issuerRef: {}
+    duration: 87600h
+
+keys:
+  # A Secret with fingerprint.key and admin.tokens. Empty: one replica makes its own.
+  secretName: ""
+
+store:
+  # A Secret whose `url` is redis:// or rediss://. Empty: SQLite, on the volume below.
+  secretName: ""
+  # A ConfigMap whose ca.crt signed the store's certificate.
+  caConfigMapName: ""
+
+# Holds and approvals outlast the pod. Not used with a store.
+persistence:
+  enabled: true
+  size: 1Gi
+  storageClassName: ""
+
+clientPasswords:
+  # A Secret with a key for each client, for `password_file: /etc/noopgate/clients/NAME`.
+  secretName: ""
+
+tls:
+  # Secrets with tls.crt and tls.key. Empty: plain HTTP. Go's gRPC cannot use a TLS proxy.
+  proxySecretName: ""
+  adminSecretName: ""
+
+upstream:
+  # A Secret whose `url` is your egress proxy's, with any password.
+  proxySecretName: ""
+  noProxy: []
+  # A ConfigMap whose ca.crt is trusted as well as the public roots.
+  caConfigMapName: ""
+
+# The admission webhook for Shoots and MachineDeployments.
+webhook:
+  enabled: false
+  # Ignore: while noopgate is down, changes pass unjudged. Fail: they are refused.
+  failurePolicy: Ignore
+  namespaceSelector: {}
+  # A Secret for SERVICE.NAMESPACE.svc, and its CA as PEM. Empty: cert-manager makes both.
+  secretName: ""
+  caBundle: ""
+
+nodeWatch:
+  enabled: false
+
+owners:
+  # The API groups of your managed resources and their composites, in which incidents' owners are
+  # looked up, such as container.gcp.upbound.io.
+  apiGroups: []
+
+networkPolicy:
+  enabled: true
+  # Who may use the proxy.
+  clients:
+    - namespaceSelector:
+        matchLabels: { kubernetes.io/metadata.name: crossplane-system }
+  # Who may reach metrics, the API and the dashboard.
+  admins:
+    - namespaceSelector:
+        matchLabels: { kubernetes.io/metadata.name: monitoring }
+  # Egress rules. Empty: no restriction.
+  egress: []
+
+# Both need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+  # Used with tls.adminSecretName.
+  tlsConfig: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# After SIGTERM, calls are still accepted for the delay, and then have the timeout to finish.
+drain:
+  delaySeconds: 5
+  timeoutSeconds: 25
+
+# "[::]" in an IPv6 cluster.
+listenAddress: 0.0.0.0
+
+resources:
+  requests: { cpu: 100m, memory: 256Mi }
+  limits: { memory: 1Gi }
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  # Otherwise each restart would make the keys on the volume readable by the group.
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: { type: RuntimeDefault }
+
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
