@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashSet;
 
-use super::compare::{leaves, suspect};
-use crate::model::{Assignment, Relation, Suspect};
+use super::compare::{bare, leaves, suspect};
+use crate::model::{FieldPath, Intent, Relation, Suspect};
 
 const LONGEST_MESSAGE: usize = 4096;
 /// Words that end too many names to tell fields apart.
 const VAGUE: [&str; 8] = ["id", "name", "type", "value", "size", "count", "config", "enabled"];
 
 /// Every field that the request sets, those that `message` names first, and how many it names.
-pub(super) fn blame(sets: &[Assignment], message: &str) -> (Vec<Suspect>, usize) {
+pub(super) fn blame(intent: &Intent, message: &str) -> (Vec<Suspect>, usize) {
     let said = words(&message[..message.floor_char_boundary(LONGEST_MESSAGE)]);
     let vocabulary: FxHashSet<_> = said.iter().collect();
     // Earlier is likelier: a message names the culprit, and then the bound that it broke.
@@ -27,13 +27,13 @@ pub(super) fn blame(sets: &[Assignment], message: &str) -> (Vec<Suspect>, usize)
             _ => None,
         }
     };
-    let mut ranked = Vec::new();
-    for set in sets.iter().filter(|set| !set.value.is_absent()) {
+    let rank = |path: &FieldPath| mention(path.steps().iter().rfind(|s| !s.starts_with('['))?);
+    let mut ranked: Vec<_> =
+        intent.mentions.iter().map(|path| (rank(path), bare(path, Relation::OnlySent))).collect();
+    for set in intent.sets.iter().filter(|set| !set.value.is_absent()) {
         for rest in leaves(&set.value) {
-            let path = set.sent_as.join(rest.steps());
-            let name = path.steps().iter().rfind(|step| !step.starts_with('['));
-            let rank = name.and_then(|name| mention(name));
-            ranked.push((rank, suspect(set, rest.steps(), Relation::OnlySent)));
+            let rest = rest.steps();
+            ranked.push((rank(&set.sent_as.join(rest)), suspect(set, rest, Relation::OnlySent)));
         }
     }
     ranked.sort_by_key(|(rank, _)| (rank.is_none(), *rank));

@@ -1,10 +1,12 @@
 //! Names the fields behind a loop, likeliest first, and says what is wrong in a sentence or two.
 
 use rustc_hash::FxHashSet;
+use serde_json::Value;
+use smol_str::SmolStr;
 
 use super::Case;
 use super::blame::blame;
-use super::compare::{bare, compare, leaves, suspect};
+use super::compare::{MOST_FOUND, bare, compare, leaves, suspect};
 use crate::ledger::{Contest, Failure, Fit, Opponent, Proof, Trouble};
 use crate::model::{
     Assignment, Cause, Equivalence, FieldPath, Node, Origin, Relation, State, Suspect,
@@ -12,6 +14,8 @@ use crate::model::{
 
 const MOST_SUSPECTS: usize = 32;
 const MOST_NAMED_MEMBERS: usize = 10;
+/// The rank from which a suspect is only a guess.
+const WEAK: u8 = 5;
 const LONGEST_QUOTED: usize = 200;
 
 impl Case<'_> {
@@ -40,12 +44,13 @@ impl Case<'_> {
         let hazardous = intent.obstacle.iter().flat_map(|obstacle| &obstacle.field);
         let mut suspects: Vec<_> = hazardous.map(|at| bare(at, Relation::Unverifiable)).collect();
         let checked = !matches!(proof.fit, Fit::Unread | Fit::Uncovered);
-        if proof.fit == Fit::Satisfied {
+        if proof.fit == Fit::Satisfied && found.iter().all(|suspect| rank(suspect).0 >= WEAK) {
             found.extend(self.unsent());
         }
         suspects.extend(found);
         if !checked || !proof.declarative {
             suspects.extend(sent_fields(&intent.sets, Relation::Unverifiable));
+            suspects.extend(self.mentioned(Relation::Unverifiable));
         }
         let opening = match (&intent.obstacle, proof.fit) {
             (Some(obstacle), _) => format!(
@@ -65,7 +70,7 @@ impl Case<'_> {
     }
 
     fn cause_of_failure(&self, failure: &Failure) -> Cause {
-        let (suspects, named) = blame(&self.attempt.intent.sets, self.message);
+        let (suspects, named) = blame(self.attempt.intent, self.message);
         let field = suspects[..named].first().map(|suspect| suspect.field.clone());
         let request = if failure.is_identical() { "the same request" } else { "each request" };
         let mut summary =
@@ -107,17 +112,23 @@ impl Case<'_> {
                 "{ours} keeps setting {field}, and an actor that does not cross the proxy keeps \
                  changing it back."
             ),
-            Opponent::Remover => format!(
-                "{ours} keeps creating the same resource just after a delete: remove and add \
-                 alternate."
-            ),
+            Opponent::Remover => {
+                let name = intent.facts.get("name").map(|name| format!(", named {name},"));
+                format!(
+                    "{ours} keeps creating the same resource{} just after a delete: remove and \
+                     add alternate.",
+                    name.unwrap_or_default()
+                )
+            }
             Opponent::Writer { client, operation, paired, .. } => {
                 let how = if *paired { "remove and add" } else { "overwrite" };
                 let alone = if *client == call.client.name { " It fights itself." } else { "" };
                 format!("{ours} and {client} ({operation}) take turns to {how} {field}.{alone}")
             }
         };
-        summarised(summary, suspects)
+        let mut cause = summarised(summary, suspects);
+        cause.suspects.extend(self.mentioned(Relation::Unverifiable));
+        cause
     }
 
     /// What the update, the create and earlier reads have that the state does not, likeliest first.
@@ -151,8 +162,8 @@ impl Case<'_> {
     /// Where the other side of a fight, or the previous revision, sets something else.
     fn against_other(&self) -> Vec<Suspect> {
         let mut found = Vec::new();
-        for set in &self.attempt.intent.sets {
-            for other in &self.dossier.other {
+        for set in self.attempt.intent.sets.iter().take(MOST_FOUND) {
+            for other in self.dossier.other.iter().take(MOST_FOUND) {
                 if let Some(rest) = set.field.below(&other.field) {
                     found.extend(compare(set, other.value.at(rest), Origin::Update));
                 }
@@ -164,14 +175,27 @@ impl Case<'_> {
 
     /// The state's fields that the write leaves out. A controller may compare them all the same.
     fn unsent(&self) -> Vec<Suspect> {
-        let sets = &self.attempt.intent.sets;
-        let members = self.dossier.state.iter().flat_map(|state| &state.tree.children);
-        let unsent = |(name, node): &(_, Node)| {
-            let field = FieldPath::default().child(Clone::clone(name));
-            let sent = sets.iter().any(|set| set.field.overlaps(&field));
-            (!sent).then(|| Suspect { read: node.display(), ..bare(&field, Relation::OnlyRead) })
+        let (intent, unasked) = (self.attempt.intent, &self.dossier.unasked);
+        let own_name = Value::from(intent.target.id.name()).to_string();
+        let unsent = |(name, node): &(SmolStr, Node)| {
+            let field = FieldPath(vec![name.clone()]);
+            let known = intent.sets.iter().any(|set| set.field.overlaps(&field))
+                || unasked.as_ref().is_some_and(|unasked| !unasked.contains(name))
+                || node.shown.as_deref() == Some(&own_name);
+            (!known).then(|| Suspect { read: node.display(), ..bare(&field, Relation::OnlyRead) })
         };
-        members.filter_map(unsent).collect()
+        self.dossier
+            .state
+            .iter()
+            .flat_map(|state| &state.tree.children)
+            .take(MOST_FOUND)
+            .filter_map(unsent)
+            .collect()
+    }
+
+    /// The fields of a request that the catalog cannot place in a state.
+    fn mentioned(&self, relation: Relation) -> impl Iterator<Item = Suspect> {
+        self.attempt.intent.mentions.iter().map(move |field| bare(field, relation))
     }
 }
 
@@ -192,13 +216,13 @@ fn rank(suspect: &Suspect) -> (u8, bool) {
     use Equivalence::{Case, Default, Set, Zero};
     let likelihood = match (suspect.relation, suspect.origin, suspect.equivalence) {
         (Relation::Moves, _, Some(_)) => 4,
-        (Relation::Moves, ..) => 6,
+        (Relation::Moves, ..) => 8,
         (Relation::Equivalent, Origin::Update, Some(Case)) => 5,
-        (Relation::Equivalent, Origin::Update, Some(Default | Zero)) => 7,
+        (Relation::Equivalent, Origin::Update, Some(Default | Zero)) => 6,
         (Relation::Equivalent, Origin::Update, _) => 2,
         (Relation::Equivalent, Origin::Create, Some(Case | Default | Zero)) => 9,
         (Relation::Equivalent, Origin::Create, _) => 3,
-        (_, Origin::Create, _) => 8,
+        (_, Origin::Create, _) => 7,
         (Relation::OnlyRead, ..) => 1,
         _ => 0,
     };

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use crate::model::{Assignment, Digest, Equivalence, FieldPath, Node, Origin, Relation, Suspect};
 
 /// More than anybody reads, and enough to hold the likeliest.
-const MOST_FOUND: usize = 256;
+pub(super) const MOST_FOUND: usize = 256;
 
 /// The differences between what `set` sends and what `read` has at the same place.
 pub(super) fn compare(set: &Assignment, read: &Node, origin: Origin) -> Vec<Suspect> {

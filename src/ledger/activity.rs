@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Digest, Outcome, Reach, Time};
 
-/// Longer than any call's deadline. A write still in flight by then was sent by a dead process.
-const LONGEST_FLIGHT: Duration = Duration::from_secs(15 * 60);
+/// No call's deadline is longer. A write still in flight by then was sent by a dead process.
+pub const LONGEST_FLIGHT: Duration = Duration::from_secs(20 * 60);
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Activity {

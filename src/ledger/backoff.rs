@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::proof::{Fit, Proof, Staleness};
+use super::sight::Sight;
 use super::track::Track;
 use super::{Attempt, Ledger, Surroundings};
 use crate::model::{Assignment, CloudError, Digest, ErrorClass, Hazard, Kind, Time};
@@ -24,7 +25,7 @@ pub struct Failure {
     pub status: u16,
     /// Counting requests that differed only in their values.
     pub since: Time,
-    tries: u32,
+    pub tries: u32,
     /// Of this very request.
     own_since: Time,
     own_tries: u32,
@@ -172,7 +173,11 @@ impl Ledger {
             }
         };
         let updates = track.kind == Kind::Update || (track.kind == Kind::Action && intent.rolls);
-        let repairs = proof.fit == Fit::Undone;
+        let read_since = |sight: &Sight| sight.read_at > track.sent_at;
+        let repairs = proof.fit == Fit::Undone
+            || (proof.declarative
+                && proof.fit == Fit::Ignored
+                && self.sight_for(&attempt.call.client.name).is_some_and(read_since));
         if policy.unproven != OnUnproven::Throttle || !updates || !unprovable || repairs {
             return None;
         }

@@ -21,12 +21,18 @@ pub(super) struct Trend {
     /// Hashes of their values: as last read, and as read before that write. Zero is unknown.
     read: u64,
     before: u64,
+    followed: bool,
     undone: bool,
 }
 
 impl Trend {
+    /// Whether a read can add to it. One that is not `news` shows what the read before it did.
+    pub fn may_learn(&self, news: bool) -> bool {
+        !self.undone && (news || !self.followed)
+    }
+
     pub fn restart(&mut self) {
-        *self = Self { read: self.read, before: self.read, undone: false };
+        *self = Self { read: self.read, before: self.read, followed: false, undone: false };
     }
 }
 
@@ -56,6 +62,12 @@ pub enum Opponent {
     Remover,
 }
 
+impl Contest {
+    pub(super) fn is_fight(&self) -> bool {
+        self.swings >= SWINGS_OF_A_FIGHT
+    }
+}
+
 impl Opponent {
     pub(super) fn fingerprint(&self) -> Option<Digest> {
         match self {
@@ -66,7 +78,8 @@ impl Opponent {
 }
 
 impl Track {
-    /// Views may disagree for good, so only one whose digest has `changed` shows a move.
+    /// A view may leave out members for good, so only another scalar, or a view whose digest has
+    /// `changed`, shows a move.
     pub(super) fn follow(&mut self, state: &State, changed: bool) {
         let whole = state.view.coverage == Coverage::Whole;
         let (mut read, mut lost, mut all_hold) = (0u64, false, true);
@@ -76,12 +89,14 @@ impl Track {
                 continue;
             }
             let holds = node.meaning == field.meaning;
-            lost |= changed && field.holds && !holds;
+            let telling = changed || (!node.is_absent() && node.children.is_empty());
+            lost |= telling && field.holds && !holds;
             field.seen |= holds;
-            field.holds = holds || (field.holds && !changed);
+            field.holds = holds || (field.holds && !telling);
             all_hold &= holds;
             read = read.rotate_left(7) ^ u128::from_le_bytes(node.meaning.0) as u64;
         }
+        self.trend.followed = true;
         let moved = changed && self.trend.read != 0 && read != self.trend.read;
         if moved {
             self.repeats = 0;
@@ -123,7 +138,7 @@ impl Ledger {
             contest.cycle = now.since(sent);
             contest.swings = contest.swings.saturating_add(1);
         }
-        (contest.swings >= SWINGS_OF_A_FIGHT).then(|| Contest::clone(contest))
+        contest.is_fight().then(|| Contest::clone(contest))
     }
 
     fn opponent(&self, attempt: &Attempt<'_>, near: &Surroundings) -> Option<Opponent> {
@@ -153,7 +168,7 @@ impl Ledger {
                     || (theirs.operation != call.operation && clears(theirs) != clears(ours)),
             });
         }
-        let adds = matches!(call.kind, Kind::Create | Kind::Unknown) && !ours.revises;
+        let adds = !matches!(call.kind, Kind::Update | Kind::Delete) && !ours.revises;
         if adds && near.removed_at > ours.accepted_at.max(now - LONGEST_PAIR) {
             return Some(Opponent::Remover);
         }

@@ -37,6 +37,8 @@ pub struct Ruling {
     pub pacing: Pacing,
     pub trouble: Option<Trouble>,
     pub since: Time,
+    /// The writes that the cloud has accepted since then.
+    pub repeats: u32,
     /// The time that the loop took to come round.
     pub period: Duration,
     /// Differs once the record has more to say about the cause.
@@ -49,7 +51,10 @@ pub enum Remedy {
     /// A proven write that is forwarded to test its proof.
     Probe,
     Suppress,
-    Replay,
+    /// `honoured`: the cloud has just let the write's credential read the resource.
+    Replay {
+        honoured: bool,
+    },
     Throttle(Duration),
 }
 
@@ -108,6 +113,7 @@ impl Ruling {
         pacing: Pacing::NONE,
         trouble: None,
         since: Time(0),
+        repeats: 0,
         period: Duration::ZERO,
         insight: 0,
     };
@@ -132,6 +138,7 @@ impl Ledger {
         if let Some(track) = self.track(intent.fingerprint) {
             (ruling.remedy, ruling.trouble) = self.weigh(track, attempt, near, waived);
             (ruling.since, ruling.period) = (track.since, now.since(track.used_at));
+            ruling.repeats = track.repeats;
         }
         if let Some(contest) = contest.filter(|_| !ruling.remedy.spares()) {
             (ruling.since, ruling.period) = (contest.since, contest.cycle);
@@ -184,10 +191,11 @@ impl Ledger {
         let Attempt { call, intent, policy, now } = *attempt;
         if let Some(failure) = &track.failure {
             // A real try is reported when it has failed again.
-            return match self.may_replay(track, attempt, near) {
-                true => (Remedy::Replay, Some(Trouble::Failing(Failure::clone(failure)))),
-                false => (Remedy::Forward("failing"), None),
-            };
+            if !self.may_replay(track, attempt, near) {
+                return (Remedy::Forward("failing"), None);
+            }
+            let remedy = Remedy::Replay { honoured: self.has_honoured(attempt) };
+            return (remedy, Some(Trouble::Failing(Failure::clone(failure))));
         }
         let looped = now.since(track.since);
         let repeating = track.repeats > policy.confirmations

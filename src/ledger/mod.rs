@@ -5,6 +5,7 @@
 
 mod activity;
 mod backoff;
+mod creation;
 mod fight;
 mod judge;
 mod pace;
@@ -12,10 +13,11 @@ mod proof;
 mod reads;
 mod record;
 mod scope;
+mod sight;
 mod track;
 mod writes;
 
-pub use activity::{Marks, Touch};
+pub use activity::{LONGEST_FLIGHT, Marks, Touch};
 pub use backoff::Failure;
 pub use fight::{Contest, Opponent};
 pub use judge::{Attempt, Remedy, Ruling, Spared, Surroundings, Trouble};

@@ -29,6 +29,8 @@ pub(super) struct Pace {
     former: Option<Pass>,
     /// A pass at the longest delay that still beat the former rate.
     outran: Option<Pass>,
+    /// The client came back at once after its latest made-up success.
+    hasty: bool,
     hot_passes: u32,
     hot_for: Duration,
 }
@@ -103,6 +105,14 @@ impl Pace {
         if self.outran.is_some() {
             return Pacing::Outrun;
         }
+        let longest = if success { max_delay.max(self.polled_for) } else { max_delay };
+        let hold = |wait| match wait {
+            delay if delay <= max_delay => Pacing::Delay(delay),
+            duration => Pacing::Operation(duration),
+        };
+        if self.current.is_none() && self.hasty {
+            return hold(former.took.min(longest));
+        }
         // A retry with no read in between costs the cloud nothing, and is part of the same pass.
         let Some(start) = self.current.take_if(|start| start.calls != calls) else {
             return Pacing::NONE;
@@ -111,14 +121,15 @@ impl Pace {
         let gap = pass.took.saturating_sub(delayed);
         // After a failure, any early return is the client's retry.
         let prompt = !success || gap < max_delay.max(former.took / 10).min(LONGEST_HOT_GAP);
-        if !prompt || gap >= former.took.mul_f32(0.9) {
+        let hot = prompt && gap < former.took.mul_f32(0.9);
+        self.hasty = hot && success && gap < AT_ONCE;
+        if !hot {
             (self.hot_passes, self.hot_for) = (0, Duration::ZERO);
             return Pacing::NONE;
         }
         self.hot_passes = self.hot_passes.saturating_add(1);
         self.hot_for += pass.took;
 
-        let longest = if success { max_delay.max(self.polled_for) } else { max_delay };
         let lasting = self.hot_for >= PATIENCE.0 || self.hot_passes >= PATIENCE.1;
         if lasting && delayed >= longest && pass.is_faster_than(former) {
             self.outran = Some(pass);
@@ -126,10 +137,7 @@ impl Pace {
         }
         let grown = FIRST_DELAY.saturating_mul(4u32.saturating_pow(self.hot_passes - 1));
         let allowed = if success && gap >= AT_ONCE { longest.min(grown) } else { longest };
-        match (former.took - gap).min(allowed) {
-            delay if delay <= max_delay => Pacing::Delay(delay),
-            duration => Pacing::Operation(duration),
-        }
+        hold((former.took - gap).min(allowed))
     }
 
     fn close_forwarded_pass(&mut self, now: Time, calls: u32) {

@@ -4,11 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use super::Attempt;
 use super::activity::Activity;
 use super::backoff::Revisions;
-use super::reads::{Reading, Sight};
+use super::creation::Creation;
+use super::reads::Reading;
+use super::sight::Sight;
 use super::track::Track;
 use crate::model::{Assignment, Digest, FieldPath, State, Time};
 
@@ -43,13 +46,6 @@ pub struct Ledger {
     pub(super) expires_at: Time,
 }
 
-/// What the create asked for. Once compared with a read, only the parts that differed are left.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Creation {
-    pub sets: Vec<Assignment>,
-    pub compared: bool,
-}
-
 /// What a diagnosis has to go on, beside the write itself.
 #[derive(Clone, Debug, Default)]
 pub struct Dossier {
@@ -59,6 +55,8 @@ pub struct Dossier {
     /// Bookkeeping that was seen to move while the state stood still.
     pub moving: Vec<FieldPath>,
     pub created: Vec<Assignment>,
+    /// The state's members that the create did not set, if it was seen.
+    pub unasked: Option<Vec<SmolStr>>,
     /// What the other side of a fight sets, or what the previous revision did.
     pub other: Vec<Assignment>,
 }
@@ -69,7 +67,9 @@ impl Ledger {
     }
 
     pub fn weight(&self) -> usize {
-        let creation = self.creation.iter().map(|creation| weight_of(&creation.sets));
+        let creation = self.creation.iter().map(|creation| {
+            weight_of(&creation.sets) + creation.unasked.as_deref().map_or(0, size_of_val)
+        });
         let revisions = self.revisions.iter().map(|revisions| weight_of(&revisions.previous));
         let parts = (self.tracks.iter().map(Track::weight))
             .chain(self.sights.iter().map(Sight::weight))
@@ -91,6 +91,7 @@ impl Ledger {
             respelled: sight.and_then(|sight| sight.respelled.clone()),
             moving: sight.map(|sight| sight.moving.clone()).unwrap_or_default(),
             created: self.creation.iter().flat_map(|creation| creation.sets.clone()).collect(),
+            unasked: self.creation.as_ref().and_then(|creation| creation.unasked.clone()),
             other,
         }
     }

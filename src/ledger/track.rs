@@ -34,6 +34,7 @@ pub(super) struct Track {
     /// The whole values, once the write has come again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sets: Vec<Assignment>,
+    sets_weight: usize,
     pub activity: Activity,
     pub used_at: Time,
     /// When it was last forwarded.
@@ -105,6 +106,7 @@ impl Track {
         self.founding = false;
         if self.sets.is_empty() {
             self.sets.clone_from(&attempt.intent.sets);
+            self.sets_weight = weight_of(&self.sets);
         }
     }
 
@@ -128,7 +130,9 @@ impl Track {
     }
 
     fn any_pair(&self, intent: &Intent, test: impl Fn(&Field, &Assignment) -> bool) -> bool {
-        self.fields.iter().any(|field| intent.sets.iter().any(|set| test(field, set)))
+        self.fields
+            .iter()
+            .any(|field| intent.sets.iter().take(MOST_FIELDS).any(|set| test(field, set)))
     }
 
     /// Whether the two differ at most in their values.
@@ -171,7 +175,7 @@ impl Track {
         size_of::<Self>()
             + size_of_val(&self.fields[..])
             + paths.sum::<usize>()
-            + weight_of(&self.sets)
+            + self.sets_weight
             + size_of_val(&self.acceptances[..])
             + size_of_val(&self.paces[..])
             + self.contest.as_deref().map_or(0, size_of_val)

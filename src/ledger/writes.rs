@@ -1,7 +1,8 @@
 //! What forwarded writes do to a record.
 
 use super::activity::Activity;
-use super::record::{Creation, WATCH, weight_of};
+use super::creation::Creation;
+use super::record::{WATCH, weight_of};
 use super::track::{Acceptance, Track};
 use super::{Attempt, Ledger, admit};
 use crate::model::{Digest, ErrorClass, Kind, Outcome, Progress, Time, TraceRef};
@@ -78,7 +79,7 @@ impl Ledger {
                     self.note_revision(attempt);
                 } else if is_create && weight_of(&intent.sets) <= HEAVIEST_CREATION {
                     let sets = intent.sets.clone();
-                    self.creation = Some(Box::new(Creation { sets, compared: false }));
+                    self.creation = Some(Box::new(Creation { sets, unasked: None }));
                 }
                 self.clear_failures(sent.fingerprint)
             }

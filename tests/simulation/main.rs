@@ -20,7 +20,7 @@ const DEFAULT_WRITES: u64 = 9000;
 const WRITES_PER_WORLD: u64 = 2000;
 /// Passes between disturbances. Rough worlds hunt for wrong answers; calm ones show the savings.
 const ROUGH: u64 = 16;
-const CALM: u64 = 240;
+const CALM: u64 = 180;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a whole number"))

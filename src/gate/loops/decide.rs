@@ -1,14 +1,15 @@
 //! One decision for a write, from the rulings on its members.
 
 use std::mem::discriminant;
+use std::sync::Arc;
 
 use super::incidents::Report;
-use super::memory::Audience;
+use super::memory::KeptError;
 use super::records::record_of;
 use super::{Context, LoopDecision, Loops, attempt};
 use crate::diagnose::Treatment;
 use crate::ledger::{Ledger, Pacing, Remedy, Ruling, Surroundings, Trouble};
-use crate::model::{Intent, ResourceId, Time, TraceRef, Verdict, Write};
+use crate::model::{IncidentId, Intent, ResourceId, Time, TraceRef, Verdict, Write};
 use crate::policy::Mode;
 use crate::store::StoreError;
 
@@ -37,85 +38,63 @@ impl Loops {
         write: &Write,
         can_answer: &(dyn Fn() -> bool + Sync),
     ) -> Result<LoopDecision, StoreError> {
+        let forward = |reason| Ok(LoopDecision::Forward { reason });
         let now = cx.shared.clock.now();
         let members = self.judge(cx, write, now).await?;
-        let Some(lead) = lead(&members) else { return Ok(LoopDecision::Forward { reason: "new" }) };
-        let remedy = lead.ruling.remedy;
-        let error = (remedy == Remedy::Replay)
-            .then(|| self.memory.errors.get(&Audience::of(cx.call, write)))
-            .flatten();
-        let agreed = members.len() == write.intents.len()
-            && members.iter().all(|one| discriminant(&one.ruling.remedy) == discriminant(&remedy));
-        let outrun = members.iter().any(|one| one.ruling.pacing == Pacing::Outrun);
-
-        let (treatment, excuse) = match remedy {
-            Remedy::Forward(reason) => (Treatment::Flag, Some(reason)),
-            Remedy::Probe => (Treatment::Suppress, Some("probe")),
-            // A real try is reported when it has failed again.
-            Remedy::Replay if !agreed || error.is_none() => {
-                return Ok(LoopDecision::Forward { reason: "failing" });
-            }
-            _ if !agreed => (Treatment::Batched, Some("batch")),
-            _ if outrun => (Treatment::Outrun, Some("outrun")),
-            Remedy::Suppress if !can_answer() => (Treatment::Unanswerable, Some("no_answer")),
-            Remedy::Suppress => (Treatment::Suppress, None),
-            Remedy::Replay => (Treatment::Replay, None),
-            Remedy::Throttle(_) => (Treatment::Throttle, None),
-        };
-        let enforcing = cx.mode == Mode::Enforce;
-        let excuse = excuse.or((!enforcing).then_some("observe"));
-        let spared = match excuse {
-            None => self.spare(cx, &members, now).await?.ok_or("stale_verdict"),
-            Some(reason) => Err(reason),
-        };
-        let verdict = match (&spared, remedy) {
-            (Err(_), _) => Verdict::Forwarded,
-            (_, Remedy::Suppress) => Verdict::Suppressed,
-            (_, Remedy::Replay) => Verdict::Replayed,
-            _ => Verdict::Throttled,
-        };
+        let Some(lead) = lead(&members) else { return forward("new") };
+        let Ruling { remedy, since, repeats: earlier, period, insight, .. } = lead.ruling;
         // An unchanged member that rides along with a real change is no loop.
         let looping = members.len() == write.intents.len()
             && members.iter().all(|member| member.ruling.trouble.is_some());
-        let reported = |trouble: &&Trouble| match trouble {
-            Trouble::Fight(_) => true,
-            Trouble::Failing(_) => spared.is_ok(),
-            _ => looping,
+        let agreed = looping
+            && members.iter().all(|one| discriminant(&one.ruling.remedy) == discriminant(&remedy));
+        let is_reported = |trouble: &&Trouble| looping || matches!(trouble, Trouble::Fight(_));
+        let Some(trouble) = lead.ruling.trouble.as_ref().filter(is_reported) else {
+            return forward(if let Remedy::Forward(reason) = remedy { reason } else { "batch" });
         };
-        let mut incident = None;
-        if let Some(trouble) = lead.ruling.trouble.as_ref().filter(reported) {
-            let message = error.as_ref().map_or("", |error| &error.message);
-            let Ruling { since, period, insight, .. } = lead.ruling;
-            let attempt = attempt(cx, lead.intent, now);
-            let report = Report { attempt, trouble, treatment, since, period, insight, message };
-            incident = Some(self.report(cx, write, report, verdict).await);
+        let error = match remedy {
+            Remedy::Replay { honoured } => self.memory.error_for(cx.call, write, honoured),
+            _ => None,
+        };
+        let outrun = members.iter().any(|member| member.ruling.pacing == Pacing::Outrun);
+        let (treatment, verdict) = match remedy {
+            Remedy::Forward(reason) => (Treatment::Flag, Err(reason)),
+            Remedy::Probe => (Treatment::Suppress, Err("probe")),
+            Remedy::Replay { .. } if error.is_none() => (Treatment::Replay, Err("no_answer")),
+            _ if !agreed => (Treatment::Batched, Err("batch")),
+            _ if outrun => (Treatment::Outrun, Err("outrun")),
+            Remedy::Suppress if !can_answer() => (Treatment::Unanswerable, Err("no_answer")),
+            Remedy::Suppress => (Treatment::Suppress, Ok(Verdict::Suppressed)),
+            Remedy::Replay { .. } => (Treatment::Replay, Ok(Verdict::Replayed)),
+            Remedy::Throttle(_) => (Treatment::Throttle, Ok(Verdict::Throttled)),
+        };
+        let enforcing = cx.mode == Mode::Enforce;
+        if treatment == Treatment::Outrun && enforcing {
+            // Finding this out cost the cloud a few reads, which slower passes pay back.
+            tokio::time::sleep(cx.loops.pace.max_delay).await;
         }
-
-        let pacing = lead.ruling.pacing;
-        let (proved_by, incident) = match (spared, incident) {
-            (Ok(proved_by), Some(incident)) => (proved_by, incident),
-            (spared, _) => {
-                if treatment == Treatment::Outrun && enforcing {
-                    // Finding this out cost the cloud a few reads, which slower passes pay back.
-                    tokio::time::sleep(cx.loops.pace.max_delay).await;
-                }
-                return Ok(LoopDecision::Forward { reason: spared.err().unwrap_or("unreported") });
+        let message = error.as_ref().map_or("", |error| &error.message);
+        let attempt = attempt(cx, lead.intent, now);
+        let report =
+            Report { attempt, trouble, treatment, since, earlier, period, insight, message };
+        let spared = match verdict {
+            Ok(_) if !enforcing => Err("observe"),
+            Ok(verdict) => {
+                self.spare(cx, &members, now).await?.map(|by| (verdict, by)).ok_or("lapsed")
+            }
+            Err(reason) => Err(reason),
+        };
+        let (verdict, proved_by) = match spared {
+            Ok(spared) => spared,
+            // A real try is reported when it has failed again.
+            Err(reason) if matches!(trouble, Trouble::Failing(_)) => return forward(reason),
+            Err(reason) => {
+                self.report(cx, write, report, Verdict::Forwarded).await;
+                return forward(reason);
             }
         };
-        let pace = pacing.duration();
-        if remedy != Remedy::Suppress && !pace.is_zero() {
-            tokio::time::sleep(pace).await;
-        }
-        Ok(match (remedy, error) {
-            (Remedy::Throttle(wait), _) => {
-                LoopDecision::Throttle { incident, retry_after: wait.saturating_sub(pace) }
-            }
-            (_, Some(error)) => LoopDecision::Replay { incident, error: error.response.clone() },
-            _ => {
-                let polls = matches!(pacing, Pacing::Operation(_));
-                LoopDecision::Suppress { incident, pace, polls, proved_by }
-            }
-        })
+        let incident = self.report(cx, write, report, verdict).await;
+        Ok(answer(&lead.ruling, incident, proved_by, error).await)
     }
 
     /// The members that have been seen before, each with its ruling.
@@ -158,6 +137,26 @@ impl Loops {
         }
         Ok(Some(proved_by))
     }
+}
+
+async fn answer(
+    ruling: &Ruling,
+    incident: IncidentId,
+    proved_by: Vec<TraceRef>,
+    error: Option<Arc<KeptError>>,
+) -> LoopDecision {
+    let (pace, polls) = (ruling.pacing.duration(), matches!(ruling.pacing, Pacing::Operation(_)));
+    let refusal = match (ruling.remedy, error) {
+        (_, Some(error)) => LoopDecision::Replay { incident, error: Arc::clone(&error.response) },
+        (Remedy::Throttle(wait), _) => {
+            LoopDecision::Throttle { incident, retry_after: wait.saturating_sub(pace) }
+        }
+        _ => return LoopDecision::Suppress { incident, pace, polls, proved_by },
+    };
+    if !pace.is_zero() {
+        tokio::time::sleep(pace).await;
+    }
+    refusal
 }
 
 /// The member that speaks for a batch: one in a fight, else one that has to be forwarded.

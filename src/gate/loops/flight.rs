@@ -5,7 +5,6 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::Response;
 
-use super::memory::{Audience, KeptError};
 use super::records::{record_of, touched_by};
 use super::{Context, Loops, attempt};
 use crate::ledger::{Ledger, Marks, Sent, Touch};
@@ -82,11 +81,7 @@ impl Loops {
             Outcome::Rejected(rejection) if rejection.class == ErrorClass::Invalid => {
                 let failing = self.report_failing(cx, write, &rejection.message, now).await;
                 if let Some(error) = error.filter(|_| failing) {
-                    let kept = KeptError {
-                        response: Arc::new(error.clone()),
-                        message: rejection.message.clone(),
-                    };
-                    self.memory.errors.insert(Audience::of(cx.call, write), Arc::new(kept));
+                    self.memory.keep_error(cx.call, write, error, &rejection.message);
                 }
             }
             _ => {}

@@ -18,6 +18,8 @@ pub(super) struct Report<'a> {
     pub trouble: &'a Trouble,
     pub treatment: Treatment,
     pub since: Time,
+    /// The calls that were forwarded before the loop was recognised.
+    pub earlier: u32,
     pub period: Duration,
     pub insight: usize,
     pub message: &'a str,
@@ -48,7 +50,11 @@ impl Loops {
         let dossier = dossier.ok().flatten().unwrap_or_default();
         let case =
             Case { attempt, write, trouble, dossier, treatment, observing, since, period, message };
+        let earlier = if reporter.incident(&id).is_none() { report.earlier } else { 0 };
         reporter.open(case.finding(id.clone()));
+        for _ in 0..earlier {
+            reporter.count(&id, Verdict::Forwarded);
+        }
         reporter.count(&id, verdict);
         self.memory.accounts.insert(id.clone(), (treatment, gist));
         id
@@ -75,6 +81,7 @@ impl Loops {
             attempt,
             treatment: if replays { Treatment::Replay } else { Treatment::Flag },
             since: failure.since,
+            earlier: failure.tries - 1,
             period: failure.mean_gap(),
             insight: 0,
             message,

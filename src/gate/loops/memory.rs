@@ -19,23 +19,17 @@ const OPERATION_BYTES: u64 = 4 << 20;
 pub(super) struct Memory {
     /// Real operations under way, by provider and id.
     pub operations: Cache<(SmolStr, SmolStr), Arc<Flight>, ByWeight>,
-    pub errors: Cache<Audience, Arc<KeptError>, ByWeight>,
+    /// By request and client.
+    errors: Cache<(Digest, SmolStr), Arc<KeptError>, ByWeight>,
     /// What each incident was last said to be, so that it is described only when that changes.
     pub accounts: Cache<IncidentId, (Treatment, u64)>,
 }
 
-/// An error may quote secrets, so it goes only to one who has already been given it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Audience {
-    request: Digest,
-    client: SmolStr,
-    /// A client that has signed in may change its credential.
-    credential: Option<Digest>,
-}
-
+/// It may quote secrets, so it goes only to the client that was given it.
 pub(super) struct KeptError {
     pub response: Arc<Response<Bytes>>,
     pub message: String,
+    credential: Digest,
 }
 
 impl Memory {
@@ -46,12 +40,17 @@ impl Memory {
             accounts: Cache::new(MOST_ACCOUNTS),
         }
     }
-}
 
-impl Audience {
-    pub fn of(call: &Call, write: &Write) -> Self {
-        let credential = (!call.client.signed_in).then_some(call.credential);
-        Self { request: write.fingerprint, client: call.client.name.clone(), credential }
+    pub fn keep_error(&self, call: &Call, write: &Write, error: &Response<Bytes>, message: &str) {
+        let (response, credential) = (Arc::new(error.clone()), call.credential);
+        let kept = Arc::new(KeptError { response, message: message.into(), credential });
+        self.errors.insert((write.fingerprint, call.client.name.clone()), kept);
+    }
+
+    /// A name alone is only a label, so a new credential has to be one that the cloud `honoured`.
+    pub fn error_for(&self, call: &Call, write: &Write, honoured: bool) -> Option<Arc<KeptError>> {
+        let kept = self.errors.get(&(write.fingerprint, call.client.name.clone()))?;
+        (honoured || call.client.signed_in || kept.credential == call.credential).then_some(kept)
     }
 }
 

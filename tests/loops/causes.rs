@@ -1,0 +1,89 @@
+//! What a `noop_loop` blames, and what it suggests.
+
+use noopgate::model::{Equivalence, Finding, IncidentKind, Relation};
+use serde_json::{Value, json};
+
+use crate::gke::*;
+use crate::support::*;
+
+/// `before` changes the pool before each pass.
+async fn diagnose(world: &World, body: Value, before: impl Fn(&mut Value, usize)) -> Finding {
+    for pass in 0..6 {
+        before(&mut world.gke().pool, pass);
+        world.passes(1, &body).await;
+    }
+    world.rig.finding(IncidentKind::NoopLoop)
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_order_that_changes_from_read_to_read_is_suppressed_and_named() {
+    let world = World::new("").await;
+    let orders = [json!(["l-a", "l-b"]), json!(["l-b", "l-a"])];
+    let shuffle = |pool: &mut Value, pass: usize| pool["locations"] = orders[pass % 2].clone();
+    let finding = diagnose(&world, json!({"locations": orders[0]}), shuffle).await;
+    assert_eq!(finding.cause.field.unwrap(), "locations");
+    assert_eq!(finding.cause.suspects[0].equivalence, Some(Equivalence::Set));
+    assert_eq!(world.gke().writes, 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restless_list_is_named_even_if_no_request_carried_it() {
+    let world = World::new("").await;
+    let orders = [json!(["a", "b"]), json!(["b", "a"])];
+    let shuffle = |pool: &mut Value, pass: usize| pool["config"]["tags"] = orders[pass % 2].clone();
+    assert_eq!(diagnose(&world, update(), shuffle).await.cause.field.unwrap(), "config.tags");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_label_that_the_cloud_adds_is_named_by_its_key() {
+    let world = World::new("").await;
+    let add = |pool: &mut Value, _| pool["config"]["labels"] = json!({"team": "a", "goog-x": "y"});
+    let finding = diagnose(&world, labels(json!({"team": "a"})), add).await;
+    assert_eq!(finding.cause.field.unwrap(), r#"config.labels["goog-x"]"#);
+    assert_eq!(finding.cause.suspects[0].relation, Relation::OnlyRead);
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_difference_it_offers_moving_bookkeeping_and_then_unsent_fields() {
+    let world = World::new("").await;
+    let renew = |pool: &mut Value, pass: usize| pool["etag"] = json!(format!("e{pass}"));
+    let finding = diagnose(&world, json!({"imageType": "COS_CONTAINERD"}), renew).await;
+    assert!(finding.cause.summary.contains("write equals current state"));
+    assert_eq!(suspects(&finding), ["etag", "locations", "version"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_counter_that_the_catalog_does_not_know_prevents_the_proof_and_is_named() {
+    let world = World::new("").await;
+    let count = |pool: &mut Value, pass: usize| pool["config"]["generation"] = json!(pass + 1);
+    let finding = diagnose(&world, json!({"imageType": "COS_CONTAINERD"}), count).await;
+    assert_eq!(world.gke().writes, 6);
+    assert_eq!(finding.cause.field.unwrap(), "config.generation");
+    assert_eq!(finding.cause.suspects[0].relation, Relation::Moves);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_value_not_known_to_be_safe_is_shown_as_a_digest() {
+    let world = World::new("").await;
+    let body = json!({"linuxNodeConfig": {"hugepages": {"note": "hunter2"}}});
+    let finding = diagnose(&world, body, |_, _| {}).await;
+    assert!(finding.cause.suspects[0].sent.as_ref().unwrap().starts_with("digest:"));
+    assert!(!format!("{finding:?}").contains("hunter2"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_fix_is_in_the_controllers_own_terms() {
+    let fixes = [
+        ("Terraform/1.9 terraform-provider-google", "ignore_changes = [image_type]"),
+        ("pulumi-gcp terraform-provider-google", r#"ignoreChanges: ["imageType"]"#),
+        ("crossplane-provider-gcp", "crossplane.io/paused"),
+        ("cluster-api-provider-gcp", "cluster.x-k8s.io/paused"),
+    ];
+    for (agent, expected) in fixes {
+        let mut world = World::new("").await;
+        world.agent = agent;
+        let finding = diagnose(&world, update(), |_, _| {}).await;
+        let mut snippets = finding.fixes.iter().filter_map(|fix| fix.snippet.as_deref());
+        assert!(snippets.any(|snippet| snippet.contains(expected)), "{:#?}", finding.fixes);
+    }
+}
