@@ -63,7 +63,9 @@ async fn an_update_mask_sets_its_paths_whether_or_not_the_body_has_them() {
         Loop::new(REDIS, state.clone(), &write, json!({"displayName": "cache"}))
     };
     masked("display_name").suppressed(&Rig::new("").await).await;
-    for mask in ["displayName,labels", "*", "instance.displayName", "labels.%60a%60"] {
+    for mask in
+        ["displayName,labels", "displayName,state", "*", "instance.displayName", "labels.%60a%60"]
+    {
         assert!(masked(mask).is_never_suppressed("").await, "{mask}");
     }
 }
@@ -118,4 +120,20 @@ async fn a_dry_run_a_precondition_and_an_unnamed_region_are_forwarded() {
         assert!(one.is_never_suppressed(SUPPRESS_IGNORED).await, "{:?}", one.write.0);
     }
     patch(&regional.replace("us-east1-", ""), "").suppressed(&Rig::new("").await).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_makes_its_projects_writes_owed() {
+    let (rig, update) =
+        (Rig::new("").await, json!({"workloadMetadataConfig": {"mode": "GKE_METADATA"}}));
+    let pool = metadata_mode("", json!("GKE_METADATA"));
+    pool.suppressed(&rig).await;
+    let parts =
+        "--b\r\n\r\nPUT /v1/projects/p/locations/l/clusters/c?alt=json HTTP/1.1\r\n\r\n{}\r\n--b--";
+    rig.exchange(
+        request("POST https://container.googleapis.com/batch", parts),
+        pool.write.1.clone(),
+    )
+    .await;
+    assert_eq!(pool.then_writes(&rig, update).await, "forwarded");
 }

@@ -8,12 +8,10 @@ use serde_json::{Map, Value};
 
 use super::Sent;
 use super::names::Names;
-use super::rest::add_parameter;
 use super::rpc::{Binding, Method, Methods};
 use crate::catalog::Service;
 use crate::codec::protobuf;
 use crate::dialect::{Incoming, Request};
-use crate::model::scalar_text;
 
 /// How the names of methods that change no resource begin.
 const READS: [&str; 7] = ["Get", "List", "BatchGet", "Search", "Watch", "TestIam", "StreamingPull"];
@@ -49,8 +47,8 @@ pub(super) fn transcode<'a>(incoming: &Incoming<'_>, method: Option<&'a Method>)
             None => routing(head).find(|(name, _)| name == field).map(|(_, value)| value),
         };
         let (binding, path) = method.bindings.iter().find_map(|b| Some((b, b.path(value_of)?)))?;
-        let request = message.and_then(|message| request(message, binding));
-        Some(Sent { method: &binding.method, path: path.try_into().ok()?, request })
+        let message = message.and_then(|message| request(message, binding));
+        Some(Sent { method: &binding.method, path: path.try_into().ok()?, message })
     };
     method.and_then(of_method).unwrap_or_else(|| {
         let name = head.uri.path().rsplit('/').next().unwrap_or_default();
@@ -59,7 +57,7 @@ pub(super) fn transcode<'a>(incoming: &Incoming<'_>, method: Option<&'a Method>)
         let resource = routing(head).next().map(|(_, value)| value).unwrap_or_default();
         let path =
             format!("/grpc/v0/{resource}").try_into().unwrap_or(PathAndQuery::from_static("/"));
-        Sent { method: if is_read { "GET" } else { "POST" }, path, request: None }
+        Sent { method: if is_read { "GET" } else { "POST" }, path, message: None }
     })
 }
 
@@ -89,12 +87,12 @@ fn request(message: protobuf::Decoded, binding: &Binding) -> Option<Request> {
     }
     // No entry lists this parameter, so the call is forwarded.
     if message.has_unknown_fields {
-        add_parameter(&mut parameters, "unknownFields", "true");
+        parameters.insert("unknownFields".into(), true.into());
     }
     Some(Request { body, parameters, mask: None })
 }
 
-/// As a query would carry the value.
+/// Gives each value the dotted name that it has in a query.
 fn flatten(name: &str, value: &Value, parameters: &mut Map<String, Value>) {
     match value {
         Value::Object(members) => {
@@ -102,7 +100,6 @@ fn flatten(name: &str, value: &Value, parameters: &mut Map<String, Value>) {
                 .iter()
                 .for_each(|(inner, value)| flatten(&format!("{name}.{inner}"), value, parameters));
         }
-        Value::Array(items) => items.iter().for_each(|item| flatten(name, item, parameters)),
-        scalar => add_parameter(parameters, name, &scalar_text(scalar)),
+        other => drop(parameters.insert(name.into(), other.clone())),
     }
 }

@@ -26,7 +26,6 @@ use self::hosts::Endpoint;
 use self::names::Names;
 use super::{Dialect, HostKind, Incoming, Parsed, Request};
 use crate::catalog::{Catalog, Service, Variables};
-use crate::codec::protobuf;
 use crate::model::Kind;
 
 #[derive(Default)]
@@ -36,7 +35,8 @@ pub struct Google {}
 struct Sent<'a> {
     method: &'a str,
     path: PathAndQuery,
-    request: Option<Request>,
+    /// What a gRPC call carries, if it could be decoded.
+    message: Option<Request>,
 }
 
 impl Dialect for Google {
@@ -60,56 +60,52 @@ impl Dialect for Google {
         let head = incoming.head;
         let endpoint = Endpoint::of(incoming.host).unwrap_or_default();
         let service = service(&endpoint, head, catalog);
-        let names = service.map(|service| Names::of(service)).unwrap_or_default();
         let is_grpc = grpc::is_grpc(head);
         let rpc = service.filter(|_| is_grpc).and_then(|service| grpc::method(head, service));
-        let Sent { method, path, mut request } = match is_grpc {
+        let Sent { method, path, message } = match is_grpc {
             true => grpc::transcode(incoming, rpc.as_deref()),
             false => Sent {
                 method: rest::method(head),
                 path: head.uri.path_and_query().cloned().unwrap_or(PathAndQuery::from_static("/")),
-                request: rest::decode(incoming, names),
+                message: None,
             },
         };
 
         let query = path.query().unwrap_or_default();
         let route = service.and_then(|service| service.router.find(method, path.path(), query));
-        let (mut operation, mut variables) = route.map_or((None, Vec::new()), |r| (Some(r.0), r.1));
+        let (operation, mut variables) = route.map_or((None, Vec::new()), |r| (Some(r.0), r.1));
         let kind = operation.map_or_else(|| guess_kind(method, path.path(), &endpoint), |o| o.kind);
-        let address = Address::of(path.path());
+        let address = Address::of(rest::first_of_batch(incoming).unwrap_or(path.path()));
         complete(&mut variables, address, path.path());
 
         let has_numbered_enums = rest::has_numbered_enums(head);
-        let types = service
+        let (numbered_body, numbered_answer) = service
             .filter(|_| has_numbered_enums)
-            .and_then(|service| rpc::Methods::of(service).types_of(method, path.path()));
-        let (body_type, numbered) = types.unzip();
-        request = request.and_then(|mut request| {
-            rest::finish(&mut request, head, names, !kind.is_write())?;
-            if let Some(body_type) = body_type.flatten() {
-                protobuf::name_enums(&mut request.body, &body_type);
-            }
-            if let (Some(service), Some(routed), true) = (service, operation, kind.is_write()) {
-                operation = Some(reshape::write(&mut request, service, routed)?);
-            }
-            // Each region has a resource of this name, and an id cannot tell them apart.
-            if !endpoint.region.is_empty() && address.location.is_empty() {
-                rest::add_parameter(&mut request.parameters, "endpoint", endpoint.region);
-            }
-            Some(request)
-        });
-
+            .and_then(|service| rpc::Methods::of(service).types_of(method, path.path()))
+            .unzip();
         let polled = (kind == Kind::Poll).then(|| address::last_name(path.path())).flatten();
-        let polled = polled.map(|(_, id)| SmolStr::new(id));
-        let exchange = Exchange {
+        let mut exchange = Exchange {
             service: service.cloned(),
             operation: operation.cloned(),
             path: path.clone(),
             is_write: kind.is_write(),
-            polled: polled.clone(),
-            numbered,
+            polled: polled.map(|(_, id)| SmolStr::new(id)),
+            numbered: numbered_answer,
             checks_types: is_grpc || has_numbered_enums,
         };
+        let mut request = match operation.is_some_and(|operation| operation.data) {
+            true => Some(Request::default()),
+            false if is_grpc => message,
+            false => rest::decode(incoming, exchange.names(), numbered_body.flatten()),
+        }
+        .and_then(|request| exchange.in_catalog_terms(request, head));
+        // Each region has a resource of this name, and an id cannot tell them apart.
+        if let (Some(request), "", false) =
+            (&mut request, address.location, endpoint.region.is_empty())
+        {
+            request.parameters.insert("endpoint".into(), endpoint.region.into());
+        }
+
         let region = if address.location.is_empty() { endpoint.region } else { address.region() };
         Parsed {
             provider: SmolStr::new_static("gcp"),
@@ -119,16 +115,32 @@ impl Dialect for Google {
             account: address.account.into(),
             region: region.into(),
             entry: service.cloned(),
-            operation: operation.cloned(),
+            operation: exchange.operation.clone(),
             kind,
             variables,
             request,
-            polled,
+            polled: exchange.polled.clone(),
             protocol: match is_grpc {
                 true => Box::new(GrpcExchange { rest: exchange, method: rpc }),
                 false => Box::new(exchange),
             },
         }
+    }
+}
+
+impl Exchange {
+    fn names(&self) -> Names<'_> {
+        self.service.as_deref().map(Names::of).unwrap_or_default()
+    }
+
+    /// A write's content may also choose another entry than its route did.
+    fn in_catalog_terms(&mut self, mut request: Request, head: &Parts) -> Option<Request> {
+        rest::finish(&mut request, head, self.names(), !self.is_write)?;
+        if let (Some(service), Some(routed), true) = (&self.service, &self.operation, self.is_write)
+        {
+            self.operation = Some(reshape::write(&mut request, service, routed)?.clone());
+        }
+        Some(request)
     }
 }
 

@@ -28,11 +28,8 @@ pub(super) fn write<'s>(
         let is_empty = |value: &Value| value == "" || value.as_array().is_some_and(Vec::is_empty);
         request.body.as_object_mut()?.retain(|_, value| !is_empty(value));
     }
-    for (path, zero) in settings(operation, "implied") {
-        let (parent, name) = path.rsplit_once('.').unwrap_or(("", path));
-        if let Some(Value::Object(parent)) = find_mut(&mut request.body, parent) {
-            parent.entry(name).or_insert_with(|| zero.clone());
-        }
+    for (name, zero) in settings(operation, "implied") {
+        request.body.as_object_mut()?.entry(name).or_insert_with(|| zero.clone());
     }
     for name in operation.wire["typed"].as_array().into_iter().flatten() {
         if let Some(parameter) = request.parameters.get_mut(name.as_str()?) {
@@ -51,10 +48,6 @@ fn settings<'o>(
     name: &str,
 ) -> impl Iterator<Item = (&'o String, &'o Value)> {
     operation.wire[name].as_object().into_iter().flatten()
-}
-
-fn find_mut<'v>(root: &'v mut Value, path: &str) -> Option<&'v mut Value> {
-    path.split_terminator('.').try_fold(root, |value, step| value.get_mut(step))
 }
 
 fn take_mask(request: &mut Request, operation: &Operation, names: Names<'_>) -> Option<()> {

@@ -2,12 +2,13 @@
 
 use http::Method;
 use http::request::Parts;
+use prost_reflect::MessageDescriptor;
 use serde_json::{Map, Value};
 
 use super::masks::read_mask;
 use super::names::Names;
-use crate::codec::json;
-use crate::dialect::{Incoming, Request};
+use crate::codec::{json, protobuf};
+use crate::dialect::{Incoming, Request, query_parameters};
 
 const CREDENTIALS: [&str; 5] = ["access_token", "oauth_token", "bearer_token", "key", "$key"];
 const NOISE: [&str; 6] = ["prettyPrint", "$prettyPrint", "pp", "quotaUser", "userIp", "$.xgafv"];
@@ -39,18 +40,45 @@ pub(super) fn has_numbered_enums(head: &Parts) -> bool {
     head.uri.query().is_some_and(|query| query.contains("enum-encoding"))
 }
 
-pub(super) fn decode(incoming: &Incoming<'_>, names: Names<'_>) -> Option<Request> {
-    let head = incoming.head;
-    let mut request = Request::default();
-    add_query(&mut request, head.uri.query().unwrap_or_default().as_bytes(), names)?;
-    if method(head) == "GET" {
-        add_query(&mut request, incoming.body.map_or(&[], |form| &form[..]), names)?;
-        request.body = Map::new().into();
-    } else {
-        request.body = json::parse_body(incoming.body?)?;
-        names.respell(&mut request.body)?;
+/// `numbered` is the type of a body that has its enums as numbers.
+pub(super) fn decode(
+    incoming: &Incoming<'_>,
+    names: Names<'_>,
+    numbered: Option<MessageDescriptor>,
+) -> Option<Request> {
+    let mut sent = query_parameters(incoming.head.uri.query())?;
+    let mut body = Map::new().into();
+    if method(incoming.head) != "GET" {
+        body = json::parse_body(incoming.body?)?;
+        names.respell(&mut body)?;
+        numbered.iter().for_each(|message| protobuf::name_enums(&mut body, message));
+    } else if let Some(form) = incoming.body {
+        for (name, value) in query_parameters(Some(std::str::from_utf8(form).ok()?))? {
+            add(&mut sent, name, value)?;
+        }
     }
-    Some(request)
+    let mut parameters = Map::new();
+    for (name, value) in sent {
+        match name.as_str() {
+            "alt" | "$alt" if value.as_str().is_some_and(|form| form.starts_with("json")) => {}
+            "$fields" => add(&mut parameters, "fields", value)?,
+            name if NOISE.contains(&name) || CREDENTIALS.contains(&name) => {}
+            name => add(&mut parameters, names.member(name), value)?,
+        }
+    }
+    Some(Request { body, parameters, mask: None })
+}
+
+/// `None` if the parameter was given in another way too.
+fn add(parameters: &mut Map<String, Value>, name: impl Into<String>, value: Value) -> Option<()> {
+    parameters.insert(name.into(), value).is_none().then_some(())
+}
+
+/// A batch names its account only in the calls that it holds. This is the first one's path.
+pub(super) fn first_of_batch<'a>(incoming: &Incoming<'a>) -> Option<&'a str> {
+    let body = incoming.body.filter(|_| incoming.head.uri.path().starts_with("/batch"))?;
+    let call = std::str::from_utf8(body).ok()?.lines().find(|line| line.ends_with(" HTTP/1.1"))?;
+    call.split([' ', '?']).nth(1)
 }
 
 /// Adds the headers that carry meaning, in REST and gRPC alike, and takes out the read mask.
@@ -62,9 +90,9 @@ pub(super) fn finish(
 ) -> Option<()> {
     for (name, value) in &head.headers {
         if CONDITIONS.contains(&name.as_str()) {
-            add_parameter(&mut request.parameters, name.as_str(), value.to_str().ok()?);
+            add(&mut request.parameters, name.as_str(), value.to_str().ok()?.into())?;
         } else if name == "x-goog-fieldmask" {
-            add_parameter(&mut request.parameters, "fields", value.to_str().ok()?);
+            add(&mut request.parameters, "fields", value.to_str().ok()?.into())?;
         }
     }
     if is_read {
@@ -82,28 +110,5 @@ fn take_read_mask(request: &mut Request, names: Names<'_>) {
         request.parameters.remove("fields");
         let is_everything = mask.is_empty() || mask.iter().any(|path| path.is_root());
         request.mask = (!is_everything).then_some(mask);
-    }
-}
-
-/// `None` if it is not UTF-8, since decoding would make different requests look alike.
-fn add_query(request: &mut Request, query: &[u8], names: Names<'_>) -> Option<()> {
-    for (name, value) in form_urlencoded::parse(query) {
-        match &*name {
-            "alt" | "$alt" if value.starts_with("json") => {}
-            "$fields" => add_parameter(&mut request.parameters, "fields", &value),
-            name if NOISE.contains(&name) || CREDENTIALS.contains(&name) => {}
-            _ if value.contains(char::REPLACEMENT_CHARACTER) => return None,
-            name => add_parameter(&mut request.parameters, &names.member(name), &value),
-        }
-    }
-    Some(())
-}
-
-/// A parameter that is repeated becomes a list.
-pub(super) fn add_parameter(parameters: &mut Map<String, Value>, name: &str, value: &str) {
-    match parameters.get_mut(name) {
-        None => drop(parameters.insert(name.into(), value.into())),
-        Some(Value::Array(values)) => values.push(value.into()),
-        Some(first) => *first = vec![first.take(), value.into()].into(),
     }
 }
