@@ -139,3 +139,24 @@ async fn secrets_pointers_and_restarts_are_never_suppressed() {
         assert!(one.is_never_suppressed(SUPPRESS_IGNORED).await, "{:?}", one.write.0);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn unmarked_records_of_each_write_do_not_hide_a_loop() {
+    let alert = "https://monitoring.googleapis.com/v3/projects/p/alertPolicies/a";
+    let bucket = "https://storage.googleapis.com/storage/v1/b/b";
+    for (url, record) in [(alert, "mutationRecord"), (bucket, "metageneration")] {
+        let rig = Rig::new("hosts: { intercept: [storage.googleapis.com] }").await;
+        let mut last = String::new();
+        for pass in 0..5 {
+            let settings = json!({"enabled": true});
+            let one = Loop::new(
+                url,
+                json!({"enabled": true, record: pass}),
+                &format!("PATCH {url}"),
+                settings.clone(),
+            );
+            last = one.then_writes(&rig, settings).await;
+        }
+        assert_eq!(last, "suppressed", "{url}");
+    }
+}

@@ -57,6 +57,9 @@ resources:
 
       masterAuth.password: { never: secret }
       nodePoolDefaults.nodeConfigDefaults.containerdConfig: &pointer { never: pointer }
+      # They name keys, whose primary versions move.
+      databaseEncryption: { never: pointer, show: true }
+      userManagedKeysConfig: *pointer
       # `latest`, `-`, `1.30` and even `1.30.5` each pick the newest version that matches.
       currentMasterVersion: { show: true, only_if: &fixed_version '^\d+\.\d+\.\d+-gke\.\d+$' }
       resourceLabels: &labels { show: true, verbatim: true, default: {} }
@@ -112,7 +115,6 @@ resources:
       location: { show: true }
       autopilot: { show: true }
       autoscaling: { show: true }
-      databaseEncryption: { show: true }
       fleet: { show: true }
       ipAllocationPolicy: { show: true }
       networkConfig: { show: true }

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value, json};
 
+use super::discovery::Schema;
 use super::endpoint::{Endpoint, is_variable, variable_name};
 use super::fields::{Fields, health};
 use super::kinds::{is_data, kind};
+use super::marks::mark;
 use super::updates::{Pairing, operation_style};
 
 pub struct Family<'d> {
@@ -116,12 +118,18 @@ impl<'d> Family<'d> {
         here.map(|(&index, pairing)| (&self.endpoints[index], pairing))
     }
 
-    /// Some APIs give a mask words that are no fields, so the entry lists those that are.
+    /// Some APIs let a mask name an output-only field, or a word that is no field. No fingerprint
+    /// or read covers those, so the entry lists the others.
     fn update(&self, pairing: &Pairing<'d>) -> Value {
         let mut entry = pairing.entry.clone();
         if entry["wire"].get("mask").is_some() {
-            let states = self.pairings_at(&pairing.path).map(|(_, other)| other.state);
-            let fields: BTreeSet<_> = states.flat_map(|state| state.properties.keys()).collect();
+            let mut fields = BTreeSet::new();
+            for (update, Pairing { state, .. }) in self.pairings_at(&pairing.path) {
+                let is_maskable = |(name, field): &(&String, &'d Schema)| {
+                    matches!(mark(update.document, name, field).ignore, None | Some("token"))
+                };
+                fields.extend(state.properties.iter().filter(is_maskable).map(|(name, _)| name));
+            }
             entry["wire"]["maskable"] = json!(fields);
         }
         entry
@@ -202,7 +210,7 @@ impl<'d> Family<'d> {
             fields.make_settable(sets["to"].as_str().unwrap_or(from));
         }
         if let Some((update, pairing)) = pairings.first() {
-            if update.method.path.contains("{+name}") {
+            if update.method.path.contains("{+name}") && has_path_for_name(pairing.state) {
                 fields.bind_name_to_path();
             }
             let is_policy = pairing.state.has("bindings") && pairing.state.has("etag");
@@ -212,11 +220,20 @@ impl<'d> Family<'d> {
     }
 }
 
+/// Another `name` is the user's, and an update may change it.
+fn has_path_for_name(resource: &Schema) -> bool {
+    let description = resource.properties.get("name").map(|name| name.description.to_lowercase());
+    description
+        .is_some_and(|text| ["resource name", "identifier.", "/"].iter().any(|w| text.contains(w)))
+}
+
 /// Every service has the same IAM policy, in which no order matters.
 fn policy_fields() -> Value {
     json!({
         "**": {"same": ["zero"]},
         "etag": {"ignore": "token"},
+        "kind": {"ignore": "output"},
+        "resourceId": {"ignore": "output"},
         "version": {"show": true, "default": 1},
         "bindings": {"same": ["set"], "key": ["role"]},
         "bindings.role": {"show": true},

@@ -48,13 +48,13 @@ pub fn words(name: &str) -> Vec<String> {
     words
 }
 
-struct Member<'d> {
+pub struct Member<'d> {
     name: &'d str,
-    words: Vec<String>,
+    pub words: Vec<String>,
     /// In lowercase.
     description: String,
     /// Of the member, or of its items.
-    shape: &'d Schema,
+    pub shape: &'d Schema,
 }
 
 pub fn mark<'d>(document: &'d Document, name: &str, schema: &'d Schema) -> &'d Mark {
@@ -81,163 +81,67 @@ pub fn mark<'d>(document: &'d Document, name: &str, schema: &'d Schema) -> &'d M
 }
 
 impl Member<'_> {
-    fn says(&self, phrases: &[&str]) -> bool {
+    pub fn says(&self, phrases: &[&str]) -> bool {
         phrases.iter().any(|phrase| self.description.contains(phrase))
     }
 
-    fn is_named(&self, words: &[&str]) -> bool {
+    pub fn is_named(&self, words: &[&str]) -> bool {
         self.words.iter().any(|word| words.contains(&word.as_str()))
     }
 
-    fn ends_in(&self, words: &[&str]) -> bool {
+    pub fn ends_in(&self, words: &[&str]) -> bool {
         self.words.last().is_some_and(|word| words.contains(&word.as_str()))
     }
 
-    fn is_text(&self) -> bool {
+    pub fn is_text(&self) -> bool {
         let shape = self.shape;
         shape.kind == "string" && shape.choices.is_empty() && ["", "byte"].contains(&&*shape.format)
     }
 
-    fn is_message(&self) -> bool {
+    pub fn is_message(&self) -> bool {
         self.shape.kind == "object"
     }
 
     fn ignored(&self, read_only: bool) -> Option<&'static str> {
         let is_fingerprint = self.ends_in(&["fingerprint"])
-            && self.says(&["optimistic", "up-to-date", "concurren", "conflict"]);
+            && (self.shape.format == "byte"
+                || self.says(&["optimistic", "up-to-date", "concurren"]));
         if self.is_text() && (self.name == "etag" || is_fingerprint) {
             return Some("token");
         }
-        let is_type_name = self.name == "kind" && self.says(&["always", "fixed string"]);
-        let is_output = read_only
-            || is_type_name
-            || ["output only.", "[output only]"]
-                .iter()
-                .any(|mark| self.description.starts_with(mark));
-        // Compute marks some fields that a patch can set.
-        let is_settable =
-            self.says(&["can be set", "can be modified", "can be updated", "can be changed"]);
-        let is_renewed = self.is_named(&["update", "updated", "modified", "modify"])
-            && self.ends_in(&["time", "timestamp", "at", "updated"]);
-        match (is_output && !is_settable, is_renewed || self.name == "generation") {
-            (true, true) => Some("bookkeeping"),
-            (true, false) => Some("output"),
-            (false, _) if self.name == "updateTime" => Some("bookkeeping"),
-            (false, _) => None,
+        // The older documents leave these unmarked.
+        const RENEWED: [&str; 7] = [
+            "updateTime",
+            "updated",
+            "lastModifiedAt",
+            "lastModifiedTime",
+            "metageneration",
+            "mutationRecord",
+            "mutationRecords",
+        ];
+        let is_renewed = self.name == "generation"
+            || (self.is_named(&["update", "updated", "modified", "modify"])
+                && self.ends_in(&["time", "timestamp", "at"]));
+        let is_output = self.is_output(read_only);
+        let is_given =
+            !is_output && self.says(&["optional.", "required.", " source", "provided by"]);
+        if (is_output && is_renewed) || (RENEWED.contains(&self.name) && !is_given) {
+            return Some("bookkeeping");
         }
+        is_output.then_some("output")
     }
 
-    fn hazard(&self) -> Option<&'static str> {
-        let checks = [
-            ("secret", self.is_secret()),
-            ("write_only", self.is_write_only()),
-            ("force", self.is_force()),
-            ("pointer", self.is_pointer()),
-            ("alias", self.is_alias()),
-            ("side_effect", self.is_lease()),
-        ];
-        checks.into_iter().find_map(|(hazard, applies)| applies.then_some(hazard))
-    }
-
-    fn is_secret(&self) -> bool {
-        let is_key = self.ends_in(&["key", "keys"])
-            && self.is_named(&[
-                "private",
-                "raw",
-                "api",
-                "access",
-                "encrypted",
-                "shared",
-                "client",
-                "auth",
-                "service",
-            ]);
-        let is_named = self.is_named(&[
-            "password",
-            "passphrase",
-            "passwd",
-            "secret",
-            "token",
-            "credential",
-            "credentials",
-            "pin",
-        ]);
-        let is_reference =
-            self.ends_in(&["id", "name", "uri", "url", "endpoint", "version", "type"]);
-        self.is_text() && (is_key || (is_named && !is_reference))
-    }
-
-    fn is_write_only(&self) -> bool {
-        self.says(&[
-            "input only",
-            "input-only",
-            "write-only",
-            "write only",
-            "never returned",
-            "not returned",
-            "not be returned",
-            "never be returned",
-            "never populated",
-            "not populated in",
-            "obfuscated",
-            "only used in update",
-            "is not stored",
-            "not persisted",
-            "will be redacted",
-            "is redacted",
-        ])
-    }
-
-    fn is_force(&self) -> bool {
-        const VERBS: [&str; 9] = [
-            "force",
-            "restart",
-            "rotate",
-            "regenerate",
-            "reset",
-            "redeploy",
-            "recreate",
-            "refresh",
-            "rebuild",
-        ];
-        let is_flag = self.shape.kind == "boolean";
-        (is_flag && VERBS.contains(&&*self.words[0])) || self.is_named(&["nonce"])
-    }
-
-    fn is_pointer(&self) -> bool {
-        let names_content = self.ends_in(&["image", "images", "branch", "ref", "commitish"])
-            || (self.is_named(&[
-                "image", "source", "script", "archive", "file", "jar", "template", "artifact",
-                "content", "schema", "spec", "package",
-            ]) && self.ends_in(&["uri", "uris", "url", "urls", "path", "family", "tag"]))
-            || (self.is_named(&["secret"]) && self.ends_in(&["version", "name", "id", "uri"]));
-        let is_source =
-            self.is_named(&["storage", "repo", "git", "gcs"]) && self.ends_in(&["source"]);
-        let is_output =
-            self.is_named(&["output", "destination", "bucket", "prefix", "log", "logs"]);
-        let points = self.says(&[
-            "gs://",
-            "cloud storage uri",
-            "cloud storage object",
-            "container image",
-            "docker image",
-            "secrets/",
-        ]);
-        (self.is_text() && (names_content || (points && !is_output)))
-            || (self.is_message() && is_source)
-    }
-
-    fn is_alias(&self) -> bool {
-        self.is_text()
-            && self.ends_in(&["version", "revision", "channel", "runtime"])
-            && self.says(&["latest", "alias", "most recent", "newest"])
-    }
-
-    /// A time that counts from the write, so that each write moves it.
-    fn is_lease(&self) -> bool {
-        let is_span = self.shape.format == "google-duration";
-        (self.is_named(&["lease", "heartbeat"]) && !self.is_message())
-            || (is_span && self.says(&["from now", "from the time of the request", "now + "]))
+    fn is_output(&self, read_only: bool) -> bool {
+        const MARKS: [&str; 3] = ["output only.", "[output only]", "a read-only record"];
+        let is_marked = read_only
+            || MARKS.iter().any(|mark| self.description.starts_with(mark))
+            || self.description.ends_with("@outputonly")
+            || self.description.ends_with(". read-only.")
+            || (self.name == "kind" && self.says(&["always", "fixed string"]))
+            || self.name == "timeCreated";
+        // Compute marks some fields that a patch can set.
+        is_marked
+            && !self.says(&["can be set", "can be modified", "can be updated", "can be changed"])
     }
 
     fn is_safe_to_show(&self) -> bool {

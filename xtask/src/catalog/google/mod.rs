@@ -4,6 +4,7 @@ mod discovery;
 mod endpoint;
 mod family;
 mod fields;
+mod hazards;
 mod kinds;
 mod marks;
 mod reads;

@@ -18,11 +18,15 @@ pub fn full_view<'d>(read: &Endpoint<'d>) -> Option<&'d str> {
 impl<'d> Family<'d> {
     /// The members of a read's entry. `None` if it shows nothing that an update sets.
     pub fn read(&self, read: &Endpoint<'d>) -> Option<Value> {
+        let is_own_get = self.get(read, &read.tail).is_some_and(|get| std::ptr::eq(get, read));
         let mut entry = if read.method.verb() == "getIamPolicy" {
             let version =
                 ["?options.requestedPolicyVersion", "?optionsRequestedPolicyVersion", "options"];
-            json!({"shows": [{"resource": self.paired(&policy_path(read))?}], "neutral": version})
-        } else if self.get(read, &read.tail).is_some_and(|get| std::ptr::eq(get, read)) {
+            let resource = self
+                .paired(&policy_path(read))
+                .or_else(|| self.paired(&read.tail).filter(|_| is_own_get))?;
+            json!({"shows": [{"resource": resource}], "neutral": version})
+        } else if is_own_get {
             json!({"shows": [{"resource": self.paired(&read.tail)?}]})
         } else {
             self.list(read)?

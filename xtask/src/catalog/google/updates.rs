@@ -101,14 +101,7 @@ fn whole(update: &Endpoint<'_>, request: &Schema, state: &Schema) -> Option<Valu
     if let Some((source, description)) = option("updateMask") {
         how = "mask";
         entry["wire"]["mask"] = source.into();
-        let replaces = [
-            "all fields will be overwritten",
-            "all fields are updated",
-            "all fields will be updated",
-            "entire",
-            "full update",
-        ];
-        if update.is("PUT") || replaces.iter().any(|words| description.contains(words)) {
+        if update.is("PUT") || replaces_without_mask(&description) {
             entry["wire"]["default_mask"] = "*".into();
         }
     }
@@ -130,6 +123,13 @@ fn whole(update: &Endpoint<'_>, request: &Schema, state: &Schema) -> Option<Valu
         }
     }
     Some(entry)
+}
+
+/// Whether a mask's description says that leaving it out sets even the fields that are not sent.
+fn replaces_without_mask(description: &str) -> bool {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| description.contains(phrase));
+    says(&[" all ", "entire", "full update", "whole"])
+        && !says(&["present in", "populated", "non-empty", "non-default", "at least one"])
 }
 
 /// `setTags` carries the field `tags`, and `setLabels` carries fields under their own names.

@@ -1,0 +1,5 @@
+resources:
+  roles:
+    fields:
+      includedPermissions: { same: [set], show: true }
+      stage: { default: ALPHA }
