@@ -21,7 +21,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use shared::Shared;
 
-use crate::model::{Clock, Time};
+use crate::model::{Clock, Key, Time};
 
 /// The journal's name in the state directory.
 pub const FILE_NAME: &str = "state.db";
@@ -173,6 +173,11 @@ impl Store {
         if let Some(shared) = self.shared() {
             shared.replica.peers.publish(topic, note);
         }
+    }
+
+    /// Replicas with different keys misread each other's digests, so they do not trust each other.
+    pub fn announce_key(&self, key: &Key) {
+        self.publish(shared::KEY_TOPIC, &key.digest(shared::KEY_TOPIC.as_bytes()).to_string());
     }
 
     /// The latest note on `topic` of each other replica.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use noopgate::model::{Clock, Time};
+use noopgate::model::{Clock, Key, Time};
 use noopgate::store::Store;
 
 use crate::records::*;
@@ -189,6 +189,18 @@ async fn replicas_whose_clocks_differ_stay_in_doubt() {
     eventually("both doubt", || is_in_doubt(&right) && is_in_doubt(&wrong)).await;
     wrong.close().await;
     eventually("the other trusts again", || !is_in_doubt(&right)).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
+async fn replicas_whose_keys_differ_stay_in_doubt() {
+    let valkey = Valkey::start();
+    let (first, second) = (valkey.replica().await, valkey.replica().await);
+    first.announce_key(&Key::derive(b"one"));
+    second.announce_key(&Key::derive(b"another"));
+    eventually("both doubt", || is_in_doubt(&first) && is_in_doubt(&second)).await;
+    second.announce_key(&Key::derive(b"one"));
+    eventually("both trust", || !is_in_doubt(&first) && !is_in_doubt(&second)).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,5 +1,7 @@
 //! A replica's life among the others: it joins, renews its lease, reconnects, and leaves.
 
+use std::error::Error;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -51,7 +53,7 @@ impl Membership {
         };
         match membership.beat().await {
             Err(error) if !may_pass(&error) => return Err(error),
-            beat => membership.settle(beat).await,
+            beat => membership.settle(beat, false).await,
         }
         membership.is_joining = false;
         Ok(membership)
@@ -59,8 +61,9 @@ impl Membership {
 
     pub async fn run(mut self, closing: CancellationToken) {
         while closing.run_until_cancelled(tokio::time::sleep(RENEW_EVERY)).await.is_some() {
+            let had_session = self.session.is_some();
             let beat = self.beat().await;
-            self.settle(beat).await;
+            self.settle(beat, had_session).await;
         }
         if let Err(error) = self.leave().await {
             tracing::warn!(%error, "could not give the lease back: the others pause suppression");
@@ -82,14 +85,13 @@ impl Membership {
         Ok(())
     }
 
-    /// Logs each change of state once.
-    async fn settle(&mut self, beat: anyhow::Result<()>) {
+    /// Logs each change of state once. The link logs the end of a session.
+    async fn settle(&mut self, beat: anyhow::Result<()>, had_session: bool) {
         let address = self.replica.endpoint.address();
         let failure = beat.err().map(|error| error.to_string()).unwrap_or_default();
         if !failure.is_empty() {
-            let was_up = self.replica.link.is_up();
             self.replica.link.cut(&failure).await;
-            if !was_up && failure != self.last_failure {
+            if !had_session && failure != self.last_failure {
                 tracing::warn!(%address, cause = failure, "no shared store: forwarding writes");
             }
         } else if self.is_joining || !self.last_failure.is_empty() {
@@ -146,12 +148,16 @@ impl Membership {
 
 /// Whether waiting could help, as opposed to a wrong password, certificate or version.
 fn may_pass(error: &anyhow::Error) -> bool {
-    let is_tls = error.chain().filter_map(|cause| cause.downcast_ref::<std::io::Error>());
-    let is_tls = is_tls.into_iter().any(|cause| cause.kind() == std::io::ErrorKind::InvalidData);
     error.downcast_ref::<RedisError>().is_some_and(|error| {
         let is_busy = matches!(error.code(), Some("LOADING" | "BUSY" | "READONLY" | "OOM"));
-        is_busy || (error.is_io_error() && !is_tls)
+        is_busy || (error.is_io_error() && io_kind(error) != Some(io::ErrorKind::InvalidData))
     })
+}
+
+/// rustls reports a failed handshake as invalid data.
+fn io_kind(error: &RedisError) -> Option<io::ErrorKind> {
+    let cause = error.source()?.downcast_ref::<Arc<dyn Error + Send + Sync>>()?;
+    Some(cause.downcast_ref::<io::Error>()?.kind())
 }
 
 fn millis(span: Duration) -> i64 {

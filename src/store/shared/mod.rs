@@ -20,6 +20,7 @@ use endpoint::Endpoint;
 use layout::Layout;
 use link::Link;
 use membership::Membership;
+pub(super) use peers::KEY_TOPIC;
 use peers::Peers;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;

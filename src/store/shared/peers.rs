@@ -14,6 +14,9 @@ use tokio::time::Instant;
 /// Records hold the times of several replicas, and the rules compare them.
 const MAX_CLOCK_GAP: Duration = Duration::from_secs(2);
 
+/// The topic of the note that stands for a replica's fingerprint key.
+pub const KEY_TOPIC: &str = "fingerprint key";
+
 /// One replica as Valkey has it: its id, the end of its lease there, and its encoded [`Note`].
 pub type Member = (String, i64, Vec<u8>);
 
@@ -22,6 +25,13 @@ pub struct Note {
     /// This replica's clock minus Valkey's.
     pub clock_offset_ms: i64,
     pub topics: BTreeMap<String, Value>,
+}
+
+impl Note {
+    fn has_other_key_than(&self, other: &Note) -> bool {
+        let keys = self.topics.get(KEY_TOPIC).zip(other.topics.get(KEY_TOPIC));
+        keys.is_some_and(|(one, another)| one != another)
+    }
 }
 
 #[derive(Default)]
@@ -74,6 +84,8 @@ impl Peers {
             Some("a replica has crashed or is cut off")
         } else if notes.iter().any(|note| Duration::from_millis(gap(note)) > MAX_CLOCK_GAP) {
             Some("the replicas' clocks differ; set them right and restart")
+        } else if notes.iter().any(|note| note.has_other_key_than(own_note)) {
+            Some("the replicas' fingerprint keys differ; give them the same --fingerprint-key")
         } else {
             None
         };

@@ -1,6 +1,7 @@
 """The real binary: `serve` in the background, and `run` around a command."""
 
 import re
+import socket
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import requests
+from requests.adapters import HTTPAdapter
 
 from rig.authority import Authority
 from rig.cloud import Cloud
@@ -19,6 +21,14 @@ QUICK_LOOPS = "loops: { settle: 100ms, linger: 300ms, pace: { max_delay: 100ms }
 
 Clouds = Cloud | Mapping[str, str] | None
 """One server for every host, or addresses by host glob."""
+
+
+class _NoDelay(HTTPAdapter):
+    """urllib3 turns Nagle's algorithm on for proxies, which holds each body back for 40 ms."""
+
+    def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
+        no_delay = (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return super().proxy_manager_for(proxy, socket_options=[no_delay], **options)
 
 
 class Server(Daemon):
@@ -58,6 +68,7 @@ class Server(Daemon):
     def session(self, client: str | None = None) -> requests.Session:
         """An HTTP client that goes through this proxy, with a bearer token."""
         session = requests.Session()
+        session.mount("https://", _NoDelay())
         session.trust_env = False
         session.proxies, session.verify = {"https": self.proxy_for(client)}, str(self.bundle)
         session.headers["authorization"] = "Bearer lab-token"
