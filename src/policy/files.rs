@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::anyhow;
+use anyhow::ensure;
 use tokio::task::spawn_blocking;
 
 use super::{Policy, layers};
@@ -72,30 +72,40 @@ pub fn follow(paths: Vec<PathBuf>, mut on_change: impl FnMut()) -> impl Future<O
     }
 }
 
-/// Loads the policy again whenever it, or a file that it names, has changed. Never ends.
-pub async fn watch(path: impl Into<PathBuf>, mut on_change: impl FnMut(anyhow::Result<Policy>)) {
-    let path = path.into();
-    let (mut files, _) = reload(path.clone()).await;
-    loop {
-        files.changed().await;
-        let (read, policy) = reload(path.clone()).await;
-        files = read;
-        on_change(policy);
+/// A policy file, and those that it names, as they were when it was loaded.
+pub struct Watch {
+    path: PathBuf,
+    files: Files,
+}
+
+impl Watch {
+    /// Loads the policy. No later edit is missed, however long it takes to call [`Self::run`].
+    pub fn load(path: &Path) -> anyhow::Result<(Policy, Self)> {
+        let mut files = Files::default();
+        let policy = layers::read(path, &mut files)?.build(&mut files)?;
+        Ok((policy, Self { path: path.to_owned(), files }))
+    }
+
+    /// Loads it again whenever a file has changed. Never ends.
+    pub async fn run(mut self, mut on_change: impl FnMut(anyhow::Result<Policy>)) {
+        loop {
+            let (changed, path) = (self.files.changed().await, self.path.clone());
+            let policy;
+            (self.files, policy) = spawn_blocking(move || reload(&path))
+                .await
+                .unwrap_or_else(|error| (changed, Err(error.into())));
+            on_change(policy);
+        }
     }
 }
 
-async fn reload(path: PathBuf) -> (Files, anyhow::Result<Policy>) {
-    let load = move || {
-        let mut files = Files::default();
-        let policy = layers::read(&path, &mut files).and_then(|layers| match layers.is_blank() {
-            // This is how a file looks between being opened and being written.
-            true => Err(anyhow!(
-                "{} is empty; to go back to the defaults, write `extends: default`",
-                path.display()
-            )),
-            false => layers.build(&mut files),
-        });
-        (files, policy)
-    };
-    spawn_blocking(load).await.unwrap_or_else(|error| (Files::default(), Err(error.into())))
+fn reload(path: &Path) -> (Files, anyhow::Result<Policy>) {
+    let mut files = Files::default();
+    let policy = layers::read(path, &mut files).and_then(|layers| {
+        // This is how a file looks between being opened and being written.
+        let advice = "to go back to the defaults, write `extends: default`";
+        ensure!(!layers.is_blank(), "{} is empty; {advice}", path.display());
+        layers.build(&mut files)
+    });
+    (files, policy)
 }

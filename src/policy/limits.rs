@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::{Matcher, Percent, Rate, duration};
+use super::{Matcher, Percent, Rate, duration, scalar};
 
 /// The quotas in `policies/quotas.yaml`.
 pub fn published_quotas() -> &'static [Limit] {
@@ -31,11 +31,16 @@ pub struct Limit {
     pub per: Vec<Dimension>,
     pub rate: Rate,
     /// How many calls may pass at once. By default, a second's worth.
+    #[serde(default, deserialize_with = "some_count")]
     pub burst: Option<NonZeroU32>,
     /// How long a call may wait. By default, `queue.max_wait`.
     #[serde(default, deserialize_with = "some_duration")]
     #[schemars(with = "Option<duration::Text>")]
     pub max_wait: Option<Duration>,
+}
+
+fn some_count<'de, D: Deserializer<'de>>(input: D) -> Result<Option<NonZeroU32>, D::Error> {
+    scalar::count(input).map(Some)
 }
 
 fn some_duration<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
@@ -81,6 +86,7 @@ pub struct QueuePolicy {
     #[schemars(with = "duration::Text")]
     pub max_wait: Duration,
     /// How many calls may wait, over all budgets.
+    #[serde(deserialize_with = "scalar::count")]
     pub max_calls: usize,
 }
 

@@ -7,12 +7,13 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::duration;
+use super::{duration, scalar};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LoopPolicy {
     /// How often a write must be seen to change nothing before it is suppressed.
+    #[serde(deserialize_with = "scalar::count")]
     #[schemars(range(min = 1))]
     pub confirmations: u32,
     /// How long after a write a read must begin, to show what the write did.

@@ -65,7 +65,6 @@ fn in_yaml_terms(expected: &str) -> &str {
         "a string" => "text; put it in quotes",
         "string or map" | "map with a single key" => "a single word",
         "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, zero or more",
-        _ if expected.starts_with("a nonzero") => "a whole number, 1 or more",
         _ if expected.starts_with("struct ") => "keys with values",
         _ => expected,
     }

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use access::AccessPolicy;
-pub use files::{follow, watch};
+pub use files::{Watch, follow};
 pub use guards::GuardPolicy;
 pub use limits::{
     Dimension, EnforceQuotas, Limit, QueuePolicy, QuotaPolicy, SteadyPolicy, StormPolicy,
@@ -116,8 +116,7 @@ impl Policy {
     }
 
     pub fn load(path: &Path) -> anyhow::Result<Self> {
-        let files = &mut Files::default();
-        layers::read(path, files)?.build(files)
+        Ok(Watch::load(path)?.0)
     }
 
     /// Takes the place of the file's `mode`. Overrides still apply.

@@ -25,6 +25,13 @@ pub(super) fn parsed<'de, D: Deserializer<'de>, T>(
     .map_err(D::Error::custom)
 }
 
+/// A whole number, which a template may have put in quotes.
+pub(super) fn count<'de, D: Deserializer<'de>, T: FromStr>(input: D) -> Result<T, D::Error> {
+    parsed(input, "a whole number", |text| {
+        text.parse().map_err(|_| "expected a whole number, 1 or more".to_owned())
+    })
+}
+
 /// Calls in a period, such as 20/s, 1500/m, 5000/h or 1/10s.
 #[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
 #[schemars(with = "String")]

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use noopgate::policy::{self, Mode};
+use noopgate::policy::{Mode, Watch};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::{sleep, timeout};
 
@@ -14,7 +14,7 @@ fn a_file_means_the_same_however_it_was_saved() {
         &format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         &format!("# ours\n---\n---\n{clean}limits:\n  # - rate: 1/s\n---\n"),
         "x-shared: &slow { settle: 7s }\nmode: 'observe'\nloops:\n  <<: *slow\n  probe:",
-        r#"{"mode": "observe", "loops": {"settle": "7s"}}"#,
+        r#"{"mode": "observe", "loops": {"settle": "7s", "confirmations": "2"}}"#,
     ];
     let folder = Folder::with(&[("policy.yaml", clean)]);
     let expected = folder.load().unwrap();
@@ -42,12 +42,12 @@ fn each_file_names_others_relative_to_itself_and_catalog_entries_add_up() {
 struct Reloads(UnboundedReceiver<Option<Mode>>);
 
 impl Reloads {
-    async fn of(folder: &Folder) -> Self {
+    fn of(folder: &Folder) -> Self {
+        let (_, watch) = Watch::load(&folder.path("policy.yaml")).unwrap();
         let (sender, receiver) = unbounded_channel();
-        tokio::spawn(policy::watch(folder.path("policy.yaml"), move |policy| {
+        tokio::spawn(watch.run(move |policy| {
             sender.send(policy.ok().map(|policy| policy.mode)).unwrap();
         }));
-        sleep(Duration::from_secs(1)).await;
         Reloads(receiver)
     }
 
@@ -59,7 +59,7 @@ impl Reloads {
 #[tokio::test(start_paused = true)]
 async fn a_bad_empty_or_missing_file_is_reported_once_and_a_repair_is_loaded() {
     let folder = Folder::with(&[("policy.yaml", "mode: observe")]);
-    let mut reloads = Reloads::of(&folder).await;
+    let mut reloads = Reloads::of(&folder);
     for text in ["mode: obs", "", "# only the heading so far\n"] {
         folder.write("policy.yaml", text);
         assert_eq!(reloads.next().await, None);
@@ -74,7 +74,7 @@ async fn a_bad_empty_or_missing_file_is_reported_once_and_a_repair_is_loaded() {
 #[tokio::test(start_paused = true)]
 async fn a_file_that_is_still_growing_is_not_loaded() {
     let folder = Folder::with(&[("policy.yaml", "mode: observe")]);
-    let mut reloads = Reloads::of(&folder).await;
+    let mut reloads = Reloads::of(&folder);
     let mut text = String::from("extends: default\n");
     for _ in 0..20 {
         text += "# more\n";
@@ -93,7 +93,7 @@ async fn swapping_a_symlink_to_an_extended_file_reloads() {
         ("two/base.yaml", "mode: bypass"),
     ]);
     std::os::unix::fs::symlink("one", folder.path("data")).unwrap();
-    let mut reloads = Reloads::of(&folder).await;
+    let mut reloads = Reloads::of(&folder);
     std::os::unix::fs::symlink("two", folder.path("next")).unwrap();
     std::fs::rename(folder.path("next"), folder.path("data")).unwrap();
     assert_eq!(reloads.next().await, Some(Mode::Bypass));

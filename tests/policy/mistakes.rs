@@ -20,7 +20,7 @@ fn each_mistake_is_reported_with_its_line_and_a_way_out() {
         ("loops:\n  confirmations: 0", "2: loops.confirmations: it must be 1 or more"),
         (
             "loops:\n  confirmations: -1",
-            "2: loops.confirmations: expected a whole number, zero or more",
+            "2: loops.confirmations: expected a whole number, 1 or more",
         ),
         (
             "loops:\n  probe:\n    frist: 1m",

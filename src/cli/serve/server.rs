@@ -21,7 +21,7 @@ use super::{Args, Roots, StateDir};
 use crate::admin;
 use crate::gate::{Gate, Shared};
 use crate::model::{Clock, Key};
-use crate::policy::{self, Mode, Policy};
+use crate::policy::{Mode, Policy, Watch};
 use crate::proxy::tls::live;
 use crate::proxy::{Dialer, Doorkeeper, ListenerTls, ParentProxy, Proxy, Settings, serve_router};
 use crate::report::Reporter;
@@ -52,8 +52,8 @@ pub struct Server {
 impl Server {
     /// A listener that `args` does not name gets a free port on loopback.
     pub async fn start(args: Args) -> anyhow::Result<Self> {
-        let policy = args.policy.as_deref().map(Policy::load).transpose()?.unwrap_or_default();
-        let policy = with_mode(policy, args.mode);
+        let (policy, watch) = args.policy.as_deref().map(Watch::load).transpose()?.unzip();
+        let policy = with_mode(policy.unwrap_or_default(), args.mode);
         let Args { upstream, security, lifecycle, .. } = args;
         let parent = (upstream.upstream_proxy.as_deref().filter(|url| !url.is_empty()))
             .map(|url| ParentProxy::new(url, &upstream.upstream_no_proxy.join(",")))
@@ -134,8 +134,7 @@ impl Server {
         let router = admin::router(access, Arc::clone(&gate));
         tasks.spawn(serve_router(admin_listener, admin_tls, router, shutdown.clone()));
         tasks.spawn(keep_house(Arc::clone(&gate), shutdown.clone()));
-        let reloading =
-            reload_policy(&gate.shared.reporter, Arc::clone(&proxy), args.policy, args.mode);
+        let reloading = reload_policy(&gate.shared.reporter, Arc::clone(&proxy), watch, args.mode);
         tasks.spawn(shutdown.clone().run_until_cancelled_owned(reloading));
         state.advertise(Some(&admin_url));
         let closing = CancellationToken::new();
@@ -198,7 +197,7 @@ async fn keep_house(gate: Arc<Gate>, shutdown: CancellationToken) {
 fn reload_policy(
     reporter: &Reporter,
     proxy: Arc<Proxy>,
-    file: Option<PathBuf>,
+    watch: Option<Watch>,
     mode: Option<Mode>,
 ) -> impl Future<Output = ()> + use<> {
     let (failures, stale): (Counter, Gauge) = Default::default();
@@ -224,7 +223,7 @@ fn reload_policy(
             }
         }
     };
-    let watching = file.map(|file| policy::watch(file, on_change));
+    let watching = watch.map(|watch| watch.run(on_change));
     async {
         if let Some(watching) = watching {
             watching.await;
