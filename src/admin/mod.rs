@@ -2,6 +2,7 @@
 
 mod access;
 pub mod approvals;
+mod dashboard;
 mod error;
 mod extract;
 mod incidents;
@@ -66,6 +67,7 @@ pub fn router(access: Access, gate: Arc<Gate>) -> Router {
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .merge(api)
+        .merge(dashboard::routes(&admin))
         .layer(DefaultBodyLimit::max(LONGEST_BODY))
         .layer(map_response(harden))
         .with_state(admin)

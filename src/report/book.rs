@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::mem::take;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
@@ -16,6 +17,8 @@ use crate::store::{Record, Store, StoreError};
 pub const MAX_INCIDENTS: usize = 12_000;
 /// Dropping many at once spreads the cost of ranking them.
 const DROPPED_AT_ONCE: usize = 500;
+/// How long another replica's incident may take to arrive here.
+const IN_TRANSIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Default)]
 pub struct Book {
@@ -30,6 +33,8 @@ struct Pages {
     entries: HashMap<IncidentId, Entry>,
     /// Dropped here, and still in the store.
     dropped: Vec<IncidentId>,
+    /// Lately ended by a rule, perhaps before the replica that opened them was heard from.
+    ended: HashMap<IncidentId, Time>,
 }
 
 #[derive(Debug)]
@@ -151,6 +156,13 @@ impl Book {
         }
     }
 
+    pub fn resolve_on_arrival(&self, id: &IncidentId, now: Time) {
+        let ended = &mut self.pages.lock().ended;
+        if ended.len() < MAX_INCIDENTS {
+            ended.insert(id.clone(), now);
+        }
+    }
+
     pub fn get(&self, id: &IncidentId) -> Option<Arc<Incident>> {
         self.pages.lock().entries.get(id).map(|entry| entry.incident.clone())
     }
@@ -162,7 +174,15 @@ impl Book {
 
     /// Resolves the incidents that have gone quiet, and forgets those that resolved long ago.
     pub fn sweep(&self, now: Time) {
-        self.pages.lock().entries.retain(|_, entry| {
+        let Pages { entries, ended, .. } = &mut *self.pages.lock();
+        ended.retain(|id, at| {
+            let is_over = |it: &Incident| it.is_open() && it.last_seen < *at;
+            if let Some(entry) = entries.get_mut(id).filter(|entry| is_over(&entry.incident)) {
+                entry.edit().resolve(*at);
+            }
+            now.since(*at) < IN_TRANSIT
+        });
+        entries.retain(|_, entry| {
             if let Some(at) = entry.incident.quiet_at().filter(|at| *at <= now) {
                 entry.edit().resolve(at);
             }

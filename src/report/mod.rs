@@ -55,6 +55,7 @@ pub struct Reporter {
     traffic: traffic::Traffic,
     metrics: Metrics,
     opened: Family<[(&'static str, &'static str); 1], Counter>,
+    notifications: notify::Outcomes,
     tracer: OnceLock<Arc<span::Tracer>>,
     upstream_proxy: OnceLock<Matcher>,
 }
@@ -88,13 +89,15 @@ pub struct Audit<'a> {
 impl Reporter {
     /// Starts from the incidents and silences that the store holds.
     pub async fn new(clock: Clock, store: Store) -> Arc<Self> {
+        let metrics = Metrics::default();
         let reporter = Arc::new(Self {
             clock,
             store,
             book: book::Book::default(),
             silences: silence::Silences::default(),
             traffic: traffic::Traffic::default(),
-            metrics: Metrics::default(),
+            notifications: notify::Outcomes::register(&metrics),
+            metrics,
             opened: Family::default(),
             tracer: OnceLock::new(),
             upstream_proxy: OnceLock::new(),
@@ -152,6 +155,9 @@ impl Reporter {
 
     pub fn resolve(&self, id: &IncidentId) {
         self.book.edit(id, Incident::is_open, |incident| incident.resolve(self.clock.now()));
+        if self.store.is_shared() {
+            self.book.resolve_on_arrival(id, self.clock.now());
+        }
     }
 
     pub fn set_owner(&self, id: &IncidentId, owner: Owner) {
@@ -182,10 +188,11 @@ impl Reporter {
     pub fn audit(&self, audit: Audit<'_>) {
         let Audit { by, action, subject, reason, incident } = audit;
         let id = incident.map(|id| id.0.as_str());
-        tracing::info!(event = "audit", by, action, subject, reason, incident = id, "{action}");
+        tracing::info!(target: "audit", event = "audit", by, action, subject, reason, incident = id, "{action}");
         if let Some(id) = incident {
             let ending = reason.map_or(".".into(), |reason| format!(": {reason}"));
-            let mut note = format!("{by} {action} it{ending}");
+            let (first, rest) = action.split_at_checked(1).unwrap_or(("", action));
+            let mut note = format!("{}{rest} by {by}{ending}", first.to_uppercase());
             size::clip(&mut note);
             self.book.edit(id, |_| true, |incident| incident.note(note, self.clock.now()));
         }

@@ -99,8 +99,7 @@ fn facts(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
         let why = silence.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         fact("Silenced", &format_args!("until {} by {}{why}", silence.until, silence.by))?;
     }
-    let trace = view.answers.iter().find_map(|answer| answer.trace_id.as_deref());
-    fact("Trace", &trace.unwrap_or_default())
+    fact("Trace", &view.trace_id().unwrap_or_default())
 }
 
 fn cause(f: &mut Formatter<'_>, view: &View) -> fmt::Result {

@@ -129,10 +129,13 @@ impl History {
         window.starts(self.now).map(|start| (start, calls(start))).collect()
     }
 
+    pub fn total(&self, window: Window) -> u64 {
+        self.plot(window).iter().map(|(_, calls)| calls.total()).sum()
+    }
+
     /// The shortest window that shows all of the last day's calls.
     pub fn fitting_window(&self) -> Window {
-        let total = |window| self.plot(window).iter().map(|(_, calls)| calls.total()).sum::<u64>();
-        let day = total(Window::Day);
-        Window::ALL.into_iter().find(|window| total(*window) >= day).unwrap_or(Window::Day)
+        let day = self.total(Window::Day);
+        Window::ALL.into_iter().find(|window| self.total(*window) >= day).unwrap_or(Window::Day)
     }
 }

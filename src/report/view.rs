@@ -108,6 +108,11 @@ impl View {
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
     }
+
+    /// The trace of the latest answer that has one.
+    pub fn trace_id(&self) -> Option<&str> {
+        self.answers.iter().find_map(|answer| answer.trace_id.as_deref())
+    }
 }
 
 impl AnswerView {

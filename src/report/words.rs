@@ -1,13 +1,12 @@
 //! Numbers, times and verdicts in words, the same in a terminal, a page and a notification.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use jiff::Timestamp;
 
 use super::Counts;
 use super::counts::VERDICTS;
-use crate::model::{IncidentKind, Origin, Owner, Relation, Suspect};
+use crate::model::{Equivalence, IncidentKind, Origin, Owner, Relation, Suspect};
 
 pub fn title(kind: IncidentKind) -> &'static str {
     match kind {
@@ -24,24 +23,18 @@ pub fn title(kind: IncidentKind) -> &'static str {
 
 /// How a suspect's two sides differ.
 pub fn difference(suspect: &Suspect) -> String {
-    let mut text = String::from(match suspect.relation {
-        Relation::Equivalent => "the same value, spelled differently",
-        Relation::Differs => "the values differ",
-        Relation::OnlySent => "sent, but never read back",
-        Relation::OnlyRead => "set by the cloud, and not sent",
-        Relation::Moves => "renewed by each write",
-        Relation::Unverifiable => "no read can show it",
-    });
-    if let Ok(serde_json::Value::String(name)) = serde_json::to_value(suspect.equivalence) {
-        let _ = write!(text, " ({})", name.replace('_', " "));
-    }
-    if suspect.origin == Origin::Create {
-        text.push_str("; sent by the create");
-    }
-    if let Some(name) = &suspect.sent_as {
-        let _ = write!(text, "; sent as {name}");
-    }
-    text
+    let how = match (suspect.relation, suspect.equivalence.map(Equivalence::describe)) {
+        (Relation::Equivalent, how) => &format!("differs only in {}", how.unwrap_or("spelling")),
+        (Relation::Moves, Some(how)) => &format!("reads of it differ in {how}"),
+        (Relation::Moves, None) => "renewed by each write",
+        (Relation::Differs, _) => "the values differ",
+        (Relation::OnlySent, _) => "sent, but not in the read",
+        (Relation::OnlyRead, _) => "in the read, but not sent",
+        (Relation::Unverifiable, _) => "no read vouches for it",
+    };
+    let origin = if suspect.origin == Origin::Create { "; sent by the create" } else { "" };
+    let sent_as = suspect.sent_as.as_ref().map(|name| format!("; sent as {name}"));
+    format!("{how}{origin}{}", sent_as.unwrap_or_default())
 }
 
 /// `NodePool team/web, part of XCluster prod`.

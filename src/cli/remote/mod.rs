@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::incidents::Source;
+use super::serve::StateDir;
 use crate::admin::names_loopback;
 use crate::report::https;
 use crate::report::words::inert;
@@ -84,8 +85,7 @@ impl Remote {
     }
 
     fn state_dir(&self) -> anyhow::Result<PathBuf> {
-        let default = || Some(std::env::home_dir()?.join(".local/state/noopgate"));
-        self.state_dir.clone().or_else(default).context("there is no home directory")
+        Ok(StateDir::at(self.state_dir.clone())?.path().into())
     }
 
     fn saved(&self, name: &str) -> Option<String> {

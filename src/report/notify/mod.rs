@@ -4,6 +4,7 @@
 //! its state is due. So retries outlive a restart, and take no room of their own.
 
 mod lease;
+mod line;
 mod message;
 mod post;
 
@@ -18,10 +19,11 @@ use smol_str::SmolStr;
 use tokio_util::sync::CancellationToken;
 
 use self::lease::Lease;
+use self::line::Line;
 use self::message::{ALERT_RENEWAL, Notice};
 use super::incident::Told;
 use super::upkeep::{TICK, note, pause};
-use super::{Incident, Reporter};
+use super::{Incident, Metrics, Reporter};
 use crate::model::Time;
 use crate::policy::notify::{Address, Format, Target};
 use crate::policy::{NotifyPolicy, Policy};
@@ -29,33 +31,37 @@ use crate::policy::{NotifyPolicy, Policy};
 /// No request starts later than this in a round, so a round ends well within the lease.
 const ROUND: Duration = Duration::from_secs(5);
 const LAST_ROUND: Duration = Duration::from_secs(3);
-const LONGEST_WAIT: Duration = Duration::from_mins(1);
+/// An incident that resolved this long ago without being told is not worth telling.
+const STALE: Duration = Duration::from_hours(24);
 
 pub struct Notifier<'a> {
     reporter: &'a Reporter,
     lease: Lease,
-    outcomes: Family<[(&'static str, &'static str); 2], Counter>,
 }
 
-/// How one target is doing.
-#[derive(Default)]
-struct Line {
-    /// Incidents that resolved before the target was known are no news to it.
-    known_since: Time,
-    failures: u32,
-    next_try: Time,
-    next_renewal: Time,
+/// Counts notifications by the kind of target and by outcome.
+pub struct Outcomes(Family<[(&'static str, &'static str); 2], Counter>);
+
+impl Outcomes {
+    pub fn register(metrics: &Metrics) -> Self {
+        let outcomes = Self(Family::default());
+        for format in Format::ALL {
+            ["sent", "failed", "refused"].into_iter().for_each(|it| outcomes.count(format, it, 0));
+        }
+        let help = "Notifications sent, failed and to be tried again, or refused for good";
+        metrics.register("notifications", help, outcomes.0.clone());
+        outcomes
+    }
+
+    fn count(&self, format: Format, outcome: &'static str, notices: usize) {
+        let labels = [("target", format.as_str()), ("outcome", outcome)];
+        self.0.get_or_create(&labels).inc_by(notices as u64);
+    }
 }
 
 impl<'a> Notifier<'a> {
     pub fn new(reporter: &'a Reporter) -> Self {
-        let notifier = Self { reporter, lease: Lease::new(), outcomes: Family::default() };
-        for format in Format::ALL {
-            ["sent", "failed", "refused"].into_iter().for_each(|it| notifier.count(format, it, 0));
-        }
-        let help = "Notifications sent, failed and to be tried again, or refused for good";
-        reporter.metrics.register("notifications", help, notifier.outcomes.clone());
-        notifier
+        Self { reporter, lease: Lease::new() }
     }
 
     pub async fn run(mut self, policy: impl Fn() -> Arc<Policy>, shutdown: &CancellationToken) {
@@ -78,8 +84,9 @@ impl<'a> Notifier<'a> {
         let targets: HashMap<_, _> = policy.targets.iter().map(|it| (name_of(it), it)).collect();
         lines.retain(|name, _| targets.contains_key(name));
         for name in targets.keys() {
-            let new = || Line { known_since: clock.now(), ..Line::default() };
-            lines.entry(name.clone()).or_insert_with(new);
+            if !lines.contains_key(name) {
+                lines.insert(name.clone(), Line::open(name, store, clock.now()).await);
+            }
         }
         if !targets.is_empty() && self.lease.is_ours(store, clock.now()).await {
             let ready = lines.iter_mut().filter(|(_, line)| line.next_try <= clock.now());
@@ -91,7 +98,7 @@ impl<'a> Notifier<'a> {
         let Reporter { book, clock, .. } = self.reporter;
         let began = clock.now();
         let renews = target.format == Format::Alertmanager && line.next_renewal <= began;
-        let due = self.due(target, name, line.known_since, renews);
+        let due = self.due(target, name, line.known_since.max(began - STALE), renews);
         for batch in due.chunks(message::batch_size(target.format)) {
             let notices: Vec<_> = batch.iter().map(|due| self.notice(policy, due)).collect();
             let body = message::body(target.format, &notices, clock.now());
@@ -158,31 +165,24 @@ impl<'a> Notifier<'a> {
         notices: usize,
     ) -> bool {
         let to = format.as_str();
+        let count = |outcome| self.reporter.notifications.count(format, outcome, notices);
         match outcome {
-            post::Outcome::Sent => self.count(format, "sent", notices),
+            post::Outcome::Sent => count("sent"),
             post::Outcome::Refused(status) => {
                 tracing::warn!(to, %status, "a notification was refused, and is dropped");
-                self.count(format, "refused", notices);
+                count("refused");
             }
             post::Outcome::Failed { cause, retry_after } => {
                 if line.failures == 0 {
                     tracing::warn!(to, cause, "cannot notify; retrying");
                 }
-                self.count(format, "failed", notices);
-                let backoff = TICK.saturating_mul(2u32.saturating_pow(line.failures));
-                let wait = backoff.min(LONGEST_WAIT).max(retry_after);
-                line.next_try = self.reporter.clock.now() + wait;
-                line.failures += 1;
+                count("failed");
+                line.back_off(retry_after, self.reporter.clock.now());
                 return false;
             }
         }
         line.failures = 0;
         true
-    }
-
-    fn count(&self, format: Format, outcome: &'static str, notices: usize) {
-        let labels = [("target", format.as_str()), ("outcome", outcome)];
-        self.outcomes.get_or_create(&labels).inc_by(notices as u64);
     }
 }
 

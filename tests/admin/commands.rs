@@ -1,0 +1,89 @@
+//! The real commands, on the state directory that an earlier process left.
+
+use std::process::Command;
+
+use noopgate::model::{Clock, Finding, Verdict};
+use noopgate::store::{FILE_NAME, Store};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::desk::*;
+
+/// A suppressed loop, a flagged one, a hold and a resolved loop.
+async fn state() -> TempDir {
+    let (folder, clock) = (tempfile::tempdir().unwrap(), Clock::system());
+    let store = Store::open(&folder.path().join(FILE_NAME), clock.clone()).await.unwrap();
+    let desk = Desk::on(clock, store.clone(), true).await;
+    desk.call(&Finding { id: id("0a1b2c3d"), ..finding("web") }, Verdict::Suppressed);
+    desk.call(&finding("flagged"), Verdict::Forwarded);
+    desk.call(&Finding { client: "wipes\x1b[2J\nthe screen".into(), ..hold("old") }, Verdict::Held);
+    desk.reporter.open(finding("fixed"));
+    desk.reporter.resolve(&id("fixed"));
+    desk.reporter.flush().await;
+    store.close().await;
+    folder
+}
+
+/// The exit code, and standard output or, on a failure, standard error.
+fn run(state: &TempDir, args: &str) -> (i32, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_noopgate"));
+    command.env_clear().args(args.split(' ')).arg("--state-dir").arg(state.path());
+    let output = command.output().unwrap();
+    let text = if output.status.success() { output.stdout } else { output.stderr };
+    (output.status.code().unwrap(), String::from_utf8(text).unwrap())
+}
+
+fn json(state: &TempDir, args: &str) -> Value {
+    serde_json::from_str(&run(state, &format!("{args} --json")).1).unwrap()
+}
+
+#[tokio::test]
+async fn incidents_lists_one_line_each_and_no_name_reaches_the_terminal_raw() {
+    let state = state().await;
+    let (_, table) = run(&state, "incidents");
+    assert_eq!(table.lines().count(), 4, "{table}");
+    assert!(table.contains(r"wipes\u{1b}[2J\nthe screen"), "{table}");
+    assert!(!run(&state, "explain old").1.contains('\x1b'));
+    assert_eq!(json(&state, "incidents --all")["incidents"][3]["status"], "resolved");
+    assert_eq!(run(&state, "incidents --kind storm"), (0, "No open incidents.\n".into()));
+}
+
+#[tokio::test]
+async fn explain_finds_an_incident_by_id_resource_or_owner() {
+    let state = state().await;
+    for name in ["0a1b2c3d", "0a1b", "web", "nodePools/web", "web-owner"] {
+        let (_, text) = run(&state, &format!("explain {name}"));
+        for part in
+            ["No-op loop 0a1b2c3d", "> config.oauthScopes", "NodePool web-owner", "Sort it."]
+        {
+            assert!(text.contains(part), "{name}: {text}");
+        }
+    }
+    assert_eq!(json(&state, "explain 0a1b")["id"], "0a1b2c3d");
+    assert_eq!(json(&state, "explain web")["incidents"][0]["id"], "0a1b2c3d");
+    assert!(run(&state, "explain fixed").1.contains("resolved"));
+    assert_eq!(run(&state, "explain elsewhere").0, 1);
+}
+
+#[tokio::test]
+async fn preview_removal_lists_only_what_is_kept_from_the_cloud() {
+    let state = state().await;
+    let preview = json(&state, "preview-removal");
+    let ids =
+        |key: &str| preview[key].as_array().unwrap().iter().map(|it| it["id"].clone()).collect();
+    assert_eq!(
+        (ids("held_changes"), ids("loops")),
+        (vec![Value::from("old")], vec!["0a1b2c3d".into()])
+    );
+    assert!(run(&state, "preview-removal").1.contains("1 loop will resume"));
+}
+
+#[tokio::test]
+async fn a_command_with_nothing_to_talk_to_says_so_and_creates_nothing() {
+    let empty = tempfile::tempdir().unwrap();
+    for (state, args) in [(&empty, "incidents"), (&state().await, "silence web")] {
+        let (code, message) = run(state, args);
+        assert!(code == 2 && message.contains("no noopgate is running"), "{message}");
+    }
+    assert_eq!(empty.path().read_dir().unwrap().count(), 0);
+}

@@ -1,0 +1,13 @@
+//! Incidents, metrics, the API and the pages, on a fake clock. `tests/lab` has the browser,
+//! Prometheus, traces and notifications.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod access;
+mod api;
+mod commands;
+mod desk;
+mod incidents;
+mod metrics;
+mod pages;
