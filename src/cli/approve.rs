@@ -1,10 +1,118 @@
 //! `noopgate approve`.
 
 use std::process::ExitCode;
+use std::time::Duration;
+
+use super::remote::{Remote, print, print_json};
+use crate::admin::approvals::{Length, OrderRequest, OrderView};
+use crate::guard::Guard;
+use crate::policy::duration;
+use crate::report::text;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The held change, as its refusal names it. With neither this nor --cluster: list approvals
+    #[arg(conflicts_with = "cluster")]
+    id: Option<String>,
 
-pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+    /// Approve a cluster's changes in advance: a name, or a pattern such as 'prod-*'
+    #[arg(long, env = "NOOPGATE_CLUSTER")]
+    cluster: Option<String>,
+
+    /// Only those to this pool or machine
+    #[arg(long, env = "NOOPGATE_RESOURCE", requires = "cluster")]
+    resource: Option<String>,
+
+    /// Only as far as this guard objects
+    #[arg(long, env = "NOOPGATE_GUARD", requires = "cluster")]
+    guard: Option<Guard>,
+
+    /// For how long [default: 24h for a held change, 1h for a cluster]
+    #[arg(long = "for", env = "NOOPGATE_FOR", value_name = "DURATION")]
+    #[arg(value_parser = duration::parse)]
+    length: Option<Duration>,
+
+    /// End all of the cluster's approvals now
+    #[arg(long, env = "NOOPGATE_REVOKE", requires = "cluster")]
+    #[arg(conflicts_with_all = ["resource", "guard"])]
+    revoke: bool,
+
+    #[command(flatten)]
+    desk: Desk,
+}
+
+/// What `approve` and `freeze` share.
+#[derive(clap::Args)]
+pub(super) struct Desk {
+    /// Why, for the audit log
+    #[arg(long, env = "NOOPGATE_REASON")]
+    reason: Option<String>,
+
+    /// Print JSON
+    #[arg(long, env = "NOOPGATE_JSON")]
+    json: bool,
+
+    #[command(flatten)]
+    remote: Remote,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    const APPROVALS: &str = "/api/v1/approvals";
+    let Args { id, cluster, resource, guard, length, revoke, desk } = args;
+    match (id, cluster) {
+        (Some(id), _) => {
+            let request = OrderRequest { length: length.map(Length), ..OrderRequest::default() };
+            desk.give(&format!("/api/v1/incidents/{}/approve", encoded(&id)), request, "Approved")
+                .await
+        }
+        (None, Some(cluster)) if revoke => desk.withdraw(APPROVALS, &cluster, "Revoked").await,
+        (None, cluster @ Some(_)) => {
+            let length = Some(Length(length.unwrap_or(Duration::from_hours(1))));
+            let request = OrderRequest { cluster, resource, guard, length, reason: None };
+            desk.give(APPROVALS, request, "Approved").await
+        }
+        (None, None) => desk.list(APPROVALS).await,
+    }
+}
+
+impl Desk {
+    pub async fn give(
+        self,
+        path: &str,
+        request: OrderRequest,
+        done: &str,
+    ) -> anyhow::Result<ExitCode> {
+        let request = OrderRequest { reason: self.reason.clone(), ..request };
+        self.show(done, vec![self.remote.post(path, &request).await?])
+    }
+
+    pub async fn withdraw(self, path: &str, cluster: &str, done: &str) -> anyhow::Result<ExitCode> {
+        self.show(done, self.remote.delete(&format!("{path}/{}", encoded(cluster))).await?)
+    }
+
+    pub async fn list(self, path: &str) -> anyhow::Result<ExitCode> {
+        self.show("In force", self.remote.get(path).await?)
+    }
+
+    fn show(&self, heading: &str, orders: Vec<OrderView>) -> anyhow::Result<ExitCode> {
+        let row = |order: OrderView| {
+            let (guard, until) = (order.guard.map_or("*", Guard::as_str), order.until.to_string());
+            let (resource, reason) =
+                (order.resource.unwrap_or("*".into()), order.reason.unwrap_or("-".into()));
+            [order.cluster, guard.into(), until, order.by, reason, resource]
+        };
+        if self.json {
+            print_json(&orders)?;
+        } else if orders.is_empty() {
+            print("None is in force.\n")?;
+        } else {
+            let headers = ["CLUSTER", "GUARD", "UNTIL", "BY", "REASON", "RESOURCE"];
+            print(&format!("{heading}:\n{}", text::columns(headers, orders.into_iter().map(row))))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn encoded(segment: &str) -> impl std::fmt::Display {
+    percent_encoding::utf8_percent_encode(segment, percent_encoding::NON_ALPHANUMERIC)
 }

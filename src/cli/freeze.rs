@@ -1,10 +1,39 @@
 //! `noopgate freeze`.
 
 use std::process::ExitCode;
+use std::time::Duration;
+
+use super::approve::Desk;
+use crate::admin::approvals::{Length, OrderRequest};
+use crate::policy::duration;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A cluster's name, or a pattern such as 'prod-*'. Left out: list the freezes
+    cluster: Option<String>,
 
-pub async fn run(_: Args) -> anyhow::Result<ExitCode> {
-    anyhow::bail!("this command is not built yet")
+    /// For how long
+    #[arg(long = "for", env = "NOOPGATE_FOR", value_name = "DURATION")]
+    #[arg(default_value = "1h", value_parser = duration::parse)]
+    length: Duration,
+
+    /// End the freeze now
+    #[arg(long, env = "NOOPGATE_LIFT", requires = "cluster")]
+    lift: bool,
+
+    #[command(flatten)]
+    desk: Desk,
+}
+
+pub async fn run(Args { cluster, length, lift, desk }: Args) -> anyhow::Result<ExitCode> {
+    const FREEZES: &str = "/api/v1/freezes";
+    match cluster {
+        Some(cluster) if lift => desk.withdraw(FREEZES, &cluster, "Lifted").await,
+        Some(_) => {
+            let request =
+                OrderRequest { cluster, length: Some(Length(length)), ..Default::default() };
+            desk.give(FREEZES, request, "Frozen").await
+        }
+        None => desk.list(FREEZES).await,
+    }
 }
