@@ -27,6 +27,9 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let policy = args.policy.as_deref().map_or_else(|| Ok(Policy::default()), Policy::load)?;
     let (old, new) = (Manifests::read(&args.old)?, Manifests::read(&args.new)?);
+    // An export that failed leaves an empty file, which must not pass for a safe change.
+    let is_blank = args.new.is_file() && std::fs::read(&args.new)?.trim_ascii().is_empty();
+    anyhow::ensure!(!is_blank, "{} is empty", args.new.display());
     let objections = old.objections(&new, &policy);
     let refused = objections.iter().filter(|objection| objection.refused).count();
     let compared = old.count();

@@ -13,7 +13,11 @@ use walkdir::WalkDir;
 use super::manifest::{Manifest, ManifestKind};
 use crate::guard::{self, Cluster, Guard, Orders, Rules, Sender, Stage};
 use crate::model::{IncidentKind, Key};
+use crate::policy::guards::Action;
 use crate::policy::{Mode, Policy};
+
+/// Gardener deletes no Shoot without it.
+const CONFIRM_DELETION: &str = "confirmation.gardener.cloud/deletion";
 
 /// The Shoots and MachineDeployments of a file or a folder, by kind, name and namespace.
 #[derive(Default)]
@@ -23,7 +27,7 @@ pub struct Manifests(BTreeMap<(ManifestKind, SmolStr), BTreeMap<Option<SmolStr>,
 pub struct Objection {
     pub object: String,
     pub refused: bool,
-    pub guard: Option<Guard>,
+    pub guard: Guard,
     pub message: String,
 }
 
@@ -75,7 +79,7 @@ impl Manifests {
         );
         let Some(manifest) = Manifest::new(document) else { return Ok(()) };
         if let Some(flaw) = manifest.flaw() {
-            bail!("{} {flaw}", label(&manifest));
+            bail!("a {kind} {flaw}");
         }
         let namesakes = self.0.entry((manifest.kind, manifest.name())).or_default();
         let twin = namesakes.insert(manifest.namespace(), manifest.clone());
@@ -108,14 +112,7 @@ impl Manifests {
         let mut objections = Vec::new();
         for old in self.0.values().flat_map(BTreeMap::values) {
             let Some(new) = new.counterpart(old) else {
-                let message =
-                    "It is not among the new manifests. Pruning it removes its nodes.".into();
-                objections.push(Objection {
-                    object: label(old),
-                    refused: false,
-                    guard: None,
-                    message,
-                });
+                objections.push(disappearance(old, policy));
                 continue;
             };
             let Some(proposal) = old.propose(Some(new), &key, Sender::default()) else { continue };
@@ -125,11 +122,27 @@ impl Manifests {
             objections.extend(decision.ruling.breaches.iter().map(|breach| Objection {
                 object: label(old),
                 refused: breach.holds && policy.mode == Mode::Enforce,
-                guard: Some(breach.guard),
+                guard: breach.guard,
                 message: guard::warning(breach),
             }));
         }
         objections
+    }
+}
+
+fn disappearance(old: &Manifest, policy: &Policy) -> Objection {
+    let mut message = "It is not among the new manifests, so all its nodes would go.".to_owned();
+    let unconfirmed = old.kind == ManifestKind::Shoot && old.annotation(CONFIRM_DELETION) != "true";
+    if unconfirmed {
+        message +=
+            &format!(" If you mean it, first annotate it with `{CONFIRM_DELETION}: \"true\"`.");
+    }
+    let holds = policy.mode == Mode::Enforce && policy.guards.admission.action == Action::Hold;
+    Objection {
+        object: label(old),
+        refused: unconfirmed && holds,
+        guard: Guard::Admission,
+        message,
     }
 }
 

@@ -1,5 +1,6 @@
 //! Shoots and MachineDeployments, and what an edit to one does to its cluster's nodes.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
@@ -68,6 +69,11 @@ impl Manifest {
 
     pub fn namespace(&self) -> Option<SmolStr> {
         text(&self.object, "/metadata/namespace")
+    }
+
+    /// Empty if it is not there.
+    pub fn annotation(&self, name: &str) -> Cow<'_, str> {
+        at(&self.object, "/metadata/annotations").get(name).map(scalar_text).unwrap_or_default()
     }
 
     pub fn api_version(&self) -> SmolStr {
@@ -156,8 +162,7 @@ impl Manifest {
 
     /// Also gives the templates that it rolls to, which tell one edit from another.
     fn edit_workers(&self, new: &Manifest) -> (Edit, Value) {
-        let confirmed = at(&new.object, "/metadata/annotations").get(CONFIRM_REMOVAL);
-        let confirmed = confirmed.map(scalar_text).unwrap_or_default();
+        let confirmed = new.annotation(CONFIRM_REMOVAL);
         let (mut edit, mut targets) = (Edit::default(), Vec::new());
         let new_workers = new.workers();
         for (name, before) in self.workers() {

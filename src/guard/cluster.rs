@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::deployment::Slot;
 use super::pool::{LAG, Pool, Roll};
-use super::{Change, Description, Group, Hold, Proposal};
+use super::{Change, Description, Group, Hold, Phase, Proposal};
 use crate::model::{IncidentId, Time};
 use crate::policy::GuardPolicy;
 
@@ -78,12 +78,14 @@ impl Cluster {
     pub fn see_pool(&mut self, name: &str, shown: Description, now: Time) {
         // A pool that appears while a delete waits for capacity was made to provide it.
         let awaited = self.lacks_pool(name) && self.holds.values().any(Hold::awaits_capacity);
+        let starting = shown.phase == Some(Phase::Starting);
+        let siblings = if starting { self.starting_pools(now) } else { Vec::new() };
         let Some(pool) = self.pool_mut(name) else { return };
         if pool.gone.is_some_and(|gone| now.since(gone) > LAG) && pool.shown.is_some() {
             *pool = Pool::default();
         }
-        if awaited && pool.shown.is_none() {
-            pool.made.get_or_insert(now);
+        if pool.made.is_none() && (starting || (awaited && pool.shown.is_none())) {
+            (pool.made, pool.siblings) = (Some(now), siblings);
         }
         pool.see(shown, now);
     }
@@ -101,6 +103,11 @@ impl Cluster {
         self.listed = true;
         let missing: Vec<_> = self.pools.keys().filter(|name| !shown(name)).cloned().collect();
         missing.iter().for_each(|name| self.miss_pool(name, now));
+    }
+
+    fn starting_pools(&self, now: Time) -> Vec<SmolStr> {
+        let pools = self.pools.iter().filter(|(_, it)| it.starting && it.made > Some(now - LAG));
+        pools.map(|(name, _)| name.clone()).collect()
     }
 
     fn pool_mut(&mut self, name: &str) -> Option<&mut Pool> {
@@ -132,9 +139,7 @@ impl Cluster {
         let name = &proposal.subject().name;
         match &proposal.change {
             Change::CreatePool { .. } if !self.pools.get(name).is_some_and(Pool::stands) => {
-                let alongside = |pool: &Pool| pool.starting && pool.made > Some(now - LAG);
-                let siblings = self.pools.iter().filter(|(_, pool)| alongside(pool));
-                let siblings = siblings.map(|(name, _)| name.clone()).collect();
+                let siblings = self.starting_pools(now);
                 if let Some(pool) = self.pool_mut(name) {
                     *pool = Pool { made: Some(now), starting: true, siblings, ..Pool::default() };
                 }
@@ -196,7 +201,7 @@ impl Cluster {
                 if let Some(nodes) = wanted.nodes_per_zone.filter(|_| ending != Ending::Unknown) {
                     pool.resize(nodes, now);
                     // The new nodes count only once a read shows the pool at rest again.
-                    pool.shown.iter_mut().for_each(|shown| shown.phase = Some(super::Phase::Busy));
+                    pool.shown.iter_mut().for_each(|shown| shown.phase = Some(Phase::Busy));
                 }
             }
             _ => {}

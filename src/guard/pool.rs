@@ -114,9 +114,6 @@ impl Pool {
 
     pub fn see(&mut self, shown: Description, now: Time) {
         let running = shown.phase == Some(Phase::Running);
-        if shown.phase == Some(Phase::Starting) {
-            self.made.get_or_insert(now);
-        }
         self.starting = shown.phase == Some(Phase::Starting);
         self.was_ready |= running;
         self.gone = None;

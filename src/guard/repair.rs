@@ -68,6 +68,11 @@ impl Casualty {
                 }
             }
         };
+        let code = match self.symptom {
+            Symptom::Off => "machine_off",
+            Symptom::Unreachable { tainted: true } => "node_unreachable",
+            Symptom::Unreachable { tainted: false } => "taint_missing",
+        };
         Finding {
             id: Self::incident(key, &self.subject.id),
             kind: IncidentKind::StalledRepair,
@@ -78,7 +83,7 @@ impl Casualty {
             operation: self.witness.operation.clone(),
             since: self.since,
             action: "Flagged; noopgate repairs nothing itself.".into(),
-            cause: Cause { summary, ..Cause::default() },
+            cause: Cause { summary, error_code: Some(code.into()), ..Cause::default() },
             evidence,
             fixes,
             owner: None,

@@ -147,6 +147,7 @@ pub fn finding(
         fixes.extend((proposal.change != Change::DeleteUnknown).then_some(protect));
     }
     let decisive = breaches.iter().filter(|breach| breach.holds == held);
+    let error_code = decisive.clone().next().map(|breach| breach.guard.as_str().into());
     let summary = decisive.map(|it| format!("Guard {}: {}. {}", it.guard, it.reason, it.detail));
     let summary: Vec<_> = summary.map(|text| text.trim_end().to_owned()).collect();
     let sender = &proposal.sender;
@@ -160,7 +161,7 @@ pub fn finding(
         operation: sender.operation.clone(),
         since,
         action,
-        cause: Cause { summary: summary.join(" "), ..Cause::default() },
+        cause: Cause { summary: summary.join(" "), error_code, ..Cause::default() },
         evidence: breaches.iter().map(failed_condition).chain([scope(proposal)]).collect(),
         fixes,
         owner: proposal.owner.clone(),

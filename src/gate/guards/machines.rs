@@ -20,8 +20,8 @@ pub enum MachineAlias {
 
 /// The machines that one write deletes.
 #[derive(Default)]
-struct Doomed {
-    known: Vec<(ResourceId, Machine)>,
+pub(super) struct Doomed {
+    pub known: Vec<(ResourceId, Machine)>,
     unknown: BTreeSet<Subject>,
 }
 
@@ -40,8 +40,12 @@ impl Guards {
             })
     }
 
-    pub(super) async fn machine_proposals(&self, cx: &Context<'_>, write: &Write) -> Vec<Proposal> {
-        let Doomed { known, unknown } = self.doomed(cx.call.kind, write).await;
+    pub(super) async fn machine_proposals(
+        &self,
+        cx: &Context<'_>,
+        write: &Write,
+        Doomed { known, unknown }: Doomed,
+    ) -> Vec<Proposal> {
         let propose = |cluster, subjects: BTreeSet<Subject>, change| Proposal {
             cluster,
             subjects: subjects.into_iter().collect(),
@@ -73,7 +77,7 @@ impl Guards {
         proposals
     }
 
-    async fn doomed(&self, kind: Kind, write: &Write) -> Doomed {
+    pub(super) async fn doomed(&self, kind: Kind, write: &Write) -> Doomed {
         let mut doomed = Doomed::default();
         for intent in &write.intents {
             let target = &intent.target;

@@ -21,8 +21,9 @@ use tokio_util::sync::CancellationToken;
 pub use machines::MachineAlias;
 pub use orders::{OrderError, OrderKind};
 
+use self::machines::Doomed;
 use super::{Context, Shared};
-use crate::guard::{self, Change, Cluster, Ending, Order, Proposal, Stage};
+use crate::guard::{self, Cluster, Ending, Order, Proposal, Stage};
 use crate::model::{IncidentId, Intent, Outcome, Progress, ResourceId, Role, Time, Write};
 use crate::policy::{Mode, Policy};
 
@@ -51,7 +52,11 @@ pub struct Hold {
 
 /// What a forwarded write took, to be given back if the cloud does not carry it out.
 #[derive(Default)]
-pub struct Claim(Vec<Taken>);
+pub struct Claim {
+    taken: Vec<Taken>,
+    /// Those that it deletes, serving or not.
+    machines: Vec<ResourceId>,
+}
 
 struct Taken {
     proposal: Proposal,
@@ -76,12 +81,16 @@ impl Guards {
         if cx.mode != Mode::Enforce || !write.intents.iter().any(is_guarded) {
             return None;
         }
-        for proposal in Box::pin(self.proposals(cx, write)).await {
-            if let Err(hold) = Box::pin(self.submit(cx.policy, &proposal, Stage::Ask)).await {
-                return Some(hold);
-            }
+        // Boxed, here and below, so that the future of every other call stays small.
+        Box::pin(self.ask(cx, write)).await.err()
+    }
+
+    async fn ask(&self, cx: &Context<'_>, write: &Write) -> Result<(), Hold> {
+        let doomed = self.doomed(cx.call.kind, write).await;
+        for proposal in self.proposals(cx, write, doomed).await {
+            self.submit(cx.policy, &proposal, Stage::Ask).await?;
         }
-        None
+        Ok(())
     }
 
     /// Takes the write's slots and approvals, all or none.
@@ -89,19 +98,20 @@ impl Guards {
         if !write.intents.iter().any(is_guarded) {
             return Ok(Claim::default());
         }
-        // Boxed, so that the future of every other call stays small.
         Box::pin(self.take(cx, write)).await
     }
 
     async fn take(&self, cx: &Context<'_>, write: &Write) -> Result<Claim, Hold> {
         let mut passed = Vec::new();
-        let mut claim = Claim::default();
-        for proposal in self.proposals(cx, write).await {
+        let doomed = self.doomed(cx.call.kind, write).await;
+        let machines = doomed.known.iter().map(|(id, _)| id.clone()).collect();
+        let mut claim = Claim { taken: Vec::new(), machines };
+        for proposal in self.proposals(cx, write, doomed).await {
             match self.submit(cx.policy, &proposal, committing(cx.mode)).await {
                 Ok(None) => {}
                 Ok(Some(pass)) => {
                     let hold = pass.decision.earlier.clone().map(|hold| (pass.id.clone(), hold));
-                    claim.0.push(Taken { proposal, at: pass.at, hold });
+                    claim.taken.push(Taken { proposal, at: pass.at, hold });
                     passed.push(pass);
                 }
                 Err(hold) => {
@@ -110,14 +120,14 @@ impl Guards {
                 }
             }
         }
-        for (taken, pass) in claim.0.iter().zip(&passed) {
+        for (taken, pass) in claim.taken.iter().zip(&passed) {
             self.report_pass(&taken.proposal, pass);
         }
         Ok(claim)
     }
 
     pub async fn finish(&self, cx: &Context<'_>, _: &Write, claim: Claim, outcome: &Outcome) {
-        if claim.0.is_empty() {
+        if claim.taken.is_empty() && claim.machines.is_empty() {
             return;
         }
         let ending = match outcome {
@@ -134,7 +144,7 @@ impl Guards {
 
     async fn settle(&self, policy: &Policy, claim: Claim, ending: Ending) {
         let accepted = matches!(ending, Ending::Done | Ending::Started);
-        for Taken { proposal, at, hold } in claim.0 {
+        for Taken { proposal, at, hold } in claim.taken {
             let now = self.shared.clock.now();
             let hold = hold.filter(|_| !accepted);
             let end = |cluster: &mut Cluster| {
@@ -146,16 +156,14 @@ impl Guards {
             if self.shared.store.update(&proposal.cluster.id, end).await.is_ok() && hold.is_some() {
                 self.held.insert(proposal.cluster.id.clone());
             }
-            if accepted && proposal.change == Change::DeleteMachines {
-                for machine in &proposal.subjects {
-                    self.forget_machine(&machine.id.as_str().into()).await;
-                }
-            }
+        }
+        for machine in claim.machines.iter().filter(|_| accepted) {
+            self.forget_machine(machine).await;
         }
     }
 
-    async fn proposals(&self, cx: &Context<'_>, write: &Write) -> Vec<Proposal> {
-        let mut proposals = self.machine_proposals(cx, write).await;
+    async fn proposals(&self, cx: &Context<'_>, write: &Write, doomed: Doomed) -> Vec<Proposal> {
+        let mut proposals = self.machine_proposals(cx, write, doomed).await;
         for intent in write.intents.iter().filter(|it| it.target.role == Some(Role::Pool)) {
             proposals.extend(self.pool_proposal(cx, intent).await);
         }

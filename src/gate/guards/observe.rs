@@ -139,7 +139,11 @@ fn gone(observation: &Observation, role: Role) -> Option<&Target> {
 
 /// In a masked read, a missing field is not a zero.
 fn is_whole(sighting: &Sighting) -> bool {
-    sighting.state.view.coverage == Coverage::Whole
+    match &sighting.state.view.coverage {
+        Coverage::Whole => true,
+        // No mask: the request only had a parameter that the catalog does not know.
+        Coverage::Only(fields) => fields.is_empty(),
+    }
 }
 
 pub(super) fn complete_lists(observation: &Observation) -> impl Iterator<Item = &Listing> {
