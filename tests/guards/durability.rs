@@ -1,0 +1,71 @@
+//! Holds, approvals and freezes outlive the process and the records of reads.
+
+use std::path::Path;
+
+use noopgate::gate::guards::OrderKind;
+use noopgate::model::Clock;
+use noopgate::model::IncidentKind::HeldChange;
+use noopgate::store::Store;
+use tokio_util::sync::CancellationToken;
+
+use crate::clouds::Pools::Gke;
+use crate::clouds::{ALL_MACHINES, node, running};
+use crate::orders::{approve_the_hold, give};
+use crate::support::{Rig, START, wait};
+use crate::{PROTECT, assert_forwarded, assert_held};
+
+/// Dropping it is a crash.
+async fn start(folder: &Path, clock: &Clock) -> Rig {
+    let store = Store::open(&folder.join("state.db"), clock.clone()).await.unwrap();
+    Rig::on_store("", clock.clone(), store).await
+}
+
+#[tokio::test]
+async fn a_hold_its_approval_and_a_freeze_each_survive_a_crash() {
+    let (folder, clock) = (tempfile::tempdir().unwrap(), Clock::starting_at(START));
+    let rig = start(folder.path(), &clock).await;
+    Gke.read(&rig, "old", running(10)).await;
+    Gke.create(&rig, "new", running(1)).await;
+    let first = Gke.delete(&rig, "old").await;
+    assert_held(&first, "replacement");
+    drop(rig);
+
+    let rig = start(folder.path(), &clock).await;
+    assert_eq!(Gke.delete(&rig, "old").await.text(), first.text());
+    give(&rig, OrderKind::Freeze, "prod", "").await;
+    approve_the_hold(&rig).await;
+    drop(rig);
+
+    let rig = start(folder.path(), &clock).await;
+    assert_forwarded(&Gke.delete(&rig, "old").await);
+    assert_held(&Gke.upgrade(&rig, "new", 34).await, "frozen");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_held_machine_delete_stays_held_when_the_machine_is_forgotten() {
+    for cloud in ALL_MACHINES {
+        let rig = cloud.running(PROTECT, 2).await;
+        cloud.delete(&rig, node(1)).await;
+        cloud.delete(&rig, node(2)).await;
+        rig.gate.shared.store.evict_all();
+        assert_held(&cloud.delete(&rig, node(2)).await, "at most 1");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lost_incident_is_opened_again_and_ends_when_the_budget_refills() {
+    let cloud = ALL_MACHINES[3];
+    let before = cloud.running(PROTECT, 2).await;
+    cloud.delete(&before, node(1)).await;
+    cloud.delete(&before, node(2)).await;
+
+    let shared = &before.gate.shared;
+    let rig = Rig::on_store(PROTECT, shared.clock.clone(), shared.store.clone()).await;
+    assert_eq!(rig.findings(HeldChange), []);
+    let gate = rig.gate.clone();
+    tokio::spawn(async move { gate.run(CancellationToken::new()).await });
+    wait(2).await;
+    assert_eq!(rig.finding(HeldChange).id, before.finding(HeldChange).id);
+    wait(600).await;
+    assert_eq!(rig.findings(HeldChange), []);
+}
