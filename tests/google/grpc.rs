@@ -5,7 +5,9 @@ use std::io::Write;
 use bytes::Bytes;
 use flate2::{Compression, write::GzEncoder};
 use http::{HeaderMap, Request, Response};
-use noopgate::dialect::Trailers;
+use noopgate::catalog::Catalog;
+use noopgate::dialect::google::Google;
+use noopgate::dialect::{Dialect, Incoming, Refusal, Trailers};
 use noopgate::model::IncidentKind::NoopLoop;
 use serde_json::json;
 
@@ -153,4 +155,18 @@ async fn an_unknown_method_passes_with_its_trailers() {
     let passed = Rig::new("").await.exchange(call("WatchEverything", &[]), answer.clone()).await;
     assert_eq!((&passed.body, passed.verdict()), (answer.body(), "forwarded"));
     assert_eq!(passed.trailers.unwrap()["grpc-status"], "5");
+}
+
+#[test]
+fn a_refusal_is_a_status_in_the_headers_alone() {
+    let (head, body) = same_image().write.0.into_parts();
+    let incoming = Incoming { host: "container.googleapis.com", head: &head, body: Some(&body) };
+    let protocol = Google::default().parse(&incoming, &Catalog::new(&[]).unwrap()).protocol;
+    let throttle = Refusal::Throttle { retry_after: std::time::Duration::from_secs(1) };
+    for (refusal, status) in [(throttle, "8"), (Refusal::Hold, "9")] {
+        let response = protocol.refuse(refusal, "80% left\n");
+        assert_eq!((response.status().as_u16(), response.body().len()), (200, 0));
+        assert_eq!(response.headers()["grpc-status"], status);
+        assert_eq!(response.headers()["grpc-message"], "80%25 left%0A");
+    }
 }

@@ -29,7 +29,7 @@ impl Exchange {
     }
 
     fn operation(&self, made_up: &MadeUp<'_>) -> Option<Value> {
-        let address = Address::of(self.path.path());
+        let address = Address::of(&self.path);
         let Address { prefix, scope, account, location_kind, location } = address;
         let style = self.setting("operations");
         let name = match &self.polled {
@@ -70,7 +70,7 @@ impl Exchange {
     }
 
     fn gke_type(&self) -> &'static str {
-        if self.path.path().contains("/nodePools/") { "UPGRADE_NODES" } else { "UPDATE_CLUSTER" }
+        if self.path.contains("/nodePools/") { "UPGRADE_NODES" } else { "UPDATE_CLUSTER" }
     }
 
     /// A `google.longrunning.Operation`, which holds the resource once it is done.
@@ -91,7 +91,7 @@ impl Exchange {
             return Some(seen.into());
         }
         let message = self.setting("result");
-        let version = self.path.path().split('/').nth(1)?;
+        let version = self.path.split('/').nth(1)?;
         let package = last["metadata"]["@type"].as_str().and_then(|url| url.rsplit_once('.'));
         match package {
             Some((package, _)) if package.ends_with(version) => {

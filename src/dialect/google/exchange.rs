@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
-use http::uri::PathAndQuery;
+
 use http::{HeaderValue, Response, StatusCode};
 use prost_reflect::MessageDescriptor;
 use serde_json::{Value, json};
@@ -19,7 +19,8 @@ use crate::model::Outcome;
 pub(super) struct Exchange {
     pub service: Option<Arc<Service>>,
     pub operation: Option<Arc<Operation>>,
-    pub path: PathAndQuery,
+    /// A copy: the request's own would keep its whole buffer, credential and all, in memory.
+    pub path: Box<str>,
     pub is_write: bool,
     /// For a poll, the id of the operation.
     pub polled: Option<SmolStr>,

@@ -87,7 +87,7 @@ impl Dialect for Google {
         let mut exchange = Exchange {
             service: service.cloned(),
             operation: operation.cloned(),
-            path: path.clone(),
+            path: path.path().into(),
             is_write: kind.is_write(),
             polled: polled.map(|(_, id)| SmolStr::new(id)),
             numbered: numbered_answer,
