@@ -1,8 +1,54 @@
-//! `cargo xtask bench`.
+//! `cargo xtask bench`: fetches the peers, then builds and runs the load generator in `xtask/bench`.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::Context;
+
+use crate::lab::{cargo, finish};
+
+/// Unpacks the packages, and those of their dependencies that the system lacks. Nothing is
+/// installed, so no root is needed and no service starts.
+const UNPACK: &str = r#"
+    set -e
+    lacking=$(apt-get install --simulate --no-install-recommends "$@" | awk '/^Inst / { print $2 }')
+    apt-get download "$@" $lacking
+    for package in *.deb; do dpkg -x "$package" . && rm "$package"; done
+    touch unpacked
+"#;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(disable_help_flag = true)]
+pub struct Args {
+    /// Passed to the load generator; `--help` lists them
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    options: Vec<String>,
+}
 
-pub fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this task is not built yet")
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let peers = std::path::absolute(crate::lab_folder().join("peers"))?;
+    if let Err(error) = unpack_peers(&peers) {
+        eprintln!(
+            "note: cannot fetch the peers from Debian, so only installed ones run: {error:#}"
+        );
+    }
+    let build = ["build", "--release", "--package=noopgate", "--package=noopgate-bench"];
+    finish(cargo(&mut Command::new(env!("CARGO"))).args(build))?;
+
+    let this = std::env::current_exe()?;
+    let release = this.ancestors().nth(2).context("cannot find the target folder")?.join("release");
+    let mut bench = Command::new(release.join("noopgate-bench"));
+    bench.arg("--noopgate").arg(release.join("noopgate")).arg("--peers").arg(peers);
+    finish(bench.args(args.options))
+}
+
+pub fn unpack_peers(folder: &Path) -> anyhow::Result<()> {
+    if folder.join("unpacked").exists() {
+        return Ok(());
+    }
+    std::fs::create_dir_all(folder)?;
+    let mut shell = Command::new("sh");
+    finish(
+        shell.args(["-c", UNPACK, "sh", "squid-openssl", "haproxy", "nginx"]).current_dir(folder),
+    )
 }
