@@ -69,9 +69,9 @@ impl fmt::Display for Destination {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// A cloud API, whose certificate is verified. Private endpoints are common.
-    Inspect,
-    Tunnel,
+    /// A cloud's API or token host, inspected or not. Private endpoints are common for these.
+    CloudApi,
+    Other,
 }
 
 /// The destination rules. A proxy that is not `shared` listens on loopback, so its clients could
@@ -79,7 +79,7 @@ pub enum Purpose {
 pub fn is_permitted(address: IpAddr, shared: bool, purpose: Purpose, listed: bool) -> bool {
     match scope(address) {
         Scope::Public => true,
-        Scope::Private => !shared || purpose == Purpose::Inspect || listed,
+        Scope::Private => !shared || purpose == Purpose::CloudApi || listed,
         Scope::Loopback => !shared,
         Scope::Link => false,
     }
@@ -128,14 +128,14 @@ fn scope(address: IpAddr) -> Scope {
 mod tests {
     use super::*;
 
-    /// Whether the address is permitted: on loopback; shared, to inspect; shared, for a listed
-    /// tunnel; shared, for any tunnel.
+    /// Whether the address is permitted: on loopback; shared, for a cloud's API; shared, for a
+    /// listed host; shared, for any other.
     fn permits(address: &str) -> [bool; 4] {
         [
-            (false, Purpose::Tunnel, false),
-            (true, Purpose::Inspect, false),
-            (true, Purpose::Tunnel, true),
-            (true, Purpose::Tunnel, false),
+            (false, Purpose::Other, false),
+            (true, Purpose::CloudApi, false),
+            (true, Purpose::Other, true),
+            (true, Purpose::Other, false),
         ]
         .map(|(shared, purpose, listed)| {
             is_permitted(address.parse().unwrap(), shared, purpose, listed)

@@ -23,6 +23,7 @@ pub use listener::serve_router;
 pub use outbound::{ConnectTo, DialError, Dialer, ParentProxy, Way, exchange};
 pub use tls::{Authority, ListenerTls, Live, Trust};
 
+use crate::dialect::{self, HostKind};
 use crate::gate::Gate;
 use crate::policy::Policy;
 use destination::Purpose;
@@ -32,6 +33,8 @@ use outbound::Clouds;
 /// The most that the head of a request or an answer may weigh.
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 const MAX_HEADERS: usize = 256;
+/// A pooled connection whose packets vanish would swallow calls for the 15 minutes that TCP tries.
+const UNACKNOWLEDGED_LIMIT: Duration = Duration::from_secs(45);
 
 pub struct Settings {
     pub doorkeeper: Doorkeeper,
@@ -103,12 +106,18 @@ impl Proxy {
         self.settings.upstream_timeout + Duration::from_secs(120)
     }
 
-    fn way(&self, to: &Destination, purpose: Purpose) -> Way {
+    fn way(&self, to: &Destination) -> Way {
         let (policy, host) = (self.gate.policy(), to.host.clone());
         let shared = self.settings.doorkeeper.shared;
+        // Whatever the mode: a switch to `bypass` must not cut off a private endpoint.
+        let (_, kind) = dialect::of_host(&host, &self.gate.catalog());
+        let is_api = (to.port == 443 && matches!(kind, HostKind::ControlPlane | HostKind::Token))
+            || policy.intercepts(&host) == Some(true);
+        let purpose = if is_api { Purpose::CloudApi } else { Purpose::Other };
         Way {
             verifier: self.settings.trust.load().upstream.clone(),
             silence_limit: self.silence_limit(),
+            unacknowledged_limit: is_api.then_some(UNACKNOWLEDGED_LIMIT),
             permits: Box::new(move |address| {
                 let places = &policy.access.private_destinations;
                 let listed = places.iter().any(|place| place.covers(&host, address));

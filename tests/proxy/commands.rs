@@ -68,6 +68,18 @@ async fn run_passes_signals_on() {
     }
 }
 
+#[tokio::test]
+async fn run_under_nohup_leaves_hangups_ignored() {
+    let setup = Setup::new();
+    let script = format!(
+        "nohup {} run -- sh -c 'kill -HUP $$ $PPID; echo alive'",
+        env!("CARGO_BIN_EXE_noopgate")
+    );
+    let mut outer = setup.run(&format!("NOOPGATE_STATE_DIR=inner {script}"));
+    let (code, output, _) = finish(&mut outer).await;
+    assert_eq!((code, output.as_str()), (0, "alive\n"));
+}
+
 /// Runs a command during which this test loops on a node pool through its proxy.
 async fn run_a_loop(setup: &Setup) -> (i32, String, String) {
     let script = "echo ${HTTPS_PROXY#http://} > draft; mv draft proxy; for _ in $(seq 1200); do [ -e proxy ] || exit 0; sleep 0.05; done";

@@ -40,7 +40,7 @@ async fn a_refused_stream_is_sent_again_only_if_it_reads() {
         async move {
             let mut connection = h2::server::handshake(stream).await.unwrap();
             while let Some(Ok((_, mut respond))) = connection.accept().await {
-                if seen.fetch_add(1, SeqCst) % 2 == 0 {
+                if seen.fetch_add(1, SeqCst).is_multiple_of(2) {
                     respond.send_reset(h2::Reason::REFUSED_STREAM);
                 } else {
                     respond.send_response(Response::new(()), true).unwrap();

@@ -62,7 +62,12 @@ impl Probe {
     pub async fn connect(&self) -> Result<Link, DialError> {
         let permits = Box::new(|_| true);
         self.proxy
-            .connect(&Way { verifier: self.system.clone(), silence_limit: PATIENCE, permits })
+            .connect(&Way {
+                verifier: self.system.clone(),
+                silence_limit: PATIENCE,
+                unacknowledged_limit: None,
+                permits,
+            })
             .await
     }
 

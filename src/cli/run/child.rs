@@ -21,8 +21,17 @@ impl Signals {
             let mut caught = signal(SignalKind::from_raw(which.as_raw()))?;
             Ok(stream::poll_fn(move |cx| caught.poll_recv(cx)).map(move |()| which).boxed())
         };
-        PASSED_ON.into_iter().map(catch).collect::<io::Result<_>>().map(Self)
+        let wanted = PASSED_ON.into_iter().filter(|which| *which != Signal::HUP || !under_nohup());
+        wanted.map(catch).collect::<io::Result<_>>().map(Self)
     }
+}
+
+/// Catching a signal that is being ignored would make it fatal to the command again.
+fn under_nohup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = ignored.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask >> (Signal::HUP.as_raw() - 1) & 1 == 1)
 }
 
 /// Returns the exit code that a shell would.

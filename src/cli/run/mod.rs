@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
-    serve::log_to_stderr("warn")?;
+    serve::log_to_stderr("warn,audit=info")?;
     // Now, not after an apply of an hour, is the time to learn that it cannot be written.
     let report = args.report.as_deref().map(summary::Report::create).transpose()?;
     environment::inherit(&mut args.serve);

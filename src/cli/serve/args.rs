@@ -23,7 +23,7 @@ pub struct Args {
     /// The policy file, reloaded when it changes [default: the built-in policy]
     #[arg(long, env = "NOOPGATE_POLICY", value_name = "FILE")]
     pub policy: Option<PathBuf>,
-    /// Use this mode, whatever the policy says
+    /// Replace the policy's `mode`; its overrides still apply
     #[arg(long, env = "NOOPGATE_MODE")]
     pub mode: Option<Mode>,
     #[command(flatten)]

@@ -1,6 +1,8 @@
 //! `noopgate serve`.
 
 mod args;
+mod files;
+mod listen;
 mod roots;
 mod server;
 mod state;

@@ -1,40 +1,32 @@
 //! Joining the parts into a running noopgate, and stopping them in order.
 
 use std::fs::File;
-use std::net::{Ipv4Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
-use prometheus_client::metrics::counter::Counter;
-use prometheus_client::metrics::gauge::Gauge;
-use rustix::process::{Resource, getrlimit};
-use tokio::net::{TcpListener, TcpSocket};
+use anyhow::Context;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::files::{read_key, read_tokens, reload_policy, with_mode};
+use super::listen::{affordable, bind, is_loopback, local_url};
 use super::{Args, Roots, StateDir};
 use crate::admin;
 use crate::gate::{Gate, Shared};
-use crate::model::{Clock, Key};
-use crate::policy::{Mode, Policy, Watch};
+use crate::model::Clock;
+use crate::policy::Watch;
 use crate::proxy::tls::live;
 use crate::proxy::{Dialer, Doorkeeper, ListenerTls, ParentProxy, Proxy, Settings, serve_router};
 use crate::report::Reporter;
 use crate::store::Store;
 
-const ANY_PORT: &str = "127.0.0.1:0";
-const BACKLOG: u32 = 4096;
-const MIN_KEY_BYTES: usize = 16;
-
 pub struct Server {
     pub gate: Arc<Gate>,
-    pub proxy_address: SocketAddr,
-    pub admin_address: SocketAddr,
+
     pub proxy_url: String,
     pub admin_url: String,
     pub state: StateDir,
@@ -104,6 +96,7 @@ impl Server {
 
         let clock = Clock::system();
         let store = Store::connect(args.store, state.path(), clock.clone()).await?;
+        store.announce_key(&key);
         let reporter = Reporter::new(clock.clone(), store.clone()).await;
         reporter.export_traces();
         if let Some(parent) = &settings.dialer.parent {
@@ -149,8 +142,6 @@ impl Server {
         );
         Ok(Self {
             gate,
-            proxy_address,
-            admin_address,
             proxy_url,
             admin_url,
             state,
@@ -192,96 +183,4 @@ impl Server {
 async fn keep_house(gate: Arc<Gate>, shutdown: CancellationToken) {
     let reporting = gate.shared.reporter.run(|| gate.policy(), shutdown.clone());
     tokio::join!(gate.run(shutdown), reporting);
-}
-
-fn reload_policy(
-    reporter: &Reporter,
-    proxy: Arc<Proxy>,
-    watch: Option<Watch>,
-    mode: Option<Mode>,
-) -> impl Future<Output = ()> + use<> {
-    let (failures, stale): (Counter, Gauge) = Default::default();
-    let metrics = reporter.metrics();
-    metrics.register(
-        "policy_reload_failures",
-        "Edits of the policy that were refused",
-        failures.clone(),
-    );
-    metrics.register(
-        "policy_stale",
-        "1 while the policy file is not the one in force",
-        stale.clone(),
-    );
-    let on_change = move |loaded: anyhow::Result<Policy>| {
-        let outcome = loaded.and_then(|policy| proxy.set_policy(with_mode(policy, mode)));
-        stale.set(outcome.is_err().into());
-        match outcome {
-            Ok(()) => tracing::info!("reloaded the policy"),
-            Err(error) => {
-                failures.inc();
-                tracing::error!(error = format!("{error:#}"), "kept the running policy");
-            }
-        }
-    };
-    let watching = watch.map(|watch| watch.run(on_change));
-    async {
-        if let Some(watching) = watching {
-            watching.await;
-        }
-    }
-}
-
-fn with_mode(mut policy: Policy, mode: Option<Mode>) -> Policy {
-    if let Some(mode) = mode {
-        policy.force_mode(mode);
-    }
-    policy
-}
-
-async fn bind(address: Option<&str>, flag: &str) -> anyhow::Result<TcpListener> {
-    let address = address.unwrap_or(ANY_PORT);
-    let listen = async {
-        let found = tokio::net::lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6);
-        let found = found.ok_or(std::io::ErrorKind::AddrNotAvailable)?;
-        let socket = if found.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        socket.bind(found)?;
-        socket.listen(BACKLOG)
-    };
-    listen.await.with_context(|| format!("cannot listen on {address} ({flag})"))
-}
-
-/// How a process on this machine reaches a listener.
-fn local_url(mut address: SocketAddr, tls: bool) -> String {
-    if address.ip().is_unspecified() {
-        address.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
-    format!("{}://{address}", if tls { "https" } else { "http" })
-}
-
-fn is_loopback(address: SocketAddr) -> bool {
-    address.ip().to_canonical().is_loopback()
-}
-
-/// Leaves a quarter of the descriptors to the connections to the clouds, and to the store.
-fn affordable(wanted: u64) -> usize {
-    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    wanted.min(descriptors / 4 * 3).try_into().unwrap_or(usize::MAX)
-}
-
-fn read_key(file: &Path) -> anyhow::Result<Key> {
-    let secret = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-    // Replicas must agree whether or not an editor ended the line.
-    let secret = secret.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&secret).trim_ascii();
-    ensure!(
-        secret.len() >= MIN_KEY_BYTES,
-        "the fingerprint key in {} is shorter than {MIN_KEY_BYTES} bytes",
-        file.display()
-    );
-    Ok(Key::derive(secret))
-}
-
-fn read_tokens(file: &Path) -> anyhow::Result<admin::Tokens> {
-    let read = || admin::Tokens::parse(&std::fs::read_to_string(file)?);
-    read().with_context(|| format!("cannot use the admin tokens in {}", file.display()))
 }

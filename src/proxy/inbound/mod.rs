@@ -26,7 +26,6 @@ use tower::{BoxError, ServiceBuilder};
 
 pub use doorkeeper::Doorkeeper;
 
-use super::destination::Purpose;
 use super::io::Socket;
 use super::{Destination, DialError, Link, ListenerTls, MAX_HEAD_BYTES, MAX_HEADERS, Proxy};
 use crate::gate::{Body, Site};
@@ -156,7 +155,7 @@ impl Visit {
     }
 
     async fn open_tunnel(&self) -> Result<Link, DialError> {
-        let way = self.proxy.way(&self.to, Purpose::Tunnel);
+        let way = self.proxy.way(&self.to);
         let opening = self.proxy.settings.dialer.tunnel(&self.to, &way);
         tokio::time::timeout(TUNNEL_TIMEOUT, opening).await.unwrap_or(Err(DialError::TimedOut))
     }

@@ -7,7 +7,6 @@ use hyper::body::Incoming;
 
 use super::{Refusal, Visit};
 use crate::gate::Body;
-use crate::proxy::destination::Purpose;
 use crate::proxy::io::limit_stalls;
 use crate::proxy::outbound::{address_for_http1, exchange, relay};
 use crate::proxy::{DialError, hop};
@@ -27,7 +26,7 @@ pub async fn forward(visit: Visit, request: Request<Incoming>) -> Result<Respons
     request.headers_mut().remove(HOST);
     address_for_http1(&mut request);
 
-    let way = proxy.way(to, Purpose::Tunnel);
+    let way = proxy.way(to);
     let (link, parent) = proxy.settings.dialer.first_hop(to, &way).await?;
     if let Some(parent) = parent {
         *request.uri_mut() = url;

@@ -64,6 +64,8 @@ impl FromStr for ConnectTo {
 pub struct Way {
     pub verifier: Verifier,
     pub silence_limit: Duration,
+    /// How long the peer may leave sent bytes unacknowledged. Only Linux keeps to it.
+    pub unacknowledged_limit: Option<Duration>,
     /// Judges the addresses that a client chose, not those that the operator did.
     pub permits: Box<dyn Fn(IpAddr) -> bool + Send + Sync>,
 }
@@ -91,7 +93,7 @@ impl Dialer {
         let matches =
             |rule: &&ConnectTo| rule.hosts.matches(&to.host) || rule.hosts.matches(&to.to_string());
         if let Some(rule) = self.connect_to.iter().find(matches) {
-            return Ok((connect(&rule.instead, way.silence_limit, |_| true).await?, None));
+            return Ok((connect(&rule.instead, way, |_| true).await?, None));
         }
         match self.parent.as_ref().filter(|parent| parent.serves(to)) {
             // Names are the parent's to resolve, and so to judge.
@@ -99,7 +101,7 @@ impl Dialer {
                 Err(DialError::Forbidden)
             }
             Some(parent) => Ok((parent.connect(way).await?, Some(parent))),
-            None => Ok((connect(to, way.silence_limit, &way.permits).await?, None)),
+            None => Ok((connect(to, way, &way.permits).await?, None)),
         }
     }
 }
@@ -107,7 +109,7 @@ impl Dialer {
 /// Connects to the very addresses that were judged, so a second lookup cannot swap them.
 pub async fn connect(
     to: &Destination,
-    silence_limit: Duration,
+    way: &Way,
     permits: impl Fn(IpAddr) -> bool,
 ) -> Result<Link, DialError> {
     let connecting = async {
@@ -129,7 +131,10 @@ pub async fn connect(
         Ok(won.map_err(|error| DialError::Unreachable(to.clone(), error))?.0)
     };
     let stream = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await;
-    Ok(Box::new(Socket::new(stream.map_err(|_| DialError::TimedOut)??, silence_limit)))
+    let stream = stream.map_err(|_| DialError::TimedOut)??;
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&stream).set_tcp_user_timeout(way.unacknowledged_limit).ok();
+    Ok(Box::new(Socket::new(stream, way.silence_limit)))
 }
 
 /// Keeps the resolver's order within IPv4 and IPv6, so that a broken family costs one stagger.

@@ -17,7 +17,6 @@ pub use dial::{ConnectTo, DialError, Dialer, Way};
 pub use parent::ParentProxy;
 pub use sender::{address_for_http1, exchange};
 
-use super::destination::Purpose;
 use super::io::limit_stalls;
 use super::tls::{HTTP1, HTTP2};
 use super::{Destination, Proxy, hop};
@@ -121,7 +120,7 @@ impl Bound {
 
     async fn dial(&self) -> Result<Sender, DialError> {
         let Self { proxy, to, .. } = self;
-        let way = proxy.way(to, Purpose::Inspect);
+        let way = proxy.way(to);
         let link = proxy.settings.dialer.tunnel(to, &way).await?;
         let stream = (way.verifier.connect(&to.host, &[HTTP2, HTTP1], link).await)
             .inspect_err(|error| proxy.metrics.handshake_failed("upstream", &to.host, error))

@@ -53,7 +53,7 @@ impl ParentProxy {
     }
 
     pub async fn connect(&self, way: &Way) -> Result<Link, DialError> {
-        let link = dial::connect(&self.address, way.silence_limit, |_| true).await?;
+        let link = dial::connect(&self.address, way, |_| true).await?;
         if !self.over_tls {
             return Ok(link);
         }

@@ -11,11 +11,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
+use futures_util::future::join;
 use rustls::crypto::CryptoProvider;
 use rustls::crypto::aws_lc_rs::{default_provider, kx_group};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::server::NoServerSessionStorage;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use tokio::sync::watch;
 use tokio_rustls::{TlsAcceptor, TlsConnector, client};
 use tokio_util::sync::CancellationToken;
 
@@ -108,16 +110,23 @@ pub fn live<T: Send + Sync + 'static>(
     load: impl Fn() -> anyhow::Result<T> + Send + 'static,
     shutdown: &CancellationToken,
 ) -> anyhow::Result<Live<T>> {
+    // The files are noted before they are loaded, so that no change falls between the two.
+    let (changed, mut changes) = watch::channel(());
+    let following = crate::policy::follow(files, move || changed.send_replace(()));
     let value = Arc::new(ArcSwap::from_pointee(load()?));
     let current = Arc::clone(&value);
-    let following = crate::policy::follow(files, move || match load() {
-        Ok(fresh) => {
-            current.store(Arc::new(fresh));
-            tracing::info!("reloaded {what}");
+    let reloading = async move {
+        while changes.changed().await.is_ok() {
+            match load() {
+                Ok(fresh) => {
+                    current.store(Arc::new(fresh));
+                    tracing::info!("reloaded {what}");
+                }
+                Err(error) => tracing::error!(error = format!("{error:#}"), "cannot reload {what}"),
+            }
         }
-        Err(error) => tracing::error!(error = format!("{error:#}"), "cannot reload {what}"),
-    });
-    tokio::spawn(shutdown.clone().run_until_cancelled_owned(following));
+    };
+    tokio::spawn(shutdown.clone().run_until_cancelled_owned(join(following, reloading)));
     Ok(value)
 }
 

@@ -1,0 +1,77 @@
+//! The files that the operator keeps: the policy, the fingerprint key and the admin tokens.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+
+use crate::admin;
+use crate::model::Key;
+use crate::policy::{Mode, Policy, Watch};
+use crate::proxy::Proxy;
+use crate::report::Reporter;
+
+const MIN_KEY_BYTES: usize = 16;
+
+pub fn reload_policy(
+    reporter: &Reporter,
+    proxy: Arc<Proxy>,
+    watch: Option<Watch>,
+    mode: Option<Mode>,
+) -> impl Future<Output = ()> + use<> {
+    let (failures, stale): (Counter, Gauge) = Default::default();
+    let metrics = reporter.metrics();
+    metrics.register(
+        "policy_reload_failures",
+        "Edits of the policy that were refused",
+        failures.clone(),
+    );
+    metrics.register(
+        "policy_stale",
+        "1 while the policy file is not the one in force",
+        stale.clone(),
+    );
+    let on_change = move |loaded: anyhow::Result<Policy>| {
+        let outcome = loaded.and_then(|policy| proxy.set_policy(with_mode(policy, mode)));
+        stale.set(outcome.is_err().into());
+        match outcome {
+            Ok(()) => tracing::info!("reloaded the policy"),
+            Err(error) => {
+                failures.inc();
+                tracing::error!(error = format!("{error:#}"), "kept the running policy");
+            }
+        }
+    };
+    let watching = watch.map(|watch| watch.run(on_change));
+    async {
+        if let Some(watching) = watching {
+            watching.await;
+        }
+    }
+}
+
+pub fn with_mode(mut policy: Policy, mode: Option<Mode>) -> Policy {
+    if let Some(mode) = mode {
+        policy.force_mode(mode);
+    }
+    policy
+}
+
+pub fn read_key(file: &Path) -> anyhow::Result<Key> {
+    let secret = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    // Replicas must agree whether or not an editor ended the line.
+    let secret = secret.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&secret).trim_ascii();
+    ensure!(
+        secret.len() >= MIN_KEY_BYTES,
+        "the fingerprint key in {} is shorter than {MIN_KEY_BYTES} bytes",
+        file.display()
+    );
+    Ok(Key::derive(secret))
+}
+
+pub fn read_tokens(file: &Path) -> anyhow::Result<admin::Tokens> {
+    let read = || admin::Tokens::parse(&std::fs::read_to_string(file)?);
+    read().with_context(|| format!("cannot use the admin tokens in {}", file.display()))
+}

@@ -1,0 +1,41 @@
+//! Binding the listeners.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use anyhow::Context;
+use rustix::process::{Resource, getrlimit};
+use tokio::net::{TcpListener, TcpSocket};
+
+const ANY_PORT: &str = "127.0.0.1:0";
+const BACKLOG: u32 = 4096;
+
+pub async fn bind(address: Option<&str>, flag: &str) -> anyhow::Result<TcpListener> {
+    let address = address.unwrap_or(ANY_PORT);
+    let listen = async {
+        let found = tokio::net::lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6);
+        let found = found.ok_or(std::io::ErrorKind::AddrNotAvailable)?;
+        let socket = if found.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(found)?;
+        socket.listen(BACKLOG)
+    };
+    listen.await.with_context(|| format!("cannot listen on {address} ({flag})"))
+}
+
+/// How a process on this machine reaches a listener.
+pub fn local_url(mut address: SocketAddr, tls: bool) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("{}://{address}", if tls { "https" } else { "http" })
+}
+
+pub fn is_loopback(address: SocketAddr) -> bool {
+    address.ip().to_canonical().is_loopback()
+}
+
+/// Leaves a quarter of the descriptors to the connections to the clouds, and to the store.
+pub fn affordable(wanted: u64) -> usize {
+    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    wanted.min(descriptors / 4 * 3).try_into().unwrap_or(usize::MAX)
+}
