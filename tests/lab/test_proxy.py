@@ -92,7 +92,9 @@ def test_a_strict_client_accepts_the_leaf(
     noopgate: Noopgate, gke_cloud: Cloud, version: str, permit: list[str]
 ) -> None:
     run([BINARY, "ca", "init", f"--state-dir={noopgate.folder / 'run-state'}", *permit])
-    done = run([*noopgate.run_prefix(gke_cloud), sys.executable, "-c", STRICT_CLIENT, POOLS, version])
+    done = run(
+        [*noopgate.run_prefix(gke_cloud), sys.executable, "-c", STRICT_CLIENT, POOLS, version]
+    )
     assert "1 forwarded" in done.stderr
 
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::ledger::LONGEST_FLIGHT;
 use crate::policy::access::Network;
 use crate::policy::{Mode, duration};
 use crate::proxy::ConnectTo;
@@ -111,11 +112,12 @@ pub struct Lifecycle {
     pub drain_timeout: Duration,
 }
 
+/// A wait for a write, which must end before the ledger takes it for one that a crash left behind.
 fn timeout(text: &str) -> Result<Duration, String> {
-    let sensible = Duration::from_millis(1)..=Duration::from_secs(7 * 24 * 3600);
+    let longest = LONGEST_FLIGHT - Duration::from_secs(120);
     let time = duration::parse(text).map_err(|error| error.to_string())?;
-    sensible
-        .contains(&time)
-        .then_some(time)
-        .ok_or_else(|| "must be above zero, and at most 7d".into())
+    if time.is_zero() || time > longest {
+        return Err(format!("must be above zero, and at most {}", duration::format(longest)));
+    }
+    Ok(time)
 }
