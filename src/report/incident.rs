@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::Counts;
-use crate::model::{Digest, Finding, IncidentKind, ResourceId, Time, TraceRef, Verdict};
+use crate::model::{Digest, Finding, IncidentKind, Owner, ResourceId, Time, TraceRef, Verdict};
 
 /// How long a resolved incident is kept.
 pub const RETENTION: Duration = Duration::from_hours(7 * 24);
@@ -126,7 +126,7 @@ impl Incident {
         }
     }
 
-    pub(super) fn set_owner(&mut self, owner: crate::model::Owner, now: Time) {
+    pub(super) fn set_owner(&mut self, owner: Owner, now: Time) {
         self.finding.owner = Some(owner);
         self.found_at = now;
     }
@@ -163,13 +163,13 @@ impl Incident {
     }
 
     pub(super) fn note(&mut self, text: String, at: Time) {
-        self.timeline.push(Event { at, text });
+        unite(&mut self.timeline, &[Event { at, text }], |event| event.at);
         self.trim();
     }
 
     pub(super) fn remember(&mut self, mut answer: Answer) {
         answer.resource.take_if(|resource| resource.as_str() == self.finding.resource);
-        self.answers.push(answer);
+        unite(&mut self.answers, &[answer], |answer| answer.at);
         self.trim();
     }
 
@@ -215,6 +215,7 @@ impl Incident {
     }
 }
 
+/// Keeps the order of time, though replicas' clocks differ. One time stands for one item.
 fn unite<T: Clone>(ours: &mut Vec<T>, theirs: &[T], at: impl Fn(&T) -> Time) {
     for item in theirs {
         if let Err(place) = ours.binary_search_by_key(&at(item), &at) {

@@ -84,9 +84,7 @@ def test_prometheus_scrapes_a_storm_and_fires_and_answers_every_panel(
 
         for expression in PANEL_QUERIES:
             query(expression.replace("$__rate_interval", "1m").replace("$__range", "1m"))
-        known = requests.get(f"http://127.0.0.1:{port}/api/v1/metadata", timeout=30).json()["data"]
         for name in metrics_in(" ".join(PANEL_QUERIES)):
-            [family] = known[name.removesuffix("_total")]
-            assert (family["type"] == "counter") == name.endswith("_total")
+            assert query(name), f"{name} has no samples"
     finally:
         daemon.kill()
