@@ -178,6 +178,8 @@ impl Reporter {
         // Times are shown in whole seconds, and a silence must not end early.
         let until = (self.clock.now() + length + Duration::from_millis(999)).timestamp();
         let silence = Silence { until, by: by.into(), reason };
+        // A silence is listed through its incident, so both must outlive a crash.
+        upkeep::note(self.book.save(&self.store).await);
         self.silences.set(&self.store, id, (!length.is_zero()).then_some(&silence)).await?;
         let action = if length.is_zero() { "unsilenced" } else { "silenced" };
         let reason = silence.reason.as_deref();
