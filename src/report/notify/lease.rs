@@ -64,8 +64,13 @@ impl Lease {
     }
 
     pub async fn release(self, store: &Store) {
-        if self.is_held {
-            note(store.remove::<Term>(RECORD_ID).await);
+        let give_up = |term: &mut Term| {
+            if term.holder == self.us {
+                *term = Term::default();
+            }
+        };
+        if store.is_shared() {
+            note(store.update(RECORD_ID, give_up).await);
         }
     }
 }
