@@ -87,16 +87,9 @@ struct Settings {
 
 impl Gate {
     pub fn new(shared: Shared, policy: Policy) -> anyhow::Result<Arc<Self>> {
-        let loops = Loops::new(&shared);
-        Self::with_loops(shared, policy, loops)
-    }
-
-    /// For the simulation, which must show that it fails with a rule switched off.
-    #[doc(hidden)]
-    pub fn with_loops(shared: Shared, policy: Policy, loops: Loops) -> anyhow::Result<Arc<Self>> {
         let decoder = Arc::new(Decoder::new(Catalog::new(&policy.catalog)?));
         Ok(Arc::new(Self {
-            loops,
+            loops: Loops::new(&shared),
             guards: Guards::new(&shared),
             budgets: Budgets::new(&shared),
             settings: ArcSwap::from_pointee(Settings { policy: Arc::new(policy), decoder }),

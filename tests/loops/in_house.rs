@@ -11,7 +11,6 @@ loops: { unproven: throttle, backoff: { after: 290s } }
 catalog:
   - service: acme/api
     hosts: [api.acme.test]
-    noise: ["?content-type"]
     resources:
       template: { id: "templates/{template}" }
       record: { id: "records/{record}", keys: { record: name }, keep: true }

@@ -146,5 +146,8 @@ async fn a_record_that_is_deleted_and_made_anew_each_minute_is_flagged_and_never
         wait(60).await;
     }
     let finding = rig.finding(IncidentKind::Fight);
-    assert!(finding.resource.contains("a.example.com"), "{finding:#?}");
+    assert!(
+        finding.cause.summary.contains("a.example.com") && suspects(&finding).contains(&"ttl"),
+        "{finding:#?}"
+    );
 }

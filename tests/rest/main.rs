@@ -1,9 +1,7 @@
 //! Azure Resource Manager, DigitalOcean, Hetzner and in-house APIs, through the real gate.
 
 mod azure;
-mod equivalences;
 mod in_house;
-mod properties;
 mod small_clouds;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,0 +1,9 @@
+//! The form decoder.
+
+#![no_main]
+
+use noopgate::codec::{form, xml::Collections};
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    form::parse(form::pairs(text), Collections(&serde_json::Value::Null));
+});
