@@ -20,7 +20,8 @@ mod throttle;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::builder::FalseyValueParser;
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 
 /// A forward proxy that stops infrastructure controllers from looping on cloud APIs, and holds
 /// their destructive changes.
@@ -67,7 +68,8 @@ enum Command {
 const TROUBLE: u8 = 2;
 
 pub fn main() -> ExitCode {
-    let command = Command::parse();
+    let matches = with_lenient_switches(Command::command()).get_matches();
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
@@ -79,6 +81,15 @@ pub fn main() -> ExitCode {
         eprintln!("noopgate: {error:#}");
         ExitCode::from(TROUBLE)
     })
+}
+
+/// Lets a switch's variable be `1`, `yes` or empty, as well as `true` or `false`.
+fn with_lenient_switches(command: clap::Command) -> clap::Command {
+    let lenient = |flag: clap::Arg| match flag.get_action() {
+        ArgAction::SetTrue => flag.value_parser(FalseyValueParser::new()),
+        _ => flag,
+    };
+    command.mut_args(lenient).mut_subcommands(with_lenient_switches)
 }
 
 impl Command {

@@ -28,6 +28,8 @@ impl Document<'_> {
 pub enum Part<'a> {
     /// Starts at the value and may run on past its end, which spares a scan to find that end.
     Json(&'a [u8]),
+    /// Exactly one item of a list.
+    Item(&'a [u8]),
     Tree(&'a Value),
 }
 
@@ -42,8 +44,8 @@ impl<'a> Part<'a> {
     fn member(self, name: &str) -> Option<Part<'a>> {
         let text = match self {
             Part::Tree(value) => return Some(value.get(name).map_or(Part::NULL, Part::Tree)),
-            Part::Json(text) if text.starts_with(b"{") => text,
-            Part::Json(text) => return skip(text).map(|_| Part::NULL),
+            Part::Json(text) | Part::Item(text) if text.starts_with(b"{") => text,
+            Part::Json(text) | Part::Item(text) => return skip(text).map(|_| Part::NULL),
         };
         let mut members = Entries { rest: text, close: b'}' };
         while members.advance()? {
@@ -81,15 +83,15 @@ impl<'a> Part<'a> {
             (Part::Tree(Value::Object(map)), _) => {
                 return map.values().map(Part::Tree).try_for_each(visit);
             }
-            (Part::Json(rest), b'[') => Entries { rest, close: b']' },
-            (Part::Json(rest), b'{') => Entries { rest, close: b'}' },
+            (Part::Json(rest) | Part::Item(rest), b'[') => Entries { rest, close: b']' },
+            (Part::Json(rest) | Part::Item(rest), b'{') => Entries { rest, close: b'}' },
             _ => return None,
         };
         while entries.advance()? {
             if entries.close == b'}' {
                 entries.key()?;
             }
-            visit(Part::Json(entries.value()?))?;
+            visit(Part::Item(entries.value()?))?;
         }
         Some(())
     }
@@ -97,14 +99,16 @@ impl<'a> Part<'a> {
     /// False only if no member of this name lies anywhere within. Much faster than a look-up.
     pub fn may_hold(self, name: &str) -> bool {
         match self {
-            Part::Json(text) => memchr::memmem::find(text, name.as_bytes()).is_some(),
+            Part::Json(text) | Part::Item(text) => {
+                memchr::memmem::find(text, name.as_bytes()).is_some()
+            }
             Part::Tree(_) => true,
         }
     }
 
     pub fn parse(self) -> Option<Cow<'a, Value>> {
         match self {
-            Part::Json(_) => json::parse(&self.to_json()?).map(Cow::Owned),
+            Part::Json(_) | Part::Item(_) => json::parse(&self.to_json()?).map(Cow::Owned),
             Part::Tree(value) => Some(Cow::Borrowed(value)),
         }
     }
@@ -112,13 +116,14 @@ impl<'a> Part<'a> {
     pub fn to_json(self) -> Option<Cow<'a, [u8]>> {
         match self {
             Part::Json(text) => Some(Cow::Borrowed(&text[..skip(text)?])),
+            Part::Item(text) => Some(Cow::Borrowed(text)),
             Part::Tree(value) => serde_json::to_vec(value).ok().map(Cow::Owned),
         }
     }
 
     fn first_byte(self) -> u8 {
         match self {
-            Part::Json(text) => text.first().copied().unwrap_or_default(),
+            Part::Json(text) | Part::Item(text) => text.first().copied().unwrap_or_default(),
             Part::Tree(Value::Null) => b'n',
             Part::Tree(Value::Array(_)) => b'[',
             Part::Tree(_) => b'{',
@@ -158,8 +163,30 @@ impl<'a> Entries<'a> {
     }
 }
 
+/// The length of the first value.
+///
+/// An object or a list is measured by its own kind of bracket alone, several times as fast as a
+/// parser would. What is wrong within it shows when somebody parses it.
 fn skip(text: &[u8]) -> Option<usize> {
-    first_value::<IgnoredAny>(text).map(|(_, length)| length)
+    let (open, close) = match text.first()? {
+        b'{' => (b'{', b'}'),
+        b'[' => (b'[', b']'),
+        _ => return first_value::<IgnoredAny>(text).map(|(_, length)| length),
+    };
+    let (mut at, mut depth, mut in_string) = (0, 0usize, false);
+    loop {
+        let rest = text.get(at..)?;
+        let found = memchr::memchr3(open, close, b'\\', rest)?;
+        in_string ^= rest[..found].iter().fold(false, |odd, &byte| odd ^ (byte == b'"'));
+        at += found + 1;
+        match rest[found] {
+            b'\\' => at += 1,
+            _ if in_string => {}
+            bracket if bracket == open => depth += 1,
+            _ if depth == 1 => return Some(at),
+            _ => depth -= 1,
+        }
+    }
 }
 
 fn first_value<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Option<(T, usize)> {
@@ -181,7 +208,7 @@ mod tests {
 
     #[test]
     fn text_and_tree_give_the_same_items() {
-        let text = br#" {"x": "]}", "it\u0065ms": {"a": {"vms": [1, {"b": 2}]}, "b": {}, "c": {"vms": [ ]},
+        let text = br#" {"x": {"y": "]}\"{\\"}, "it\u0065ms": {"a": {"vms": [1, {"b": 2}]}, "b": {}, "c": {"vms": [ ]},
             "d": {"vms": [3]}}, "y": 1}"#;
         for document in [Document::Json(text), Document::Tree(json::parse(text).unwrap())] {
             assert_eq!(items(&document, "items.*.vms").unwrap(), r#"1 {"b":2} 3"#);

@@ -6,7 +6,7 @@ use smol_str::format_smolstr;
 use super::Request;
 use crate::catalog::{How, Operation, Resource, Sets};
 use crate::model::{
-    Assignment, FieldPath, Hazard, Ignored, Node, Obstacle, Place, Reader, Rule, push_text,
+    Assignment, FieldPath, Hazard, Ignored, Node, Obstacle, Place, Reach, Reader, Rule, push_text,
 };
 
 /// What one member of a write sets, built up as its values are taken from the request.
@@ -15,8 +15,8 @@ pub(super) struct Assignments<'a> {
     pub reader: Reader<'a>,
     pub sets: Vec<Assignment>,
     pub obstacles: Vec<Obstacle>,
-    pub wide: bool,
-    pub rolls: bool,
+    pub reach: Reach,
+    pub rolling: Vec<FieldPath>,
     /// The bytes of the fingerprint.
     pub form: Vec<u8>,
 }
@@ -41,13 +41,15 @@ impl<'a> Assignments<'a> {
             reader,
             sets: Vec::new(),
             obstacles: Vec::new(),
-            wide: false,
-            rolls: false,
+            reach: Reach::Fields,
+            rolling: Vec::new(),
             form: Vec::with_capacity(512),
         }
     }
 
     pub fn take_from(&mut self, request: &mut Request, operation: &Operation) {
+        self.widen(Reach::Everything, operation.wide);
+        self.widen(Reach::Target, operation.resets);
         // In reverse, a member is taken before the whole that holds it.
         for (path, sets) in operation.sets.iter().rev() {
             let value = request.take(path).or_else(|| take_bare_wrapper(request, path, operation));
@@ -71,6 +73,12 @@ impl<'a> Assignments<'a> {
         self.obstacles.push(Obstacle { hazard, field });
     }
 
+    fn widen(&mut self, reach: Reach, applies: bool) {
+        if applies {
+            self.reach = self.reach.max(reach);
+        }
+    }
+
     fn apply(&mut self, path: &FieldPath, sets: &Sets, value: &Value, mask: Option<&[FieldPath]>) {
         let spot = Spot { field: sets.to.as_ref().unwrap_or(path).clone(), sent_as: path.clone() };
         let place = self.resource.fields.at(&spot.field);
@@ -80,7 +88,7 @@ impl<'a> Assignments<'a> {
         self.check(&spot, value);
         let understood = match (sets.how, mask) {
             (How::Replace, _) => {
-                self.wide |= spot.field.is_root();
+                self.widen(Reach::Everything, spot.field.is_root());
                 self.assign(spot.clone(), value);
                 Some(())
             }
@@ -123,8 +131,12 @@ impl<'a> Assignments<'a> {
             shape.along(&field).any(|place| place.any(test))
                 || carries(shape.at(&field), value, test)
         };
-        self.wide |= marked(|rule| rule.wide);
-        self.rolls |= marked(|rule| rule.rolls);
+        let (wide, resets) = (marked(|rule| rule.wide), marked(|rule| rule.resets));
+        if marked(|rule| rule.rolls) {
+            self.rolling.push(field.clone());
+        }
+        self.widen(Reach::Everything, wide);
+        self.widen(Reach::Target, resets);
         self.sets.push(Assignment { field, sent_as, value: node });
     }
 
@@ -168,7 +180,7 @@ impl<'a> Assignments<'a> {
                 _ => None,
             })?;
             let spot = Spot { field: spot.field.join(steps), sent_as: spot.sent_as.join(steps) };
-            self.wide |= spot.field.is_root();
+            self.widen(Reach::Everything, spot.field.is_root());
             if masked.is_null() {
                 self.check(&spot, masked);
             }

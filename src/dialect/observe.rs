@@ -13,7 +13,7 @@ use super::reads::{Reading, Watches};
 use super::state::{narrow, read_state};
 use crate::catalog::{Resource, Shows, Variables};
 use crate::codec::{Document, Part};
-use crate::model::{Coverage, Key, Observation, ResourceId, Sighting, State, View};
+use crate::model::{Coverage, Key, Observation, ResourceId, Sighting, State, Target, View};
 
 /// An answer as it was understood.
 pub struct Inspected {
@@ -27,7 +27,8 @@ pub struct Inspected {
 impl Inspected {
     /// The bytes that it holds, roughly.
     pub fn weight(&self) -> usize {
-        let shown = self.observation.shown.iter().map(|one| 1024 + one.state.tree.weight());
+        let shown =
+            self.observation.shown.iter().map(|one| BESIDE_A_TREE + one.state.tree.weight());
         let kept = self.kept.iter().map(|(_, state)| state.json.len());
         let skipped = self.skipped.iter().map(|id| 32 + id.as_str().len());
         512 + shown.chain(kept).chain(skipped).sum::<usize>()
@@ -40,14 +41,19 @@ pub struct KeptState {
 }
 
 /// States by a hash of their bytes, so that one changed item does not cost a whole list's parsing.
-pub struct StateCache(Cache<u128, Arc<State>, ByWeight>);
+pub struct StateCache(Cache<u128, Seen, ByWeight>);
+
+type Seen = (Arc<Target>, Arc<State>);
+
+/// The bytes of a target, and of a state's facts and tokens, roughly.
+const BESIDE_A_TREE: usize = 2048;
 
 #[derive(Clone)]
 struct ByWeight;
 
-impl quick_cache::Weighter<u128, Arc<State>> for ByWeight {
-    fn weight(&self, _: &u128, state: &Arc<State>) -> u64 {
-        (size_of::<State>() + state.tree.weight()) as u64
+impl quick_cache::Weighter<u128, Seen> for ByWeight {
+    fn weight(&self, _: &u128, (_, state): &Seen) -> u64 {
+        (BESIDE_A_TREE + state.tree.weight()) as u64
     }
 }
 
@@ -111,7 +117,8 @@ impl Inspector<'_> {
         }
         // Two items with one id mean that the id does not tell them apart.
         let ambiguous = observation.shown.extract_if(.., |one| times_shown[&one.target.id] > 1);
-        observation.missed = ambiguous.map(|sighting| sighting.target).collect();
+        observation.missed =
+            ambiguous.map(|sighting| Arc::unwrap_or_clone(sighting.target)).collect();
         let incomplete = unnamed || !observation.missed.is_empty();
         let absent = reading
             .watched_named(self.watches)
@@ -177,7 +184,7 @@ impl Walk<'_> {
             Some(id) if resource.role.is_none() && !(self.inspector.watches)(&id) => {
                 self.found.skipped.push(id)
             }
-            Some(_) => self.sight(resource, item, &variables, coverage)?,
+            Some(id) => self.sight(&id, resource, item, &variables, coverage)?,
         }
         let tokens = std::mem::take(&mut self.tokens);
         resource
@@ -190,33 +197,37 @@ impl Walk<'_> {
 
     fn sight(
         &mut self,
+        id: &ResourceId,
         resource: &Resource,
         item: Part<'_>,
         variables: &Variables,
         coverage: &Coverage,
     ) -> Option<()> {
-        let Address::Exact(target) = address::locate(&self.reading.service, resource, variables)
-        else {
-            return None;
-        };
         let json = item.to_json()?;
         if *json == *b"null" {
             return Some(());
         }
         let mut hasher = Xxh3Default::new();
         hasher.update(&self.reading.view.id.0);
-        hasher.update(target.id.as_str().as_bytes());
+        hasher.update(id.as_str().as_bytes());
         self.tokens.iter().for_each(|token| hasher.update(token.to_string().as_bytes()));
         hasher.update(&json);
         let build = || {
+            let Address::Exact(target) =
+                address::locate(&self.reading.service, resource, variables)
+            else {
+                return Err(());
+            };
             let key = self.inspector.key;
             let id = key.digest_parts(&[&self.reading.view.id.0, &resource.revision.0]);
             let view =
                 View { id, version: self.reading.view.version.clone(), coverage: coverage.clone() };
             let value = item.parse().ok_or(())?;
-            Ok::<_, ()>(Arc::new(read_state(key, resource, variables, view, &value, &self.tokens)))
+            let state = read_state(key, resource, variables, view, &value, &self.tokens);
+            Ok((Arc::new(target), Arc::new(state)))
         };
-        let state = self.inspector.cache.0.get_or_insert_with(&hasher.digest128(), build).ok()?;
+        let (target, state) =
+            self.inspector.cache.0.get_or_insert_with(&hasher.digest128(), build).ok()?;
         if resource.keep && *coverage == Coverage::Whole {
             let kept = KeptState {
                 json: Bytes::copy_from_slice(&json),

@@ -36,6 +36,7 @@ pub(super) fn opaque(target: Target, fingerprint: Digest, hazard: Hazard) -> Wri
         version: Default::default(),
         revision: None,
         rolls: false,
+        rolling: Vec::new(),
         facts: Facts::new(),
     };
     Write { fingerprint, intents: vec![intent] }
@@ -196,7 +197,7 @@ impl WriteEntry<'_> {
             let rest = found.obstacles.iter().cloned().chain(empty.map(Obstacle::from));
             secrets.cloned().chain(of_the_operation.map(Obstacle::from)).chain(rest)
         };
-        let wide = found.wide || operation.wide || obstacles().any(|found| found.hazard.is_wide());
+        let wide = obstacles().any(|found| found.hazard.is_wide());
 
         let mut identity = Vec::with_capacity(256 + found.form.len());
         identity.extend(operation.revision.0.into_iter().chain(resource.revision.0));
@@ -217,11 +218,7 @@ impl WriteEntry<'_> {
             sets: if exact { found.sets.clone() } else { Vec::new() },
             mentions: Vec::new(),
             obstacle: obstacles().next(),
-            reach: match (wide, operation.resets) {
-                (true, _) => Reach::Everything,
-                (false, true) => Reach::Target,
-                (false, false) => Reach::Fields,
-            },
+            reach: if wide { Reach::Everything } else { found.reach },
             links: operation
                 .links
                 .iter()
@@ -230,7 +227,8 @@ impl WriteEntry<'_> {
             tokens: found.reader.tokens.clone(),
             version: address::lookup(variables, "version").cloned().unwrap_or_default(),
             revision: operation.revises.clone(),
-            rolls: found.rolls || operation.rolls,
+            rolls: !found.rolling.is_empty() || operation.rolls,
+            rolling: found.rolling.clone(),
             facts: Facts::new(),
         }
     }

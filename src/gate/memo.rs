@@ -7,9 +7,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, ETAG};
 use http::request::Parts;
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderValue, Method};
 use quick_cache::sync::Cache;
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 use super::Site;
 use crate::catalog::Catalog;
@@ -57,6 +57,7 @@ pub(super) struct Decoder {
     requests: Bounded<Digest, Arc<Decoded>>,
     answers: Bounded<(Digest, u128, u128), Arc<Inspected>>,
     states: StateCache,
+    seed: u64,
 }
 
 pub(super) fn inflated(headers: &HeaderMap, body: &Bytes) -> Option<Bytes> {
@@ -70,6 +71,7 @@ impl Decoder {
             requests: Bounded::new(REQUEST_BYTES),
             answers: Bounded::new(ANSWER_BYTES),
             states: StateCache::new(STATE_BYTES),
+            seed: fastrand::u64(..),
         }
     }
 
@@ -99,7 +101,11 @@ impl Decoder {
         }
         push_lasting(&head.headers, &mut content);
         content.extend_from_slice(body);
-        let content = key.digest(&content);
+        // Two writes must never be taken for each other, even if somebody tries.
+        let content = match head.method == Method::GET && body.is_empty() {
+            true => Digest(xxh3_128_with_seed(&content, self.seed).to_le_bytes()),
+            false => key.digest(&content),
+        };
         self.requests.get(&content).unwrap_or_else(|| {
             let body = inflated(&head.headers, body);
             let decoded = survive(|| Some(decode(body.as_ref()))).unwrap_or_else(|| decode(None));

@@ -1,7 +1,7 @@
 //! A write's way from its commit to its outcome.
 
 use bytes::Bytes;
-use http::{Request, Response};
+use http::{HeaderName, HeaderValue, Request, Response};
 
 use super::body::Whole;
 use super::memo::inflated;
@@ -86,10 +86,14 @@ impl Passage {
     }
 }
 
+/// It shares no buffer with the connection.
 fn copy_of(head: &http::response::Parts, whole: Whole) -> Response<Bytes> {
     let mut copy = Response::new(Bytes::copy_from_slice(&whole.bytes));
     *copy.status_mut() = head.status;
-    *copy.headers_mut() = head.headers.clone();
+    let own = |(name, value): (&HeaderName, &HeaderValue)| {
+        Some((name.clone(), HeaderValue::from_bytes(value.as_bytes()).ok()?))
+    };
+    *copy.headers_mut() = head.headers.iter().filter_map(own).collect();
     if let Some(trailers) = whole.trailers {
         copy.extensions_mut().insert(crate::dialect::Trailers(trailers));
     }

@@ -36,6 +36,8 @@ pub struct Intent {
     pub revision: Option<FieldPath>,
     /// It replaces the nodes of a pool, if it changes anything.
     pub rolls: bool,
+    /// The fields of `sets` that replace a pool's nodes when they change.
+    pub rolling: Vec<FieldPath>,
     pub facts: Facts,
 }
 

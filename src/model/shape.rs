@@ -35,7 +35,9 @@ pub struct Rule {
     pub verbatim: bool,
     /// Changing it replaces a pool's nodes.
     pub rolls: bool,
-    /// Setting it may change other fields, or the resource's relatives.
+    /// Setting it may change other fields of the resource.
+    pub resets: bool,
+    /// Setting it may change the resource's relatives too.
     pub wide: bool,
 }
 

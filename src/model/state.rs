@@ -85,7 +85,7 @@ pub struct Observation {
 
 #[derive(Clone, Debug)]
 pub struct Sighting {
-    pub target: Target,
+    pub target: Arc<Target>,
     pub state: Arc<State>,
     /// The [`Listing`] that it came in, unless it was asked for by name.
     pub listed_in: Option<ResourceId>,

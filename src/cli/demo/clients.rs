@@ -103,6 +103,7 @@ fn wanted_pool(name: &str, nodes: u32) -> Value {
         "config": {
             "machineType": "e2-standard-4",
             "imageType": IMAGE,
+            "resourceLabels": {"crossplane-kind": "nodepool", "crossplane-name": format!("shop-{name}")},
             "oauthScopes": scopes.map(|scope| format!("https://www.googleapis.com/auth/{scope}")),
         },
     })

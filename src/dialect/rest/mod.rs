@@ -30,6 +30,8 @@ const CREDENTIAL_HEADERS: [&str; 7] = [
     "cookie",
 ];
 
+const JSON_TYPES: [&[u8]; 2] = [b"application/json", b"application/merge-patch+json"];
+
 impl Dialect for Rest {
     fn host(&self, host: &str, catalog: &Catalog) -> Option<HostKind> {
         match Flavor::of(host) {
@@ -148,6 +150,9 @@ fn lift_headers(
     for (name, value) in lasting(headers) {
         let name = name.as_str();
         let counts = match flavor {
+            Flavor::Plain if name == "content-type" => {
+                !JSON_TYPES.iter().any(|json| value.as_bytes().starts_with(json))
+            }
             Flavor::Plain => !CREDENTIAL_HEADERS.contains(&name),
             _ => name.starts_with("if-"),
         };

@@ -23,7 +23,7 @@ struct PoolNews<'o> {
 
 impl Guards {
     pub async fn observe(&self, cx: &Context<'_>, observation: &Observation) {
-        let shown = observation.shown.iter().map(|sighting| &sighting.target);
+        let shown = observation.shown.iter().map(|sighting| &*sighting.target);
         let has_role = shown.chain(&observation.missed).any(|target| target.role.is_some());
         // An empty list matters only where it could end a stalled repair.
         let is_empty_list = observation.shown.is_empty() && !observation.listings.is_empty();

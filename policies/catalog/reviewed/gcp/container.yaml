@@ -65,18 +65,18 @@ resources:
       resourceLabels: &labels { show: true, verbatim: true, default: {} }
       network: { show: true, same: [self_link], link: "projects/{project}/global/networks" }
 
-      # These reach the pools, or are two views of one setting.
       locations: { show: true, same: [set], wide: true }
-      workloadIdentityConfig: &wide { show: true, wide: true, default: {} }
-      loggingConfig: *wide
-      monitoringConfig: *wide
-      masterAuthorizedNetworksConfig: *wide
-      privateClusterConfig: *wide
-      controlPlaneEndpointsConfig: *wide
-      networkPolicy: *wide
-      loggingService: { show: true, wide: true }
-      monitoringService: { show: true, wide: true }
-      shieldedNodes: { show: true, wide: true }
+      # Each of these shares a setting with another field.
+      workloadIdentityConfig: &resets { show: true, resets: true, default: {} }
+      loggingConfig: *resets
+      monitoringConfig: *resets
+      masterAuthorizedNetworksConfig: *resets
+      privateClusterConfig: *resets
+      controlPlaneEndpointsConfig: *resets
+      networkPolicy: *resets
+      loggingService: { show: true, resets: true }
+      monitoringService: { show: true, resets: true }
+      shieldedNodes: { show: true, resets: true }
 
       loggingConfig.componentConfig.enableComponents: &set { show: true, same: [set] }
       monitoringConfig.componentConfig.enableComponents: *set
@@ -178,10 +178,10 @@ resources:
       queuedProvisioning: *rolling_settings
 
       # Two views of one disk.
-      config.bootDisk: { show: true, rolls: true, wide: true }
+      config.bootDisk: { show: true, rolls: true, resets: true }
       config.bootDisk.*: *number
-      config.diskSizeGb: { show: true, rolls: true, wide: true, same: [text] }
-      config.diskType: { show: true, rolls: true, wide: true }
+      config.diskSizeGb: { show: true, rolls: true, resets: true, same: [text] }
+      config.diskType: { show: true, rolls: true, resets: true }
 
       locations: *set
       config.oauthScopes: *set

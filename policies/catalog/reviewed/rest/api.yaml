@@ -8,14 +8,14 @@ wire:
                  run, start, stop, flush, purge, retry, action]
 conventions:
   get:
-    neutral: ["?content-type", "?if-none-match"]
+    neutral: ["?if-none-match"]
   list:
-    neutral: ["?content-type", "?if-none-match", "?limit", "?per_page", "?page_size", "?pageSize"]
+    neutral: ["?if-none-match", "?limit", "?per_page", "?page_size", "?pageSize"]
     pages:
       token: ["?page", "?cursor", "?after", "?offset", "?page_token", "?pageToken"]
       next: [next, next_page, next_cursor, next_page_token, nextPageToken, links.next, has_more]
-  put: { neutral: ["?content-type", "?x-http-method-override"] }
-  patch: { neutral: ["?content-type", "?x-http-method-override"] }
+  put: { neutral: ["?x-http-method-override"] }
+  patch: { neutral: ["?x-http-method-override"] }
 resources:
   any:
     rest: { path: "/{+path}" }
