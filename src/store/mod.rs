@@ -3,6 +3,7 @@
 //! They live in memory. One process journals them to SQLite; replicas share them through Valkey.
 
 mod args;
+mod files;
 mod forgotten;
 mod journal;
 mod memory;
@@ -40,6 +41,8 @@ pub enum StoreError {
 pub struct Health {
     /// False while the journal cannot be written, or the shared store is out of reach.
     pub available: bool,
+    /// Some replica may be forwarding calls without recording them, so nothing is suppressed.
+    pub in_doubt: bool,
     pub records: usize,
     /// What counts towards the memory cap.
     pub bytes: usize,
@@ -79,7 +82,7 @@ impl Store {
         let Some(url) = args.store.as_ref().filter(|url| !url.is_empty()) else {
             return Self::journalled(&state_dir.join(FILE_NAME), clock, args.cap()).await;
         };
-        let shared = Arc::new(Shared::connect(url, &args, clock).await?);
+        let shared = Arc::new(Shared::connect(url, &args, state_dir, clock).await?);
         Ok(Self { memory: shared.replica.memory.clone(), backend: Backend::Shared(shared) })
     }
 
@@ -189,7 +192,9 @@ impl Store {
         let health = self.memory.health();
         match &self.backend {
             Backend::None => health,
-            Backend::Shared(shared) => Health { available: shared.is_up(), ..health },
+            Backend::Shared(shared) => {
+                Health { available: shared.is_up(), in_doubt: !shared.is_trusted(), ..health }
+            }
             Backend::Journal(journal) => Health {
                 available: !journal.is_failing(),
                 set_aside: journal.set_aside.clone(),

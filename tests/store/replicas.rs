@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use noopgate::model::{Clock, Key, Time};
 use noopgate::store::Store;
+use tempfile::TempDir;
 
 use crate::records::*;
 use crate::valkey::{Valkey, eventually};
@@ -103,6 +104,18 @@ async fn a_crashed_replica_keeps_the_others_in_doubt_until_it_is_given_up() {
     valkey.ask::<()>(&["ZINCRBY", "noopgate:leases", "-300000", &id]);
     eventually("it is given up", || !is_in_doubt(&survivor)).await;
     assert!(survivor.forgotten_at("a") > Time(0));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
+async fn a_replica_that_restarts_after_a_crash_ends_the_doubt() {
+    let (valkey, state_dir) = (Valkey::start(), TempDir::new().unwrap());
+    let survivor = valkey.replica().await;
+    drop(valkey.replica_in(&state_dir).await);
+    let _restarted = valkey.replica_in(&state_dir).await;
+    let has_moved_on = || !is_in_doubt(&survivor) && survivor.forgotten_at("a") > Time(0);
+    eventually("the crash is over and remembered", has_moved_on).await;
+    assert_eq!(valkey.ask::<u32>(&["ZCARD", "noopgate:leases"]), 2);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -209,7 +222,7 @@ async fn a_replica_starts_without_valkey_and_joins_when_it_can() {
     let valkey = Valkey::start();
     bump::<HOLD>(&valkey.replica().await, "a").await;
     let early = valkey.connect("wire", &[], clock()).await.unwrap();
-    assert!(is_in_doubt(&early) && !early.health().available);
+    assert!(is_in_doubt(&early) && early.health().in_doubt && !early.health().available);
     let _wire = valkey.wire("wire");
     eventually("it has the hold", || early.contains::<Hold>("a")).await;
 }

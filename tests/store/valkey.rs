@@ -47,8 +47,13 @@ impl Valkey {
         more: &[&str],
         clock: Clock,
     ) -> anyhow::Result<Store> {
-        let url = self.url(socket);
-        Store::connect(flags(&[&["--store", &url], more].concat()), self.folder.path(), clock).await
+        let args = flags(&[&["--store", &self.url(socket)], more].concat());
+        Store::connect(args, TempDir::new()?.path(), clock).await
+    }
+
+    pub async fn replica_in(&self, state_dir: &TempDir) -> Store {
+        let args = flags(&["--store", &self.url("valkey")]);
+        Store::connect(args, state_dir.path(), clock()).await.unwrap()
     }
 
     /// Relays a socket named `name` to Valkey's.

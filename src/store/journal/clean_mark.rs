@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{create_private, with_suffix};
 use crate::model::Time;
+use crate::store::files::{create_private, with_suffix};
 
 #[derive(Serialize, Deserialize)]
 pub struct CleanMark {

@@ -1,7 +1,7 @@
 //! Saves memory to SQLite: durable records at once, and the rest in batches.
 
 mod clean_mark;
-mod file;
+mod database;
 mod recovery;
 
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clean_mark::CleanMark;
-use file::{Database, FileError};
+use database::{Database, FileError};
 use parking_lot::Mutex;
 pub(super) use recovery::load_copy;
 use tokio::task::spawn_blocking;

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::clean_mark::CleanMark;
-use super::file::{self, Database, FileError};
+use super::database::{Database, FileError, set_aside};
 use crate::model::Time;
+use crate::store::files::with_suffix;
 use crate::store::memory::Memory;
 
 pub struct Recovered {
@@ -44,7 +45,7 @@ pub fn load_copy(path: &Path, memory: &Memory) -> Result<(), FileError> {
     let folder = tempfile::tempdir()?;
     let copy = folder.path().join("copy");
     fs::copy(path, &copy)?;
-    match fs::copy(file::with_suffix(path, "-wal"), file::with_suffix(&copy, "-wal")) {
+    match fs::copy(with_suffix(path, "-wal"), with_suffix(&copy, "-wal")) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
         _ => load(&copy, memory).map(drop),
     }
@@ -64,7 +65,7 @@ fn load(path: &Path, memory: &Memory) -> Result<(Database, Time), FileError> {
 
 /// Starts a new file, with the durable records that could still be read.
 fn replace_damaged(path: &Path, memory: &Memory, cause: &str) -> Result<Recovered, FileError> {
-    let aside = file::set_aside(path, memory.clock.now())?;
+    let aside = set_aside(path, memory.clock.now())?;
     CleanMark::take(path)?;
     memory.evict_all();
     let rescued = memory.durable_addresses();

@@ -37,6 +37,7 @@ impl Memory {
     pub fn health(&self) -> Health {
         Health {
             available: true,
+            in_doubt: false,
             records: self.tables().map(|table| table.slots.len()).sum(),
             bytes: self.evictable_bytes.load(Relaxed),
             evictions: self.evictions.load(Relaxed),

@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Replica;
+use super::identity::Identity;
 use super::layout::{LEASES, META, NOTES, RENEW, cbor};
 use super::link::LEASE;
 use crate::store::record::FORMAT;
@@ -24,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 pub struct Membership {
     replica: Arc<Replica>,
-    id: String,
+    identity: Identity,
     renew: Script,
     session: Option<Session>,
     /// No call has been served yet, so a missing lease is no sign of a loss.
@@ -41,10 +42,10 @@ struct Session {
 
 impl Membership {
     /// A store that cannot be reached is no reason not to serve. One that refuses us is.
-    pub async fn join(replica: Arc<Replica>) -> anyhow::Result<Self> {
+    pub async fn join(replica: Arc<Replica>, identity: Identity) -> anyhow::Result<Self> {
         let mut membership = Self {
             replica,
-            id: format!("{:016x}", getrandom::u64()?),
+            identity,
             renew: Script::new(RENEW),
             session: None,
             is_joining: true,
@@ -95,7 +96,7 @@ impl Membership {
                 tracing::warn!(%address, cause = failure, "no shared store: forwarding writes");
             }
         } else if self.is_joining || !self.last_failure.is_empty() {
-            tracing::info!(%address, replica = self.id, "connected to the shared store");
+            tracing::info!(%address, replica = self.identity.id, "connected to the shared store");
         }
         self.last_failure = failure;
     }
@@ -118,9 +119,9 @@ impl Membership {
         let note = peers.own_note((memory.clock.now().0 / 1_000_000).cast_signed() - asked_ms);
 
         let mut renew = self.renew.key(&[META, LEASES, NOTES]);
-        renew.arg(&self.id).arg(asked_ms + millis(LEASE)).arg(cbor(&note));
+        renew.arg(&self.identity.id).arg(asked_ms + millis(LEASE)).arg(cbor(&note));
         renew.arg(self.is_joining).arg(self.replica.has_loss.swap(false, Relaxed));
-        renew.arg(millis(PATIENCE)).arg(FORMAT);
+        renew.arg(millis(PATIENCE)).arg(FORMAT).arg(self.identity.predecessor(asked));
         let (server_ms, loss_ms, replicas): (i64, i64, Vec<_>) =
             renew.invoke_async(&mut session.valkey).await?;
         session.server_time = (Instant::now(), server_ms);
@@ -132,7 +133,7 @@ impl Membership {
             memory.forgotten.mark_everything(memory.clock.now() - age);
             self.replica.has_offers.store(true, Relaxed);
         }
-        peers.update((&self.id, &note), &replicas, asked, server_ms);
+        peers.update((&self.identity.id, &note), &replicas, asked, server_ms);
         Ok(())
     }
 
@@ -142,7 +143,11 @@ impl Membership {
             return Ok(());
         }
         self.replica.share_evictions(&mut valkey).await?;
-        redis::pipe().zrem(LEASES, &self.id).hdel(NOTES, &self.id).exec_async(&mut valkey).await
+        redis::pipe()
+            .zrem(LEASES, &self.identity.id)
+            .hdel(NOTES, &self.identity.id)
+            .exec_async(&mut valkey)
+            .await
     }
 }
 

@@ -5,6 +5,7 @@
 //! once any reply has arrived, memory is as recent as the request.
 
 mod endpoint;
+mod identity;
 mod layout;
 mod link;
 mod membership;
@@ -12,11 +13,13 @@ mod mirror;
 mod peers;
 
 use std::hash::BuildHasher;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::anyhow;
 use endpoint::Endpoint;
+use identity::Identity;
 use layout::Layout;
 use link::Link;
 use membership::Membership;
@@ -57,7 +60,12 @@ pub(super) struct Replica {
 }
 
 impl Shared {
-    pub async fn connect(url: &str, args: &Args, clock: Clock) -> anyhow::Result<Self> {
+    pub async fn connect(
+        url: &str,
+        args: &Args,
+        state_dir: &Path,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
         let endpoint = Endpoint::new(url, args)?;
         let changes = Changes::Evictions(Default::default());
         let replica = Arc::new(Replica {
@@ -69,9 +77,10 @@ impl Shared {
             has_offers: AtomicBool::new(false),
             has_loss: AtomicBool::new(false),
         });
-        let membership = Membership::join(replica.clone()).await.map_err(|error| {
-            anyhow!("cannot use the store at {}: {error}", replica.endpoint.address())
-        })?;
+        let membership =
+            Membership::join(replica.clone(), Identity::succeed(state_dir)?).await.map_err(
+                |error| anyhow!("cannot use the store at {}: {error}", replica.endpoint.address()),
+            )?;
         let closing = CancellationToken::new();
         let running = AbortOnDropHandle::new(tokio::spawn(membership.run(closing.clone())));
         let turns = [const { Mutex::const_new(()) }; TURNS];

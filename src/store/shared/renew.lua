@@ -1,7 +1,7 @@
 -- Renews one replica's lease. Returns the time, when something was last lost, and every replica's
 -- id, lease and note. All times are this server's, in milliseconds.
 local meta, leases, notes = unpack(KEYS)
-local replica, lease_ends, note, is_joining, has_loss, patience_ms, format = unpack(ARGV)
+local replica, lease_ends, note, is_joining, has_loss, patience_ms, format, predecessor = unpack(ARGV)
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
@@ -11,10 +11,13 @@ local lost = has_loss == '1' or (ran_out and is_joining == '0')
 redis.call('ZADD', leases, lease_ends, replica)
 redis.call('HSET', notes, replica, note)
 
-for _, dead in ipairs(redis.call('ZRANGEBYSCORE', leases, '-inf', now - patience_ms)) do
-  redis.call('ZREM', leases, dead)
-  redis.call('HDEL', notes, dead)
-  lost = true
+for _, silent in ipairs(redis.call('ZRANGEBYSCORE', leases, '-inf', now)) do
+  local ended = tonumber(redis.call('ZSCORE', leases, silent))
+  if silent == predecessor or ended <= now - patience_ms then
+    redis.call('ZREM', leases, silent)
+    redis.call('HDEL', notes, silent)
+    lost = true
+  end
 end
 
 -- A server at its memory limit may drop records. Not every user is allowed to ask.

@@ -1,14 +1,14 @@
 //! The SQLite file: its format, and what counts as damage.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, params};
 
 use crate::model::Time;
+use crate::store::files::{create_private, with_suffix};
 use crate::store::record::{FORMAT, Row};
 
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"noop");
@@ -51,7 +51,7 @@ impl Database {
     /// Opens or creates the file, and locks it for as long as it is open.
     pub fn open(path: &Path) -> Result<Self, FileError> {
         // SQLite would make the file readable by all. Its log takes the mode of this one.
-        if !path.exists() {
+        if !path.try_exists()? {
             create_private(path)?;
         }
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -168,16 +168,6 @@ pub fn set_aside(path: &Path, now: Time) -> io::Result<PathBuf> {
     }
     fs::rename(path, &aside)?;
     Ok(aside)
-}
-
-pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-pub fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(false).mode(0o600).open(path)
 }
 
 impl From<io::Error> for FileError {

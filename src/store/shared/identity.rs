@@ -1,0 +1,39 @@
+//! A replica's id, and that of the process that had its state directory before it.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::link::LEASE;
+use crate::store::files::create_private;
+
+const FILE_NAME: &str = "replica.id";
+
+/// By then a dead predecessor's lease has ended. One that is still live belongs to a replica
+/// whose state directory was copied.
+const SUCCESSION: Duration = LEASE.saturating_mul(2);
+
+pub struct Identity {
+    pub id: String,
+    predecessor: String,
+    first_renewal: Option<Instant>,
+}
+
+impl Identity {
+    /// Without the file, the others only wait longer after a crash, so its errors are ignored.
+    pub fn succeed(state_dir: &Path) -> Result<Self, getrandom::Error> {
+        let (path, id) = (state_dir.join(FILE_NAME), format!("{:016x}", getrandom::u64()?));
+        let predecessor = fs::read_to_string(&path).unwrap_or_default();
+        create_private(&path).and_then(|mut file| file.write_all(id.as_bytes())).ok();
+        Ok(Self { id, predecessor, first_renewal: None })
+    }
+
+    /// The replica that is known to be dead once its lease has ended, or an empty string.
+    pub fn predecessor(&mut self, now: Instant) -> &str {
+        let is_recent = now < *self.first_renewal.get_or_insert(now) + SUCCESSION;
+        if is_recent { &self.predecessor } else { "" }
+    }
+}
