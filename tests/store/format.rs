@@ -1,0 +1,130 @@
+//! A file of format 1, as a real gate left it, must stay readable.
+//!
+//! To write it again before the format is released:
+//! `NOOPGATE_WRITE_FIXTURE=1 cargo test --test store format`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use noopgate::gate::budgets::Throttle;
+use noopgate::gate::guards::OrderKind;
+use noopgate::guard::{Order, Signature};
+use noopgate::model::{Clock, IncidentKind, Time};
+use noopgate::store::{FILE_NAME, Store};
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::support::{Pair, Rig, START, ok, request, verdicts};
+
+const FIXTURE: &str = "tests/store/format-1";
+const FILES: [&str; 2] = [FILE_NAME, "state.db.clean"];
+
+const CLUSTER: &str = "https://container.googleapis.com/v1/projects/p/locations/z-a/clusters/c";
+const ZONE: &str = "https://compute.googleapis.com/compute/v1/projects/p/zones/z-a";
+const DAY: Duration = Duration::from_hours(24);
+
+async fn open(folder: &Path, at: Time) -> Rig {
+    let clock = Clock::starting_at(at);
+    let store = Store::open(&folder.join(FILE_NAME), clock.clone()).await.unwrap();
+    Rig::on_store("", clock, store).await
+}
+
+async fn close(rig: Rig) {
+    rig.gate.shared.reporter.flush().await;
+    rig.gate.shared.store.close().await;
+}
+
+fn pool_loop() -> (Pair, Pair) {
+    let pool = json!({
+        "name": "web", "status": "RUNNING", "version": "1.33.5-gke.100", "initialNodeCount": 3,
+        "locations": ["z-a"], "config": { "machineType": "e2-small", "imageType": "COS_CONTAINERD" },
+    });
+    let update = json!({ "imageType": "cos_containerd" });
+    let done = json!({ "name": "operation-1", "status": "DONE" });
+    (
+        (request(&format!("GET {CLUSTER}/nodePools"), ""), ok(json!({ "nodePools": [pool] }))),
+        (request(&format!("PUT {CLUSTER}/nodePools/web"), update), ok(done)),
+    )
+}
+
+async fn read_machines(rig: &Rig) {
+    let machine = json!({ "name": "vm", "status": "RUNNING", "labels": { "cluster": "c" } });
+    rig.exchange(request(&format!("GET {ZONE}/instances/vm"), ""), ok(machine)).await;
+    let group = json!({ "name": "grp", "targetSize": 3 });
+    rig.exchange(request(&format!("GET {ZONE}/instanceGroupManagers/grp"), ""), ok(group)).await;
+}
+
+async fn delete_pool(rig: &Rig) -> String {
+    let delete = request(&format!("DELETE {CLUSTER}/nodePools/web"), "");
+    rig.exchange(delete, ok("{}")).await.verdict().into()
+}
+
+/// Leaves records in every table that a single process has.
+async fn live_a_little(folder: &Path) {
+    let rig = open(folder, START).await;
+    let (gate, (read, write)) = (&rig.gate, pool_loop());
+    read_machines(&rig).await;
+    rig.repeat(8, &read, &write).await;
+    let id = rig.finding(IncidentKind::NoopLoop).id;
+    gate.shared.reporter.silence(&id, DAY, "admin", Some("known".into())).await.unwrap();
+
+    let (until, by) = (START + DAY, "admin".to_owned());
+    let throttle = Throttle { until, by: by.clone(), ..Throttle::default() };
+    gate.shared
+        .store
+        .update("noisy", |kept: &mut Throttle| kept.clone_from(&throttle))
+        .await
+        .unwrap();
+    let signature = Signature { by, reason: Some("upgrade".into()), at: gate.shared.clock.now() };
+    let freeze = Order { cluster: "c".into(), resource: None, guard: None, until, signature };
+    gate.guards.order(OrderKind::Freeze, freeze).await.unwrap();
+    assert_eq!(delete_pool(&rig).await, "held");
+    close(rig).await;
+}
+
+/// Each record's table and id.
+fn records(folder: &Path) -> Vec<(String, String)> {
+    let database = rusqlite::Connection::open(folder.join(FILE_NAME)).unwrap();
+    let mut select = database.prepare("SELECT kind, id FROM records").unwrap();
+    select.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect()
+}
+
+fn tables(folder: &Path) -> BTreeSet<String> {
+    records(folder).into_iter().map(|(table, _)| table).collect()
+}
+
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for name in FILES {
+        fs::copy(from.join(name), to.join(name)).unwrap();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_of_format_1_still_proves_holds_and_tells() {
+    let (today, old) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    live_a_little(today.path()).await;
+    if std::env::var_os("NOOPGATE_WRITE_FIXTURE").is_some() {
+        copy(today.path(), FIXTURE.as_ref());
+    }
+    copy(FIXTURE.as_ref(), old.path());
+    let saved = records(old.path());
+    assert_eq!(tables(old.path()), tables(today.path()));
+    assert_eq!(tables(old.path()).len(), 12, "{saved:#?}");
+
+    let rig = open(old.path(), START + Duration::from_secs(600)).await;
+    let (shared, (read, write)) = (&rig.gate.shared, pool_loop());
+    assert_eq!(rig.findings(IncidentKind::NoopLoop).len(), 1);
+    assert_eq!(verdicts(&rig.repeat(1, &read, &write).await), ["suppressed"]);
+    assert_eq!(delete_pool(&rig).await, "held");
+    assert_eq!(shared.store.list::<Throttle>("").await.unwrap()[0].1.by, "admin");
+    read_machines(&rig).await;
+    shared.reporter.flush().await;
+
+    // Every record has now been used, and one that did not decode would count as forgotten.
+    let lost: Vec<_> =
+        saved.iter().filter(|(_, id)| shared.store.forgotten_at(id) > Time(0)).collect();
+    assert!(lost.is_empty() && shared.store.health().set_aside.is_none(), "{lost:?}");
+}
