@@ -14,7 +14,7 @@ from requests.adapters import HTTPAdapter
 
 from rig.authority import Authority
 from rig.cloud import Cloud
-from rig.programs import BINARY, Command, Daemon, free_port, listens, run
+from rig.programs import BINARY, Command, Daemon, free_port, run
 
 QUICK_LOOPS = "loops: { settle: 100ms, linger: 300ms, pace: { max_delay: 100ms } }\n"
 """A policy under which a loop is proven within a second."""
@@ -48,8 +48,10 @@ class Server(Daemon):
 
     def start(self) -> None:
         """Also starts it again after `stop` or `kill`, with the same ports and state."""
+        advertised = self.state_dir / "admin.url"
+        advertised.unlink(missing_ok=True)
         super().start()
-        self.wait_until(lambda: listens(self.port) and listens(self.admin_port))
+        self.wait_until(advertised.exists)
 
     @property
     def token(self) -> str:

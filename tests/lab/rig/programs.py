@@ -33,7 +33,7 @@ def installed(path: str) -> Path:
 
 def on_path(name: str) -> Path:
     """A program of the system. A missing one fails the test."""
-    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    found = shutil.which(name)
     if found is None:
         pytest.fail(f"{name} is missing: install it from your system's packages", pytrace=False)
     return Path(found)

@@ -22,6 +22,7 @@ enum Source {
     },
     /// Unpacked, so it needs no root. Debian keeps only the current version, so there is no pin.
     Debian(&'static str),
+    BenchmarkPeers,
     /// Needs the system's libraries, so the user installs it.
     System(&'static str),
 }
@@ -39,7 +40,7 @@ pub const PROGRAMS: &[Program] = &[
     Program { fixtures: &["prometheus", "promtool"], source: Source::Debian("prometheus") },
     Program { fixtures: &["libfaketime"], source: Source::Debian("libfaketime") },
     Program { fixtures: &["chromium"], source: Source::System("chromium") },
-    Program { fixtures: &["squid"], source: Source::System("squid") },
+    Program { fixtures: &["squid"], source: Source::BenchmarkPeers },
 ];
 
 const fn conda(
@@ -62,10 +63,10 @@ impl Program {
                 names.any(|name| name.to_string_lossy().starts_with(&record))
             }
             Source::Debian(name) => lab.join("deb/usr/share/doc").join(name).exists(),
+            Source::BenchmarkPeers => lab.join("peers/usr/sbin/squid").exists(),
             Source::System(name) => {
                 let path = env::var_os("PATH").unwrap_or_default();
-                let mut folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
-                folders.any(|folder| folder.join(name).exists())
+                env::split_paths(&path).any(|folder| folder.join(name).exists())
             }
         }
     }
@@ -88,6 +89,8 @@ impl Program {
                     || format!("without apt, unpack Debian's {name} in {}/deb", lab.display()),
                 )
             }
+            Source::BenchmarkPeers => crate::bench::unpack_peers(&lab.join("peers"))
+                .context("Squid comes from Debian, through apt"),
             Source::System(name) => anyhow::bail!("install {name} from your system's packages"),
         }
     }
