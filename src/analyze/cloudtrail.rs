@@ -72,7 +72,8 @@ fn judged(
     let Some(operation) = entry.and_then(|entry| entry.operations.get(name)) else {
         return Some(literal);
     };
-    let Sorted { body, parameters, mut others } = sort_members(operation, name, request);
+    let Sorted { body, parameters, mut others } =
+        sort_members(operation, service == "ec2", name, request);
     let url = format!("https://{service}.{region}.amazonaws.com/");
     let head = http::Request::post(url).header("x-amz-target", format!("log.{name}"));
     let rebuilt = Rebuilt::new(head, Value::Object(body).to_string());
@@ -108,11 +109,9 @@ struct Sorted {
     others: Map<String, Value>,
 }
 
-fn sort_members(operation: &Operation, name: &str, mut request: Value) -> Sorted {
+fn sort_members(operation: &Operation, is_ec2: bool, name: &str, mut request: Value) -> Sorted {
     // Some of EC2's records wrap the request.
-    if let Some(inner) =
-        request.get_mut(format!("{name}Request")).filter(|_| operation.routes.is_empty())
-    {
+    if let Some(inner) = request.get_mut(format!("{name}Request")).filter(|_| is_ec2) {
         request = inner.take();
     }
     let paths = (operation
@@ -139,13 +138,13 @@ fn sort_members(operation: &Operation, name: &str, mut request: Value) -> Sorted
                 sorted.parameters.insert(known[1..].into(), value)
             }
             Some(known) if known.starts_with(char::is_uppercase) => {
-                sorted.body.insert((*known).into(), capitalized(value))
+                sorted.body.insert((*known).into(), capitalized(value, is_ec2))
             }
             Some(known) => sorted.body.insert((*known).into(), value),
             None if logged == "Host" => None,
             // The dialect may reshape these, as it does SNS's `AttributeName`.
             None if operation.routes.is_empty() => {
-                sorted.body.insert(capital(&logged), capitalized(value))
+                sorted.body.insert(capital(&logged), capitalized(value, is_ec2))
             }
             None => sorted.others.insert(logged, value),
         };
@@ -176,13 +175,17 @@ fn capital(name: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-fn capitalized(value: Value) -> Value {
+/// The catalog has the items of EC2's lists as its answers spell them, which is how they are logged.
+fn capitalized(value: Value, is_ec2: bool) -> Value {
     match value {
-        Value::Object(members) => {
-            members.into_iter().map(|(name, value)| (capital(&name), capitalized(value))).collect()
+        Value::Object(members) => members
+            .into_iter()
+            .map(|(name, value)| (capital(&name), capitalized(value, is_ec2)))
+            .collect(),
+        Value::Array(items) if !is_ec2 => {
+            items.into_iter().map(|item| capitalized(item, false)).collect()
         }
-        Value::Array(items) => items.into_iter().map(capitalized).collect(),
-        scalar => scalar,
+        other => other,
     }
 }
 

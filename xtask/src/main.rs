@@ -1,6 +1,7 @@
 //! The project's own tasks.
 
 mod bench;
+mod bench_analyze;
 mod catalog;
 mod lab;
 
@@ -15,6 +16,8 @@ enum Task {
     Lab(lab::Args),
     /// Measure CPU per request beside Squid and HAProxy
     Bench(bench::Args),
+    /// Time `noopgate analyze` beside jq
+    BenchAnalyze(bench_analyze::Args),
     /// Generate the catalog from the published API models
     Catalog(catalog::Args),
 }
@@ -23,6 +26,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Lab(args) => lab::run(args),
         Task::Bench(args) => bench::run(args),
+        Task::BenchAnalyze(args) => bench_analyze::run(args),
         Task::Catalog(args) => catalog::run(args),
     }
 }
