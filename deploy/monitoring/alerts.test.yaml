@@ -167,6 +167,24 @@ tests:
               description: It runs on the last good one, and would not start with this one.
               runbook_url: docs/runbook.md#noopgatepolicystale
 
+  - name: lasting doubt alerts, unless a lost store explains it
+    interval: 1m
+    input_series:
+      - { series: 'noopgate_store_in_doubt{instance="a"}', values: 1x15 }
+      - { series: 'noopgate_store_available{instance="a"}', values: 1x15 }
+      - { series: 'noopgate_store_in_doubt{instance="b"}', values: 1x15 }
+      - { series: 'noopgate_store_available{instance="b"}', values: 0x15 }
+    alert_rule_test:
+      - { alertname: NoopgateSuppressionPaused, eval_time: 9m }
+      - alertname: NoopgateSuppressionPaused
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: a suppresses nothing, since it doubts another replica
+              description: A replica keeps crashing, is cut off, or has another key or clock.
+              runbook_url: docs/runbook.md#noopgatesuppressionpaused
+
   - name: notifications alert when they keep failing, and not for one retry
     interval: 1m
     input_series:

@@ -99,6 +99,15 @@ groups:
           description: Known holds stay, but loops may reach the cloud again.
           runbook_url: docs/runbook.md#noopgatestoreunavailable
 
+      - alert: NoopgateSuppressionPaused
+        expr: noopgate_store_in_doubt == 1 and noopgate_store_available == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} suppresses nothing, since it doubts another replica"
+          description: A replica keeps crashing, is cut off, or has another key or clock.
+          runbook_url: docs/runbook.md#noopgatesuppressionpaused
+
       - alert: NoopgatePolicyStale
         expr: noopgate_policy_stale == 1
         for: 5m

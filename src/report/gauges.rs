@@ -46,6 +46,8 @@ impl Collector for Gauges {
         let alone = |value: u64| [(NO_LABELS, ConstGauge::new(value))];
         let help = "1 while the store saves what it is given.";
         encode_family(&mut encoder, "store_available", help, alone(store.available.into()))?;
+        let help = "1 while suppression is paused, since a replica may have written unseen.";
+        encode_family(&mut encoder, "store_in_doubt", help, alone(store.in_doubt.into()))?;
         let help = "The memory that the store's records take.";
         encode_family(&mut encoder, "store_bytes", help, alone(store.bytes as u64))?;
         let help = "Records in the store.";

@@ -20,6 +20,7 @@ use jiff::Timestamp;
 use super::{Admin, ApiError, Caller, access};
 use crate::policy::Mode;
 use crate::report::words;
+use crate::store::Health;
 
 pub fn routes(admin: &Admin) -> Router<Admin> {
     let asset = |kind, body: &'static str| get(([(CONTENT_TYPE, kind)], body));
@@ -56,7 +57,7 @@ struct Frame {
     now: Timestamp,
     user: Option<Caller>,
     mode: Mode,
-    store_is_available: bool,
+    store: Health,
 }
 
 impl FromRequestParts<Admin> for Frame {
@@ -68,7 +69,7 @@ impl FromRequestParts<Admin> for Frame {
             now: admin.gate.shared.clock.now().timestamp(),
             user: parts.extensions.get().cloned(),
             mode: admin.gate.policy().mode,
-            store_is_available: admin.gate.shared.store.health().available,
+            store: admin.gate.shared.store.health(),
         })
     }
 }
