@@ -165,6 +165,24 @@ async fn a_changed_byte_is_noticed_and_sound_holds_are_rescued() {
 }
 
 #[tokio::test]
+async fn damage_that_only_a_write_meets_is_mended_at_the_next_start() {
+    const INDEX_PAGE: std::ops::Range<usize> = 2 * 4096..3 * 4096;
+    let disk = Disk::used().await;
+    let mut bytes = fs::read(&disk.file).unwrap();
+    bytes[INDEX_PAGE].fill(0xA5);
+    fs::write(&disk.file, bytes).unwrap();
+    let store = disk.open().await;
+    assert_eq!(bump::<HOLD>(&store, "a").await, 2);
+    assert!(!store.health().available);
+    store.close().await;
+
+    let store = disk.open().await;
+    assert!(store.health().set_aside.is_some() && store.contains::<Hold>("a"));
+    bump::<HOLD>(&store, "a").await;
+    assert!(store.health().available);
+}
+
+#[tokio::test]
 async fn a_record_that_no_longer_decodes_is_forgotten() {
     #[derive(Clone, Default, Serialize, Deserialize)]
     struct Reshaped(bool);

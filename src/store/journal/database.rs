@@ -94,6 +94,12 @@ impl Database {
         }
     }
 
+    /// Goes through every page, also those that only a write would need.
+    pub fn check(&self) -> Result<(), FileError> {
+        let found: String = self.0.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        if found == "ok" { Ok(()) } else { Err(FileError::Damaged(found)) }
+    }
+
     /// Saves and deletes in one transaction, which touches the disk only if something differs.
     pub fn write(
         &mut self,

@@ -59,6 +59,10 @@ fn load(path: &Path, memory: &Memory) -> Result<(Database, Time), FileError> {
             restored = Err(FileError::Damaged(error.to_string()));
         }
     })?;
+    // A run that met damage while writing has left no mark.
+    if !CleanMark::path(path).exists() {
+        database.check()?;
+    }
     let saved_at = database.saved_at()?;
     restored.map(|()| (database, saved_at))
 }

@@ -105,6 +105,8 @@ impl Membership {
         let mut valkey = self.replica.connect().await?;
         let (seconds, micros): (i64, i64) = redis::cmd("TIME").query_async(&mut valkey).await?;
         self.replica.has_offers.store(true, Relaxed);
+        // The old lease has ended, but the clock of a server that has taken over may disagree.
+        self.replica.has_loss.fetch_or(!self.is_joining, Relaxed);
         self.replica.link.raise(valkey.clone());
         Ok(Session { valkey, server_time: (Instant::now(), seconds * 1000 + micros / 1000) })
     }
