@@ -118,13 +118,16 @@ impl Manifest {
         let available = count(&["/status/availableReplicas", "/status/readyReplicas"]);
         let unavailable = count(&["/status/unavailableReplicas"]).unwrap_or(0);
         let wanted = count(&["/spec/replicas"]).unwrap_or(machines);
+        let available = available.unwrap_or(machines.saturating_sub(unavailable));
+        let outdated = current.map_or(machines > wanted, |current| current < machines);
+        let short = available < wanted && machines > 0;
         Deployment {
             generation,
             // A new one has no machines to replace, observed or not.
             unobserved: generation > count(&["/status/observedGeneration"]).unwrap_or(1),
-            outdated: current.unwrap_or(0) < machines,
-            short: available.unwrap_or(machines.saturating_sub(unavailable)) < wanted
-                && machines > 0,
+            outdated,
+            short,
+            broken: short && (outdated || available <= wanted / 2),
         }
     }
 

@@ -45,7 +45,11 @@ pub enum Ending {
 
 impl Cluster {
     pub fn expires_at(&self) -> Option<Time> {
-        self.holds.is_empty().then_some(self.expires)
+        self.holds.is_empty().then_some(if self.is_blank() { Time(0) } else { self.expires })
+    }
+
+    fn is_blank(&self) -> bool {
+        self.pools.is_empty() && self.machine_deletes.is_empty() && self.slots.is_empty()
     }
 
     pub fn weight(&self) -> usize {
@@ -117,7 +121,7 @@ impl Cluster {
 
     /// Drops what no rule will ask for again. It changes nothing on most calls.
     pub fn tidy(&mut self, policy: &GuardPolicy, now: Time) {
-        if self.expires.since(now) < RETENTION / 2 {
+        if !self.is_blank() && self.expires.since(now) < RETENTION / 2 {
             self.expires = now + RETENTION;
         }
         if !self.holds.values().any(Hold::awaits_capacity) {
@@ -175,6 +179,7 @@ impl Cluster {
             }
             _ => {}
         }
+        self.tidy(policy, now);
     }
 
     /// Confirms or takes back what [`Cluster::submit`] recorded at `began`.

@@ -24,6 +24,8 @@ pub struct Deployment {
     pub outdated: bool,
     /// It has fewer available machines than it should.
     pub short: bool,
+    /// It is short in the middle of a rollout, or has lost half of its machines.
+    pub broken: bool,
 }
 
 /// A deployment's request to roll.
@@ -54,17 +56,12 @@ impl Turn {
         Slot { at: now, after: self.own.generation }
     }
 
-    /// Whether the deployment is rolling already, so that a further update starts nothing new.
+    /// Whether the deployment is rolling already or is broken, so that an update is a repair.
     pub(super) fn is_taken(&self, cluster: &Cluster, name: &str, now: Time) -> bool {
         let just_admitted = cluster.slots.get(name).is_some_and(|slot| {
             slot.is_held(now) && (self.own.unobserved || self.own.generation <= slot.after)
         });
-        self.own.outdated || just_admitted
-    }
-
-    /// Its rollout has cost it capacity. A freeze does not stand in the way of mending that.
-    pub(super) fn is_urgent(&self) -> bool {
-        self.own.outdated && self.own.short
+        self.own.outdated || self.own.broken || just_admitted
     }
 
     /// The other deployments that are rolling, or were admitted to.

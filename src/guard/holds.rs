@@ -200,7 +200,8 @@ impl Cluster {
             Change::Edit(edit) => {
                 let mut found = Vec::from_iter(removal::judge_confirmation(edit));
                 found.extend(rollouts::judge_edit(self, name, edit, &guards.rollouts, now));
-                let rolls = !edit.rolled.is_empty() && !edit.turn.iter().any(|it| it.is_urgent());
+                // A freeze does not stand in the way of mending a broken deployment.
+                let rolls = !edit.rolled.is_empty() && !edit.turn.iter().any(|it| it.own.broken);
                 (found, rolls || !edit.removed.is_empty() || !edit.emptied.is_empty())
             }
         }

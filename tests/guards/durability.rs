@@ -3,15 +3,17 @@
 use std::path::Path;
 
 use noopgate::gate::guards::OrderKind;
+use noopgate::guard::Cluster;
 use noopgate::model::Clock;
 use noopgate::model::IncidentKind::HeldChange;
 use noopgate::store::Store;
 use tokio_util::sync::CancellationToken;
 
+use crate::clouds::Machines::Hetzner;
 use crate::clouds::Pools::Gke;
 use crate::clouds::{ALL_MACHINES, node, running};
 use crate::orders::{approve_the_hold, give};
-use crate::support::{Rig, START, wait};
+use crate::support::{Rig, START, answer, wait};
 use crate::{PROTECT, assert_forwarded, assert_held};
 
 /// Dropping it is a crash.
@@ -42,6 +44,21 @@ async fn a_hold_its_approval_and_a_freeze_each_survive_a_crash() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_read_that_shows_nothing_new_leaves_the_durable_records_as_they_are() {
+    let rig = Rig::new("").await;
+    let records = async || rig.gate.shared.store.list::<Cluster>("").await.unwrap();
+    Gke.miss(&rig, "mistyped").await;
+    rig.exchange(Gke.creation("refused"), answer(400, "{}")).await;
+    assert_eq!(records().await, []);
+
+    Gke.read(&rig, "web", running(3)).await;
+    let first = records().await;
+    wait(24 * 3600).await;
+    Gke.read(&rig, "web", running(3)).await;
+    assert_eq!((first.len(), &first), (1, &records().await));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_held_machine_delete_stays_held_when_the_machine_is_forgotten() {
     for cloud in ALL_MACHINES {
         let rig = cloud.running(PROTECT, 2).await;
@@ -54,7 +71,7 @@ async fn a_held_machine_delete_stays_held_when_the_machine_is_forgotten() {
 
 #[tokio::test(start_paused = true)]
 async fn a_lost_incident_is_opened_again_and_ends_when_the_budget_refills() {
-    let cloud = ALL_MACHINES[3];
+    let cloud = Hetzner;
     let before = cloud.running(PROTECT, 2).await;
     cloud.delete(&before, node(1)).await;
     cloud.delete(&before, node(2)).await;

@@ -67,6 +67,14 @@ async fn an_update_that_changes_no_node_takes_no_turn() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn repeating_the_version_beside_another_change_is_no_rollout() {
+    let rig = two_pools(Gke, PROTECT).await;
+    Gke.upgrade(&rig, "a", 34).await;
+    let update = json!({"nodeVersion": "1.33.1-gke.100", "locations": ["r-a", "r-b"]});
+    assert_forwarded(&rig.exchange(Gke.request("PUT", "/b", update), Gke.accepted()).await);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_broken_pool_may_be_repaired_while_another_rolls() {
     for cloud in ALL_POOLS {
         let rig = two_pools(cloud, PROTECT).await;

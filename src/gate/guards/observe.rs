@@ -36,6 +36,10 @@ impl Guards {
         let see = |sighting| self.see(cx, sighting);
         stream::iter(&observation.shown).for_each_concurrent(LOOKUPS_AT_ONCE, see).await;
         for (id, news) in pool_news(observation) {
+            // A mistyped name must not leave a record that is never evicted.
+            if news.shown.is_empty() && !self.shared.store.contains::<Cluster>(&id) {
+                continue;
+            }
             let now = self.shared.clock.now();
             let step = |cluster: &mut Cluster| {
                 for (name, shown) in &news.shown {
@@ -100,7 +104,8 @@ impl Guards {
             store.update(id, |kept: &mut Machine| *kept = machine.clone()).await.ok();
         }
         if machine.dead_since.is_some() {
-            self.see_dead_machine(cx, target, machine);
+            let always_on = Description::flag(&state.facts, "always_on");
+            self.see_dead_machine(cx, target, machine, always_on);
         } else if changed {
             self.close_repair(&target.id);
         }

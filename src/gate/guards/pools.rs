@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use super::records::PoolSettings;
 use super::{Context, Guards};
 use crate::guard::{Change, Cluster, ClusterRef, Description, Group, Proposal, Subject};
-use crate::model::{Hazard, Intent, Kind, State, Target};
+use crate::model::{Hazard, Intent, Kind, Obstacle, State, Target};
 
 /// A pool's cluster is its parent.
 pub(super) fn cluster_of(pool: &Target) -> ClusterRef {
@@ -97,7 +97,9 @@ fn changes_nodes(
         return wanted.version.is_some() && wanted.version != known.version
             || wanted.machine_type.is_some() && wanted.machine_type != known.machine_type;
     }
-    let moving = intent.obstacle.as_ref().is_some_and(|it| it.hazard != Hazard::UnknownField);
-    let unchanged = |state: &State| intent.sets.iter().all(|set| state.satisfies(set));
-    moving || intent.sets.is_empty() || !state.is_some_and(unchanged)
+    let forced = |it: &Obstacle| matches!(it.hazard, Hazard::SideEffect | Hazard::Force);
+    let mut rolling = intent.sets.iter().filter(|set| intent.rolling.contains(&set.field));
+    intent.rolling.is_empty()
+        || intent.obstacle.as_ref().is_some_and(forced)
+        || rolling.any(|set| !state.is_some_and(|state| state.satisfies(set)))
 }

@@ -103,9 +103,11 @@ impl Guards {
         step: impl Fn(&mut Cluster) -> T + Send + Sync,
     ) -> Result<T, StoreError> {
         let rehearse = |cluster: Option<&Cluster>| {
-            let mut copy = cluster?.clone();
+            let blank = Cluster::default();
+            let cluster = cluster.unwrap_or(&blank);
+            let mut copy = cluster.clone();
             let result = step(&mut copy);
-            (cluster == Some(&copy)).then_some(result)
+            (copy == *cluster).then_some(result)
         };
         match self.shared.store.get(id, rehearse).await? {
             Some(result) => Ok(result),

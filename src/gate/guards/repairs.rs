@@ -21,9 +21,16 @@ pub(super) struct DeadMachine {
 }
 
 impl Guards {
-    pub(super) fn see_dead_machine(&self, cx: &Context<'_>, target: &Target, machine: Machine) {
-        // Stopping a machine that belongs to no cluster is an everyday thing.
-        let is_node = machine.cluster(cx.policy).is_some()
+    pub(super) fn see_dead_machine(
+        &self,
+        cx: &Context<'_>,
+        target: &Target,
+        machine: Machine,
+        always_on: bool,
+    ) {
+        // In most clouds, stopping a machine that belongs to no cluster is an everyday thing.
+        let is_node = always_on
+            || machine.cluster(cx.policy).is_some()
             || [Controller::Rancher, Controller::ClusterApi, Controller::Gardener]
                 .contains(&cx.call.controller);
         let fits = || self.dead.len() < MOST_DEAD_MACHINES || self.dead.contains_key(&target.id);

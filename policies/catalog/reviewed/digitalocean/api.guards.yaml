@@ -3,6 +3,8 @@ resources:
   droplet:
     facts:
       name: name
+      # A droplet that is off is still billed, and Rancher marks none as a node.
+      always_on: { or: true }
       phase: { at: status, map: { new: starting, active: running, "off": stopped, archive: leaving } }
       cluster: { at: tags, tag: ["cluster:*", "sigs-k8s-io:capdo:*", "k8s:*"] }
       # A tag here is a bare name, with no value that could hold a secret.

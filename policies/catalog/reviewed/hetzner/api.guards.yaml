@@ -3,6 +3,8 @@ resources:
   server:
     facts:
       name: name
+      # A server that is off is still billed, and Rancher marks none as a node.
+      always_on: { or: true }
       phase:
         at: status
         map: { initializing: starting, starting: starting, running: running, "off": stopped, deleting: leaving }
