@@ -3,12 +3,14 @@
 mod call;
 mod digest;
 mod equivalence;
+mod form;
 mod hazard;
 mod incident;
 mod intent;
 mod node;
 mod outcome;
 mod path;
+mod reader;
 mod shape;
 mod state;
 mod time;
@@ -16,14 +18,16 @@ mod time;
 pub use call::{Call, Client, Controller, Kind, ResourceId, Role, Target, TraceRef, Verdict};
 pub use digest::{Digest, Key};
 pub use equivalence::Equivalence;
+pub use form::{push_text, scalar_text};
 pub use hazard::Hazard;
 pub use incident::{
     Cause, Evidence, Finding, Fix, IncidentId, IncidentKind, Origin, Owner, Relation, Suspect,
 };
 pub use intent::{Assignment, Intent, Obstacle, Reach, Write};
-pub use node::{Node, Reader, push_text, scalar_text};
+pub use node::Node;
 pub use outcome::{CloudError, ErrorClass, OperationStatus, Outcome, Progress, QuotaHint};
 pub use path::FieldPath;
+pub use reader::Reader;
 pub use shape::{Ignored, Pattern, Place, Rule, Shape};
 pub use state::{Coverage, Facts, Health, Listing, Observation, Sighting, State, View};
 pub use time::{Clock, Time};

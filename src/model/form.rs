@@ -1,0 +1,83 @@
+//! Values as bytes, such that only values with the same effect give the same bytes.
+
+use std::io::Write as _;
+
+use serde_json::Value;
+
+use super::equivalence::embedded_json;
+use super::{Equivalence, Place};
+
+impl Place<'_> {
+    /// Appends the bytes that a fingerprint or a state's digest is taken of.
+    ///
+    /// They ignore only key order, ignored fields, the order of sets and the layout of embedded
+    /// JSON. Case, defaults and units are kept: a cloud may tell `false` from "left out".
+    pub fn push_form(self, value: &Value, form: &mut Vec<u8>) {
+        match value {
+            Value::Object(members) => {
+                let mut sorted: Vec<_> = members.iter().collect();
+                sorted.sort_unstable_by_key(|(name, _)| *name);
+                form.push(b'{');
+                for (name, member) in sorted {
+                    let place = self.member(name);
+                    if place.ignored().is_none() {
+                        form.push(b':');
+                        push_text(form, name);
+                        place.push_form(member, form);
+                    }
+                }
+                form.push(b'}');
+            }
+            Value::Array(items) => {
+                form.push(b'[');
+                if self.has(Equivalence::Set) {
+                    let mut forms = vec![Vec::new(); items.len()];
+                    for (item, form) in items.iter().zip(&mut forms) {
+                        self.item().push_form(item, form);
+                    }
+                    forms.sort_unstable();
+                    form.extend(forms.concat());
+                } else {
+                    items.iter().for_each(|item| self.item().push_form(item, form));
+                }
+                form.push(b']');
+            }
+            _ => match self.embedded().and_then(|p| Some((p, embedded_json(value.as_str()?)?))) {
+                Some((inner, document)) => {
+                    form.push(b'j');
+                    inner.push_form(&document, form);
+                }
+                None => push_scalar(form, value),
+            },
+        }
+    }
+}
+
+/// A string without its quotes; anything else as JSON.
+pub fn scalar_text(value: &Value) -> std::borrow::Cow<'_, str> {
+    match value {
+        Value::String(text) => text.into(),
+        other => other.to_string().into(),
+    }
+}
+
+/// Appends text with its length, so that no two sequences of texts give the same bytes.
+pub fn push_text(bytes: &mut Vec<u8>, text: &str) {
+    bytes.extend((text.len() as u32).to_le_bytes());
+    bytes.extend(text.as_bytes());
+}
+
+pub(super) fn push_scalar(bytes: &mut Vec<u8>, value: &Value) {
+    // Writing to a vector cannot fail.
+    let _ = match value {
+        Value::String(text) => {
+            bytes.push(b'"');
+            return push_text(bytes, text);
+        }
+        // Rust prints the float 1.0 as 1, which is the same JSON number.
+        Value::Number(number) if number.is_f64() => {
+            write!(bytes, "#{};", number.as_f64().unwrap_or_default())
+        }
+        other => write!(bytes, "#{other};"),
+    };
+}
