@@ -66,7 +66,17 @@ impl Case<'_> {
                 "Each request has the same body as last time, with no read to check it by.".into()
             }
         };
-        explained(opening, suspects)
+        match suspects.first() {
+            Some(guess) if proof.fit == Fit::Satisfied && guess.relation == Relation::OnlyRead => {
+                let summary = format!(
+                    "{opening} The cause is not on the wire. The candidates are the fields that \
+                     are read but not sent, such as `{}`.",
+                    guess.field
+                );
+                summarised(summary, suspects)
+            }
+            _ => explained(opening, suspects),
+        }
     }
 
     fn cause_of_failure(&self, failure: &Failure) -> Cause {

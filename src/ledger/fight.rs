@@ -17,12 +17,15 @@ const LONGEST_PAIR: Duration = Duration::from_secs(300);
 
 /// How the fields that a write sets have moved since it was last sent.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Trend {
     /// Hashes of their values: as last read, and as read before that write. Zero is unknown.
     read: u64,
     before: u64,
     followed: bool,
     undone: bool,
+    /// A field that no read shows exactly as written has, at any time, moved and moved back.
+    wavered: bool,
 }
 
 impl Trend {
@@ -32,7 +35,7 @@ impl Trend {
     }
 
     pub fn restart(&mut self) {
-        *self = Self { read: self.read, before: self.read, followed: false, undone: false };
+        *self = Self { before: self.read, followed: false, undone: false, ..*self };
     }
 }
 
@@ -63,7 +66,7 @@ pub enum Opponent {
 }
 
 impl Contest {
-    pub(super) fn is_fight(&self) -> bool {
+    fn is_fight(&self) -> bool {
         self.swings >= SWINGS_OF_A_FIGHT
     }
 }
@@ -102,10 +105,17 @@ impl Track {
             self.repeats = 0;
         }
         // A write that never quite holds is undone when its fields go back to where they were.
-        self.trend.undone |= lost || (moved && !all_hold && read == self.trend.before);
+        let wavered = moved && !lost && !all_hold && read == self.trend.before;
+        self.trend.wavered |= wavered;
+        self.trend.undone |= lost || wavered;
         if changed || self.trend.read == 0 {
             self.trend.read = read;
         }
+    }
+
+    /// Whether somebody keeps reverting part of a value that never holds as a whole.
+    pub(super) fn is_partly_reverted(&self) -> bool {
+        self.trend.wavered && self.contest.as_deref().is_some_and(Contest::is_fight)
     }
 
     /// The resource has been found gone.

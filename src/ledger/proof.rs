@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::sight::Sight;
 use super::track::{Acceptance, Track};
-use super::{Attempt, Contest, Ledger, Surroundings};
+use super::{Attempt, Ledger, Surroundings};
 use crate::model::{Assignment, Health, Intent, Reach, Time, TraceRef};
 use crate::policy::OnIgnored;
 
@@ -217,7 +217,7 @@ fn fit(track: &Track, sight: &Sight, intent: &Intent) -> Fit {
         |set: &Assignment| track.fields.iter().any(|field| field.path == set.field && !field.seen);
     if unmet.peek().is_none() {
         Fit::Satisfied
-    } else if !track.contest.as_deref().is_some_and(Contest::is_fight) && unmet.all(never_seen) {
+    } else if !track.is_partly_reverted() && unmet.all(never_seen) {
         Fit::Ignored
     } else {
         Fit::Undone

@@ -79,6 +79,30 @@ async fn one_that_a_rival_undoes_between_reads_is_never_taken_for_ignored() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn repairs_of_its_other_fields_do_not_bar_it() {
+    let world = dropping_labels(OPTED_IN).await;
+    let body = json!({"labels": {"labels": {"team": "a"}}, "imageType": "COS_CONTAINERD"});
+    for _ in 0..4 {
+        world.gke().pool["config"]["imageType"] = json!("UBUNTU");
+        assert_eq!(world.passes(4, &body).await, [F, F, F, S]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_whose_part_keeps_being_reverted_is_a_fight_though_it_never_holds_whole() {
+    let world = dropping_labels(OPTED_IN).await;
+    for _ in 0..4 {
+        world.gke().pool["config"]["labels"] = json!({"goog": "x"});
+        world.passes(1, &team()).await;
+        world.gke().pool["config"]["labels"] = json!({"goog": "x", "team": "a"});
+        world.get(POOL).await;
+    }
+    world.rig.finding(IncidentKind::Fight);
+    world.gke().pool["config"]["labels"] = json!({"goog": "x"});
+    assert_eq!(world.passes(6, &team()).await, [F; 6]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn its_probes_are_at_most_an_hour_apart() {
     let world = dropping_labels(OPTED_IN).await;
     let mut forwarded_at = Vec::new();
