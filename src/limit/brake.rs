@@ -12,6 +12,7 @@ use crate::model::Time;
 pub(super) const HEADROOM: f64 = 0.98;
 /// How far a cut goes below what the cloud accepted.
 const CUT: f64 = 0.96;
+const WORTH_ANOTHER_TRIAL: f64 = 1.1;
 /// Calls per second. A lower rate would refuse a lone caller, and hide the cloud's recovery.
 const FLOOR: f64 = 1.0;
 
@@ -48,6 +49,7 @@ pub(super) struct Brake {
     pressed_at: Time,
     paused_until: Time,
     epoch: Epoch,
+    trial: Option<Trial>,
     /// The first few that differ.
     refusals: Vec<Refusal>,
 }
@@ -60,6 +62,15 @@ struct Epoch {
     throttled: f64,
 }
 
+/// The latest epoch that ended in a rise, with the terms that it started from.
+#[derive(Debug)]
+struct Trial {
+    began: Time,
+    accepted: f64,
+    safe: f64,
+    hold: Duration,
+}
+
 impl Brake {
     pub fn new(safe: f64, now: Time) -> Self {
         Self {
@@ -69,6 +80,7 @@ impl Brake {
             pressed_at: now,
             paused_until: Time::default(),
             epoch: Epoch { began: now, sent: 0.0, throttled: 0.0 },
+            trial: None,
             refusals: Vec::new(),
         }
     }
@@ -139,17 +151,28 @@ impl Brake {
         let accepted = sent - throttled;
         let floor = FLOOR.min(self.safe);
         if self.is_rising(now) {
-            let refill = accepted / now.since(began).as_secs_f64() * HEADROOM;
-            let found_room = refill > self.safe * 1.1;
-            self.hold = if found_room { SHORTEST_HOLD } else { LONGEST_HOLD.min(self.hold * 4) };
-            self.safe = self.safe.max(refill);
+            self.trial = Some(Trial { began, accepted, safe: self.safe, hold: self.hold });
+            self.judge_trial(now);
+            self.dip = self.safe;
         } else if may_cut && accepted < 1.0 {
-            // A spent window or an outage says nothing about the rate.
+            // A cloud that counts by the minute accepts nothing until the minute is over, so what
+            // it accepted in the trial has to last for this time too.
+            self.judge_trial(now);
             self.dip = (self.dip / 4.0).max(floor);
-            return;
         } else if may_cut {
+            self.trial = None;
             self.safe = (self.safe * accepted / sent * CUT).max(floor);
+            self.dip = self.safe;
         }
-        self.dip = self.safe;
+    }
+
+    fn judge_trial(&mut self, now: Time) {
+        let Some(trial) = &self.trial else { return };
+        let refill = trial.accepted / now.since(trial.began).as_secs_f64() * HEADROOM;
+        self.safe = trial.safe.max(refill);
+        self.hold = match refill > trial.safe * WORTH_ANOTHER_TRIAL {
+            true => SHORTEST_HOLD,
+            false => LONGEST_HOLD.min(trial.hold.max(FIRST_HOLD) * 4),
+        };
     }
 }

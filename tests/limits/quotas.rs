@@ -1,10 +1,14 @@
 //! The clouds' own quotas: slowing down and recovering.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use noopgate::model::IncidentKind;
+use serde_json::json;
+use tokio::time::Instant;
 
-use crate::support::{Cloud, ok, request, wait};
+use crate::support::{Cloud, answer, ok, request, wait};
 use crate::world::{
     Caller, Quota, arm, gate, generous, list_machines, paced, read_disk, throttle_answer,
 };
@@ -101,6 +105,32 @@ async fn an_unpublished_quota_is_learnt() {
     tokio::join!(storm.run(&rig, &cloud, 90), quiet.run(&rig, &cloud, 90));
     let (accepted, throttled) = quota.counts();
     assert!(throttled < 80 && accepted > 8 * 90 * 9 / 10, "{accepted} and {throttled}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_quota_that_is_counted_by_the_minute_is_kept_and_used() {
+    let (rig, began) = (gate("").await, Instant::now());
+    let (mut by_minute, throttled) = ([0; 6], Arc::new(AtomicUsize::new(0)));
+    let count = throttled.clone();
+    let cloud = Cloud::new(move |_| {
+        let calls = &mut by_minute[began.elapsed().as_secs() as usize / 60];
+        *calls += 1;
+        if *calls <= 1500 {
+            return ok("{}");
+        }
+        count.fetch_add(1, Relaxed);
+        let errors = [json!({"domain": "usageLimits", "reason": "rateLimitExceeded"})];
+        answer(403, json!({"error": {"code": 403, "message": "Quota exceeded", "errors": errors}}))
+    });
+    let request = |number| {
+        let networks = "https://compute.googleapis.com/compute/v1/projects/p/global/networks";
+        request(&format!("GET {networks}/n{number}"), "")
+    };
+    let seen = Caller { name: "storm", per_second: 75.0, request }.run(&rig, &cloud, 295).await;
+    let throttled = throttled.load(Relaxed);
+    println!("by the minute: {} accepted of 7500, {throttled} throttled", seen.succeeded);
+    let without_noopgate = 75 * 295 - 7500;
+    assert!(seen.succeeded >= 7500 * 9 / 10 && throttled * 50 < without_noopgate);
 }
 
 #[tokio::test(start_paused = true)]
