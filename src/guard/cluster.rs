@@ -43,6 +43,12 @@ pub enum Ending {
     Unknown,
 }
 
+impl Ending {
+    pub fn is_accepted(self) -> bool {
+        matches!(self, Self::Done | Self::Started)
+    }
+}
+
 impl Cluster {
     pub fn expires_at(&self) -> Option<Time> {
         self.holds.is_empty().then_some(if self.is_blank() { Time(0) } else { self.expires })
@@ -203,8 +209,10 @@ impl Cluster {
                 if let Some(roll) = &mut pool.roll {
                     roll.answered = true;
                 }
-                if let Some(nodes) = wanted.nodes_per_zone.filter(|_| ending != Ending::Unknown) {
-                    pool.resize(nodes, now);
+                if let Some(nodes) = wanted.nodes_per_zone
+                    && ending.is_accepted()
+                    && pool.resize(nodes, now)
+                {
                     // The new nodes count only once a read shows the pool at rest again.
                     pool.shown.iter_mut().for_each(|shown| shown.phase = Some(Phase::Busy));
                 }

@@ -132,11 +132,14 @@ impl Pool {
         self.shown = Some(shown);
     }
 
-    pub fn resize(&mut self, nodes_per_zone: u64, now: Time) {
-        if self.resized.as_ref().is_none_or(|last| last.nodes_per_zone != nodes_per_zone) {
+    /// False if it was last resized to the same.
+    pub fn resize(&mut self, nodes_per_zone: u64, now: Time) -> bool {
+        let is_new = self.resized.as_ref().is_none_or(|last| last.nodes_per_zone != nodes_per_zone);
+        if is_new {
             self.resized = Some(Resize { at: now, nodes_per_zone });
             self.live.clear();
         }
+        is_new
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &str> {

@@ -1,9 +1,12 @@
 use futures_util::future::join_all;
+use noopgate::gate::guards::OrderKind;
 use noopgate::model::IncidentKind::RiskyChange;
+use noopgate::model::Verdict;
 use serde_json::json;
 
 use crate::clouds::Pools::{Aks, Gke};
 use crate::clouds::{ALL_POOLS, GKE, Pool, Pools, Status, running};
+use crate::orders::give;
 use crate::support::{Rig, answer, request};
 use crate::{PROTECT, assert_forwarded, assert_held};
 
@@ -72,6 +75,24 @@ async fn repeating_the_version_beside_another_change_is_no_rollout() {
     Gke.upgrade(&rig, "a", 34).await;
     let update = json!({"nodeVersion": "1.33.1-gke.100", "locations": ["r-a", "r-b"]});
     assert_forwarded(&rig.exchange(Gke.request("PUT", "/b", update), Gke.accepted()).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_passed_a_moment_ago_is_judged_again_when_that_matters() {
+    let rig = two_pools(Gke, PROTECT).await;
+    assert_forwarded(&Gke.upgrade(&rig, "a", 33).await);
+    Gke.read(&rig, "a", Pool { minor: 34, ..running(3) }).await;
+    assert_held(&Gke.upgrade(&rig, "a", 33).await, "downgrade");
+
+    let rig = two_pools(Gke, "").await;
+    Gke.upgrade(&rig, "a", 34).await;
+    for _ in 0..3 {
+        assert_forwarded(&Gke.upgrade(&rig, "b", 34).await);
+    }
+    let incident = rig.gate.shared.reporter.incident(&rig.finding(RiskyChange).id).unwrap();
+    assert_eq!(incident.calls.of(Verdict::Forwarded), 3);
+    give(&rig, OrderKind::Freeze, "prod", "").await;
+    assert_held(&Gke.upgrade(&rig, "b", 34).await, "frozen");
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,6 +4,7 @@ mod machines;
 mod observe;
 mod orders;
 mod pools;
+mod recent;
 mod records;
 mod repairs;
 mod review;
@@ -22,9 +23,13 @@ pub use machines::MachineAlias;
 pub use orders::{OrderError, OrderKind};
 
 use self::machines::Doomed;
+use self::recent::{KnownWrite, Recent};
 use super::{Context, Shared};
-use crate::guard::{self, Cluster, Ending, Order, Proposal, Stage};
-use crate::model::{IncidentId, Intent, Outcome, Progress, ResourceId, Role, Time, Write};
+use crate::guard::{self, Change, Cluster, Ending, Order, Proposal, Stage};
+use crate::model::{
+    IncidentId, Intent, Kind, Outcome, Progress, ResourceId, Role, Time, Verdict, Write,
+};
+use crate::policy::guards::Action;
 use crate::policy::{Mode, Policy};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -33,6 +38,7 @@ const TICKS_BETWEEN_SURVEYS: u32 = 60;
 
 pub struct Guards {
     shared: Shared,
+    recent: Recent,
     /// The clusters that have holds.
     held: DashSet<String>,
     /// Approvals that last as long as the process.
@@ -63,12 +69,14 @@ struct Taken {
     at: Time,
     /// The hold that it passed, with any approval.
     hold: Option<(IncidentId, guard::Hold)>,
+    flagged: Option<IncidentId>,
 }
 
 impl Guards {
     pub fn new(shared: &Shared) -> Self {
         Self {
             shared: shared.clone(),
+            recent: Recent::new(),
             held: DashSet::new(),
             allowances: Mutex::default(),
             dead: DashMap::new(),
@@ -78,7 +86,10 @@ impl Guards {
 
     /// Refuses early what [`Guards::commit`] would refuse, so that it spends no budget.
     pub async fn decide(&self, cx: &Context<'_>, write: &Write) -> Option<Hold> {
-        if cx.mode != Mode::Enforce || !write.intents.iter().any(is_guarded) {
+        if cx.mode != Mode::Enforce
+            || !write.intents.iter().any(is_guarded)
+            || self.known(cx, write).is_some()
+        {
             return None;
         }
         // Boxed, here and below, so that the future of every other call stays small.
@@ -98,20 +109,44 @@ impl Guards {
         if !write.intents.iter().any(is_guarded) {
             return Ok(Claim::default());
         }
-        Box::pin(self.take(cx, write)).await
+        let Some(known) = self.known(cx, write) else {
+            return Box::pin(self.take(cx, write)).await;
+        };
+        if let KnownWrite::Repeat { flagged: Some(incident), .. } = known {
+            self.shared.reporter.count(&incident, Verdict::Forwarded);
+        }
+        Ok(Claim::default())
+    }
+
+    /// A write that need not be judged again. One that a guard could hold always is.
+    fn known(&self, cx: &Context<'_>, write: &Write) -> Option<KnownWrite> {
+        let now = self.recent.stamp(self.shared.clock.now());
+        self.recent.write(write.fingerprint, now).filter(|known| match known {
+            KnownWrite::Harmless(_) => true,
+            KnownWrite::Repeat { cluster, .. } => {
+                cx.policy.guards.rollouts.action != Action::Hold
+                    && !cx.policy.protects(cluster)
+                    && !self.has_orders()
+            }
+        })
     }
 
     async fn take(&self, cx: &Context<'_>, write: &Write) -> Result<Claim, Hold> {
         let mut passed = Vec::new();
+        let before = self.recent.stamp(self.shared.clock.now());
         let doomed = self.doomed(cx.call.kind, write).await;
         let machines = doomed.known.iter().map(|(id, _)| id.clone()).collect();
         let mut claim = Claim { taken: Vec::new(), machines };
-        for proposal in self.proposals(cx, write, doomed).await {
+        let proposals = self.proposals(cx, write, doomed).await;
+        if proposals.is_empty() && cx.call.kind == Kind::Update {
+            self.recent.keep_write(write.fingerprint, KnownWrite::Harmless(before));
+        }
+        for proposal in proposals {
             match self.submit(cx.policy, &proposal, committing(cx.mode)).await {
                 Ok(None) => {}
                 Ok(Some(pass)) => {
                     let hold = pass.decision.earlier.clone().map(|hold| (pass.id.clone(), hold));
-                    claim.taken.push(Taken { proposal, at: pass.at, hold });
+                    claim.taken.push(Taken { proposal, at: pass.at, hold, flagged: None });
                     passed.push(pass);
                 }
                 Err(hold) => {
@@ -120,13 +155,13 @@ impl Guards {
                 }
             }
         }
-        for (taken, pass) in claim.taken.iter().zip(&passed) {
-            self.report_pass(&taken.proposal, pass);
+        for (taken, pass) in claim.taken.iter_mut().zip(&passed) {
+            taken.flagged = self.report_pass(&taken.proposal, pass);
         }
         Ok(claim)
     }
 
-    pub async fn finish(&self, cx: &Context<'_>, _: &Write, claim: Claim, outcome: &Outcome) {
+    pub async fn finish(&self, cx: &Context<'_>, write: &Write, claim: Claim, outcome: &Outcome) {
         if claim.taken.is_empty() && claim.machines.is_empty() {
             return;
         }
@@ -139,12 +174,22 @@ impl Guards {
             Outcome::Rejected(_) | Outcome::NotSent => Ending::Refused,
             Outcome::Unknown => Ending::Unknown,
         };
+        // A new size is always recorded, since another may have come in between.
+        if let [Taken { proposal, at, flagged, .. }] = &claim.taken[..]
+            && let Change::UpdatePool { wanted, .. } = &proposal.change
+            && wanted.nodes_per_zone.is_none()
+            && ending.is_accepted()
+        {
+            let (cluster, flagged) = (proposal.cluster.name.clone(), flagged.clone());
+            self.recent
+                .keep_write(write.fingerprint, KnownWrite::Repeat { cluster, flagged, at: *at });
+        }
         Box::pin(self.settle(cx.policy, claim, ending)).await;
     }
 
     async fn settle(&self, policy: &Policy, claim: Claim, ending: Ending) {
-        let accepted = matches!(ending, Ending::Done | Ending::Started);
-        for Taken { proposal, at, hold } in claim.taken {
+        let accepted = ending.is_accepted();
+        for Taken { proposal, at, hold, .. } in claim.taken {
             let now = self.shared.clock.now();
             let hold = hold.filter(|_| !accepted);
             let end = |cluster: &mut Cluster| {
@@ -153,7 +198,7 @@ impl Guards {
                     cluster.keep(id, hold.clone());
                 }
             };
-            if self.shared.store.update(&proposal.cluster.id, end).await.is_ok() && hold.is_some() {
+            if self.revise(&proposal.cluster.id, end).await.is_ok() && hold.is_some() {
                 self.held.insert(proposal.cluster.id.clone());
             }
         }

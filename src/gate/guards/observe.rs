@@ -1,6 +1,7 @@
 //! Keeps what reads show of pools, their groups and machines.
 
 use std::collections::BTreeMap;
+use std::mem::replace;
 
 use futures_util::{StreamExt, stream};
 
@@ -28,7 +29,11 @@ impl Guards {
         // An empty list matters only where it could end a stalled repair.
         let is_empty_list = observation.shown.is_empty() && !observation.listings.is_empty();
         if has_role || (is_empty_list && !self.dead.is_empty()) {
-            Box::pin(self.take_in(cx, observation)).await;
+            let stamp = self.recent.stamp(self.shared.clock.now());
+            if !self.recent.knows_read(observation, stamp) {
+                Box::pin(self.take_in(cx, observation)).await;
+                self.recent.keep_read(observation, stamp);
+            }
         }
     }
 
@@ -70,8 +75,10 @@ impl Guards {
         match sighting.target.role {
             Some(Role::Capacity) => {
                 if let Some(nodes) = Description::from(&state.facts).nodes {
-                    let seen = |group: &mut Group| *group = Group { nodes, seen: now };
-                    store.update(group_key(id), seen).await.ok();
+                    let seen = |group: &mut Group| replace(group, Group { nodes, seen: now }).nodes;
+                    if store.update(group_key(id), seen).await.is_ok_and(|before| before != nodes) {
+                        self.recent.note_change();
+                    }
                 }
             }
             Some(Role::Pool) if is_whole(sighting) => {
@@ -82,7 +89,7 @@ impl Guards {
                 };
                 if store.get(id, is_current).await.is_ok_and(|current| !current) {
                     let settings = PoolSettings { state: Some(state.clone()), seen: now };
-                    store.update(id, |kept: &mut PoolSettings| *kept = settings.clone()).await.ok();
+                    self.change(id, |kept: &mut PoolSettings| *kept = settings.clone()).await.ok();
                 }
             }
             Some(Role::Machine) if is_whole(sighting) => self.see_machine(cx, sighting).await,
@@ -101,7 +108,7 @@ impl Guards {
         };
         let Ok((changed, machine)) = store.get(id, look).await else { return };
         if changed {
-            store.update(id, |kept: &mut Machine| *kept = machine.clone()).await.ok();
+            self.change(id, |kept: &mut Machine| *kept = machine.clone()).await.ok();
         }
         if machine.dead_since.is_some() {
             let always_on = Description::flag(&state.facts, "always_on");
@@ -113,7 +120,7 @@ impl Guards {
 
     pub(super) async fn forget_machine(&self, id: &ResourceId) {
         if self.shared.store.contains::<Machine>(id.as_str()) {
-            self.shared.store.update(id.as_str(), Machine::leave).await.ok();
+            self.change(id.as_str(), Machine::leave).await.ok();
         }
         self.close_repair(id);
     }

@@ -44,6 +44,10 @@ impl Guards {
         self.allowances.lock().push(order);
     }
 
+    pub(super) fn has_orders(&self) -> bool {
+        self.shared.store.contains::<Orders>(ORDERS)
+    }
+
     pub(super) async fn orders_in_force(&self) -> Orders {
         let mut orders = self.load::<Orders>(ORDERS).await.unwrap_or_default();
         orders.approvals.extend(self.allowances.lock().iter().cloned());

@@ -111,7 +111,18 @@ impl Guards {
         };
         match self.shared.store.get(id, rehearse).await? {
             Some(result) => Ok(result),
-            None => self.shared.store.update(id, &step).await,
+            None => self.change(id, &step).await,
         }
+    }
+
+    /// Every change to what reads have shown goes through here, so that a repeat is looked at again.
+    pub(super) async fn change<R: Record, T: Send>(
+        &self,
+        id: &str,
+        step: impl FnMut(&mut R) -> T + Send,
+    ) -> Result<T, StoreError> {
+        let result = self.shared.store.update(id, step).await;
+        self.recent.note_change();
+        result
     }
 }

@@ -58,7 +58,8 @@ impl Guards {
         Err(Hold { message: guard::refusal(Some(&id), proposal, breaches), incident: id })
     }
 
-    pub(super) fn report_pass(&self, proposal: &Proposal, pass: &Pass) {
+    /// Gives the incident that flags it.
+    pub(super) fn report_pass(&self, proposal: &Proposal, pass: &Pass) -> Option<IncidentId> {
         let (reporter, Decision { ruling, earlier }) = (&self.shared.reporter, &pass.decision);
         if let Some(signature) = &ruling.excused_by {
             let reason = format!("approved by {}", signature.by);
@@ -69,7 +70,7 @@ impl Guards {
         if earlier.is_some() && !ruling.holds() {
             reporter.resolve(&pass.id);
         }
-        if !ruling.breaches.is_empty() {
+        (!ruling.breaches.is_empty()).then(|| {
             let (id, action) = match ruling.holds() {
                 true => (pass.id.clone(), "would have held"),
                 false => {
@@ -79,7 +80,8 @@ impl Guards {
             reporter.open(guard::finding(id.clone(), proposal, &ruling.breaches, pass.at, false));
             reporter.count(&id, Verdict::Forwarded);
             self.audit(action, proposal, &id, &guards_of(&ruling.breaches));
-        }
+            id
+        })
     }
 
     /// Judges a change that does not pass through the proxy. It gives the warnings for one that
