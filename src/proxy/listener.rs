@@ -1,5 +1,6 @@
 //! Accepting connections, and letting them finish.
 
+use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::net::IpAddr;
 use std::pin::pin;
@@ -20,7 +21,7 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     listener: TcpListener,
     limit: usize,
     shutdown: &CancellationToken,
-    serve: impl Fn(TcpStream, IpAddr) -> F,
+    mut serve: impl FnMut(TcpStream, IpAddr) -> F,
     turn_away: impl Fn(TcpStream),
 ) -> JoinSet<()> {
     let mut connections = JoinSet::new();
@@ -53,7 +54,9 @@ pub async fn drain(mut connections: JoinSet<()>, patience: Duration) {
     }
 }
 
-const ROUTER_CONNECTIONS: usize = 512;
+/// A connection is asked to end once this many newer ones have come, so that idle ones cannot
+/// crowd out a health check.
+const ROUTER_NEWEST: usize = 512;
 /// Above a scrape's usual interval, so that Prometheus keeps its connection.
 const ROUTER_IDLE: Duration = Duration::from_secs(100);
 const ROUTER_DRAIN: Duration = Duration::from_secs(2);
@@ -65,22 +68,34 @@ pub async fn serve_router(
     router: axum::Router,
     shutdown: CancellationToken,
 ) {
+    let mut newest = VecDeque::new();
     let serve = |stream, _| {
-        let (tls, router, shutdown) = (tls.clone(), router.clone(), shutdown.clone());
-        async move {
-            let socket = Socket::new(stream, ROUTER_IDLE);
-            let Ok(link) = ListenerTls::secure(tls.as_ref(), socket).await else { return };
-            let connection = http1::Builder::new()
-                .timer(TokioTimer::new())
-                .header_read_timeout(ROUTER_IDLE)
-                .max_header_size(MAX_HEAD_BYTES)
-                .serve_connection(TokioIo::new(link), TowerToHyperService::new(router));
-            let mut connection = pin!(connection);
-            if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
-                connection.as_mut().graceful_shutdown();
-                connection.await.ok();
-            }
+        let leave = shutdown.child_token();
+        newest.push_back(leave.clone());
+        if newest.len() > ROUTER_NEWEST {
+            newest.pop_front().inspect(CancellationToken::cancel);
         }
+        route(Socket::new(stream, ROUTER_IDLE), tls.clone(), router.clone(), leave)
     };
-    drain(accept(listener, ROUTER_CONNECTIONS, &shutdown, serve, drop).await, ROUTER_DRAIN).await;
+    drain(accept(listener, 4 * ROUTER_NEWEST, &shutdown, serve, drop).await, ROUTER_DRAIN).await;
+}
+
+async fn route(
+    socket: Socket,
+    tls: Option<ListenerTls>,
+    router: axum::Router,
+    leave: CancellationToken,
+) {
+    let secured = leave.run_until_cancelled(ListenerTls::secure(tls.as_ref(), socket)).await;
+    let Some(Ok(link)) = secured else { return };
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(ROUTER_IDLE)
+        .max_header_size(MAX_HEAD_BYTES)
+        .serve_connection(TokioIo::new(link), TowerToHyperService::new(router));
+    let mut connection = pin!(connection);
+    if leave.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        tokio::time::timeout(ROUTER_DRAIN, connection).await.ok();
+    }
 }

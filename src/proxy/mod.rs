@@ -61,7 +61,7 @@ impl Proxy {
         settings.doorkeeper.vet(&gate.policy().access)?;
         let metrics = Metrics::register(&gate.shared.reporter);
         metrics.show_expiry(&settings.trust.load());
-        let (clouds, draining) = (Clouds::default(), watch::Sender::new(false));
+        let (clouds, draining) = (Clouds::new(settings.max_connections), watch::Sender::new(false));
         Ok(Arc::new(Self { gate, settings, metrics, clouds, draining }))
     }
 

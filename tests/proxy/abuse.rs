@@ -100,6 +100,17 @@ async fn ten_thousand_idle_connections_hurt_no_other_client() {
 }
 
 #[tokio::test]
+async fn idle_connections_do_not_crowd_out_a_health_check() {
+    let noopgate = Setup::new().serve().await;
+    let mut idle = Vec::new();
+    for _ in 0..600 {
+        idle.push(tokio::net::TcpStream::connect(noopgate.admin).await.unwrap());
+    }
+    assert!(noopgate.admin_get("/healthz", "").await.contains(" 200 "));
+    assert_eq!(read_to_end(&mut idle[0]).await, "");
+}
+
+#[tokio::test]
 async fn a_connection_past_the_limit_is_refused_at_once() {
     let origin = Origin::echo(Protocol::Http1).await;
     let noopgate = Setup::before(&origin).flags(&["--max-connections=1"]).serve().await;

@@ -27,6 +27,8 @@ pub enum DialError {
     Unresolved(Destination, io::Error),
     #[error("cannot connect to {0}: {1}")]
     Unreachable(Destination, io::Error),
+    #[error("too many connections to the clouds are open (see --max-connections)")]
+    NoRoom,
     #[error("connecting timed out")]
     TimedOut,
     #[error("the TLS handshake failed: {0}")]

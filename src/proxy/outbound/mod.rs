@@ -12,6 +12,7 @@ use anyhow::anyhow;
 use dashmap::DashMap;
 use http::{Request, Response};
 use hyper::body::Incoming;
+use tokio::sync::Semaphore;
 
 pub use dial::{ConnectTo, DialError, Dialer, Way};
 pub use parent::ParentProxy;
@@ -30,14 +31,23 @@ pub const IDLE: Duration = Duration::from_secs(25);
 const SETUP_TIMEOUT: Duration = Duration::from_secs(20);
 /// How many connections may hand a call back before it fails.
 const ATTEMPTS: usize = 4;
+const MIN_ROOM: usize = 1024;
 
-/// The pool of each destination, which all clients share.
-#[derive(Default)]
-pub struct Clouds(DashMap<Destination, Arc<Pool>>);
+pub struct Clouds {
+    /// One for each destination, which all clients share.
+    pools: DashMap<Destination, Arc<Pool>>,
+    /// A client's HTTP/2 streams can each open a connection, and must not take every descriptor.
+    room: Arc<Semaphore>,
+}
 
 impl Clouds {
+    pub fn new(max_client_connections: usize) -> Self {
+        let room = (max_client_connections / 4).clamp(MIN_ROOM, Semaphore::MAX_PERMITS);
+        Self { pools: DashMap::new(), room: Arc::new(Semaphore::new(room)) }
+    }
+
     pub fn close_idle(&self) {
-        self.0.retain(|_, pool| pool.close_idle() > 0 || Arc::strong_count(pool) > 1);
+        self.pools.retain(|_, pool| pool.close_idle() > 0 || Arc::strong_count(pool) > 1);
     }
 }
 
@@ -53,7 +63,7 @@ struct Bound {
 
 impl Cloud {
     pub fn new(proxy: Arc<Proxy>, to: Destination) -> Self {
-        let pool = Arc::clone(&proxy.clouds.0.entry(to.clone()).or_default());
+        let pool = Arc::clone(&proxy.clouds.pools.entry(to.clone()).or_default());
         Self(Arc::new(Bound { proxy, to, pool }))
     }
 }
@@ -120,12 +130,14 @@ impl Bound {
 
     async fn dial(&self) -> Result<Sender, DialError> {
         let Self { proxy, to, .. } = self;
+        let room =
+            Arc::clone(&proxy.clouds.room).try_acquire_owned().map_err(|_| DialError::NoRoom)?;
         let way = proxy.way(to);
         let link = proxy.settings.dialer.tunnel(to, &way).await?;
         let stream = (way.verifier.connect(&to.host, &[HTTP2, HTTP1], link).await)
             .inspect_err(|error| proxy.metrics.handshake_failed("upstream", &to.host, error))
             .map_err(DialError::Tls)?;
-        Ok(Sender::handshake(stream).await?)
+        Ok(Sender::handshake(stream, room).await?)
     }
 
     fn fault(&self, stage: Stage, error: anyhow::Error) -> Fault {

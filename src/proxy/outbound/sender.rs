@@ -11,6 +11,7 @@ use http_body::Body as _;
 use hyper::body::Incoming;
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_rustls::client::TlsStream;
 
 use crate::gate::Body;
@@ -41,12 +42,16 @@ pub enum Failure {
 }
 
 impl Sender {
-    pub async fn handshake(stream: TlsStream<Link>) -> hyper::Result<Self> {
+    /// The connection holds `room` until it closes.
+    pub async fn handshake(
+        stream: TlsStream<Link>,
+        room: OwnedSemaphorePermit,
+    ) -> hyper::Result<Self> {
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(HTTP2);
         let io = TokioIo::new(Gather::new(stream));
         if !is_http2 {
             let (mut sender, connection) = http1_client().handshake(io).await?;
-            tokio::spawn(connection);
+            tokio::spawn(async move { (connection.await, room) });
             sender.ready().await?;
             return Ok(Self::Http1(sender));
         }
@@ -60,7 +65,7 @@ impl Sender {
             .initial_connection_window_size(STREAM_WINDOW * (SEATS + 1))
             .handshake(io)
             .await?;
-        tokio::spawn(connection);
+        tokio::spawn(async move { (connection.await, room) });
         Ok(Self::Http2(sender, Seat::default()))
     }
 
