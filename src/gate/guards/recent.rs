@@ -16,11 +16,13 @@ const TRUSTED_FOR: Duration = Duration::from_secs(1);
 const REPEATS_WITHIN: Duration = Duration::from_secs(60);
 const MOST_REMEMBERED: usize = 1024;
 
+/// Keep the addresses in a read's key from being used again.
+type Pins = Arc<[Weak<State>]>;
+
 pub(super) struct Recent {
     /// Counts this process's changes to the guards' records.
     changes: AtomicU64,
-    /// The weak pointers keep the addresses in a key from being used again.
-    reads: Cache<u64, (Stamp, Arc<[Weak<State>]>)>,
+    reads: Cache<u64, (Stamp, Pins)>,
     writes: Cache<Digest, KnownWrite>,
 }
 
