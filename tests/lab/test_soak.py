@@ -1,7 +1,6 @@
 """Controllers work through the proxy while everything around it fails. See `--soak-minutes`."""
 
 import random
-import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -12,7 +11,8 @@ import pytest
 
 from rig.authority import Authority
 from rig.controller import load
-from rig.noopgate import Noopgate, Server
+from rig.noopgate import Noopgate
+from rig.programs import Footprint
 from soak.cloud import HOST, FlakyCloud, LaggingGke
 from soak.controller import Controller
 from soak.faults import POLICY, FakeClock, Faults
@@ -22,13 +22,6 @@ Fault = Callable[[], None]
 CACHES_FILL_WITHIN = 300
 """Seconds. Memory rises until then, so a shorter soak can only check that it stays low."""
 MOST_MIB = 80
-
-
-def footprint(server: Server) -> tuple[float, int]:
-    """Its own memory in MiB, without the pages of its binary, and its open descriptors."""
-    process = Path(f"/proc/{server.process.pid}")
-    (kibibytes,) = re.findall(r"RssAnon:\s+(\d+)", (process / "status").read_text())
-    return int(kibibytes) / 1024, len(list((process / "fd").iterdir()))
 
 
 def strike(faults: list[Fault], seconds: float, dice: random.Random) -> Iterator[str]:
@@ -69,19 +62,19 @@ def test_no_write_is_lost_doubled_or_wrongly_suppressed(
         struck.update(strike(faults.survivable() + restarts, half, dice))
         for fault in strike(faults.survivable(), half, dice):
             struck[fault] += 1
-            footprints.append(footprint(server))
+            footprints.append(server.footprint())
 
     outcomes = sum((controller.outcomes for controller in controllers), Counter[str]())
     outcomes["doubled"] = sum(times > 1 for times in gke.writes.values())
     quarter = len(footprints) // 4
     early, late = (
-        [median(column) for column in zip(*samples, strict=True)]
+        Footprint(*map(median, zip(*samples, strict=True)))
         for samples in (footprints[quarter : 2 * quarter], footprints[-quarter:])
     )
     print(f"writes: {dict(outcomes)}\nfaults: {dict(struck + cloud.faults)}")
-    print(f"MiB and descriptors: {early} early, {late} late")
+    print(f"early: {early}\nlate: {late}")
     assert outcomes["lost"] == outcomes["doubled"] == outcomes["wrongly suppressed"] == 0
     assert outcomes["suppressed"] > 0 and outcomes["forwarded"] > 0
-    assert late[1] < early[1] + 10
-    assert late[0] < (early[0] + 4 if half >= CACHES_FILL_WITHIN else MOST_MIB)
+    assert late.descriptors < early.descriptors + 10
+    assert late.mebibytes < (early.mebibytes + 4 if half >= CACHES_FILL_WITHIN else MOST_MIB)
     assert not list(server.state_dir.glob("*.damaged-*"))

@@ -1,6 +1,7 @@
 """Finds, starts and stops outside programs."""
 
 import os
+import re
 import resource
 import shutil
 import socket
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import pytest
 
@@ -59,7 +60,7 @@ def eventually(condition: Callable[[], T | None], what: str, timeout: float = 30
     deadline = time.monotonic() + timeout
     while not (result := condition()):
         assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
-        time.sleep(0.05)
+        time.sleep(0.02)
     return result
 
 
@@ -78,6 +79,12 @@ def run(
     )
     assert not check or done.returncode == 0, f"{command}:\n{done.stdout}\n{done.stderr}"
     return done
+
+
+class Footprint(NamedTuple):
+    mebibytes: float
+    """The process's own memory, without the pages of its binary."""
+    descriptors: float
 
 
 class Daemon:
@@ -106,6 +113,11 @@ class Daemon:
         yield
         if self.process.poll() is None:
             resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, limits)
+
+    def footprint(self) -> Footprint:
+        process = Path(f"/proc/{self.process.pid}")
+        (kibibytes,) = re.findall(r"RssAnon:\s+(\d+)", (process / "status").read_text())
+        return Footprint(int(kibibytes) / 1024, len(list((process / "fd").iterdir())))
 
     def log(self) -> str:
         return self.log_file.read_text(errors="replace")
