@@ -122,7 +122,8 @@ pub(super) fn is_zero(value: &Value) -> bool {
         Value::Null => true,
         Value::Bool(flag) => !flag,
         Value::Number(number) => number.as_f64() == Some(0.0),
-        Value::String(text) => text.is_empty(),
+        // An enum's zero has a name of this form.
+        Value::String(text) => text.is_empty() || text.ends_with("_UNSPECIFIED"),
         Value::Array(items) => items.is_empty(),
         // An empty message can choose one of several alternatives.
         Value::Object(_) => false,
