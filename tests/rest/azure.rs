@@ -9,15 +9,15 @@ fn url(path: &str) -> String {
     format!("{GROUP}/{path}?api-version=2024-05-01")
 }
 
-fn get(path: &str, state: &Value) -> Pair {
+pub fn get(path: &str, state: &Value) -> Pair {
     (request(&format!("GET {}", url(path)), ""), ok(state))
 }
 
-fn put(path: &str, body: &Value) -> Pair {
+pub fn put(path: &str, body: &Value) -> Pair {
     (request(&format!("PUT {}", url(path)), body), ok(body))
 }
 
-const BALANCER: &str = "Microsoft.Network/loadBalancers/lb";
+pub const BALANCER: &str = "Microsoft.Network/loadBalancers/lb";
 
 fn rule(properties: Value) -> Value {
     json!({"properties": {"loadBalancingRules": [{"name": "r", "properties": properties}]}})
@@ -66,7 +66,7 @@ async fn an_id_in_other_capitals_is_suppressed_but_a_tag_in_other_capitals_is_a_
     assert_eq!(verdicts(&replies), ["forwarded"; 8]);
 }
 
-const CLUSTER: &str = "Microsoft.ContainerService/managedClusters/c";
+pub const CLUSTER: &str = "Microsoft.ContainerService/managedClusters/c";
 
 fn cluster(extra: Value) -> Value {
     let mut cluster = json!({"location": "eastus", "properties": {"dnsPrefix": "c"}});
@@ -77,7 +77,7 @@ fn cluster(extra: Value) -> Value {
 /// A pass in which the write is accepted, and its operation is polled to its end.
 async fn polled_pass(rig: &Rig, read: &Pair, body: &Value) -> Reply {
     const STATUS: &str = "https://management.azure.com/subscriptions/SUB/providers/Microsoft.ContainerService/\
-        locations/eastus/operations/3f2b8c1e-5d4a-4f6b-9a7c-1e2d3c4b5a69?api-version=2017-08-31";
+        locations/eastus/operations/op-1?api-version=2017-08-31";
     rig.exchange(read.0.clone(), read.1.clone()).await;
     let (write, mut accepted) = put(CLUSTER, body);
     accepted.headers_mut().insert("azure-asyncoperation", STATUS.parse().unwrap());
@@ -132,6 +132,10 @@ async fn identical_writes_with_an_effect_are_never_suppressed() {
         same(
             "Microsoft.Compute/virtualMachineScaleSets/s",
             image(json!({"id": "/galleries/g/images/i"})),
+        ),
+        same(
+            "Microsoft.App/containerApps/a",
+            json!({"properties": {"template": {"containers": [{"image": "shop:v1"}]}}}),
         ),
         same("Microsoft.Resources/deployments/d", json!({"properties": {"mode": "Incremental"}})),
         same(

@@ -6,7 +6,7 @@ use crate::support::*;
 #[tokio::test(start_paused = true)]
 async fn a_hetzner_label_loop_is_answered_with_the_server() {
     let rig = Rig::new("").await;
-    let server = json!({"id": 42, "name": "web", "status": "running", "labels": {"team": "a"}});
+    let server = json!({"id": 42, "name": "web", "labels": {"team": "a"}});
     let list = (
         request("GET https://api.hetzner.cloud/v1/servers?page=1&per_page=50", ""),
         ok(json!({"servers": [server], "meta": {"pagination": {"next_page": null}}})),

@@ -62,9 +62,12 @@ pub(super) fn polled(path: &str) -> Option<SmolStr> {
         "operationstatus",
         "operationsstatus",
     ];
-    // API Management has resources named `operations`, under names that people choose.
-    let is_generated = id.len() >= 32;
-    (is_generated && ENDINGS.iter().any(|ending| collection.ends_with(ending)))
+    // In API Management, `apis/NAME/operations/NAME` is a resource.
+    let is_resource = segments.nth(1).is_some_and(|kind| kind.eq_ignore_ascii_case("apis"));
+    // Types and names alternate, so `resourceGroups/operations/resources` is a list.
+    let is_list = path.trim_end_matches('/').matches('/').count() % 2 == 1
+        && id.bytes().all(|byte| byte.is_ascii_alphabetic());
+    (!is_resource && !is_list && ENDINGS.iter().any(|ending| collection.ends_with(ending)))
         .then(|| id.to_lowercase_smolstr())
 }
 
@@ -99,4 +102,21 @@ fn progress(status: &Value) -> Option<Progress> {
         "failed" | "canceled" | "cancelled" => Progress::Failed,
         _ => Progress::Running,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_poll_is_told_from_a_resource_and_a_list_of_like_name() {
+        for (path, id) in [
+            ("/subscriptions/s/providers/p/locations/l/operationResults/Op", Some("op")),
+            ("/subscriptions/s/providers/p/operationStatuses/l/asyncOperations/1", Some("1")),
+            ("/subscriptions/s/resourceGroups/g/providers/p/service/a/apis/b/operations/1", None),
+            ("/subscriptions/s/providers/Microsoft.IoTOperations/instances", None),
+        ] {
+            assert_eq!(polled(path).as_deref(), id, "{path}");
+        }
+    }
 }

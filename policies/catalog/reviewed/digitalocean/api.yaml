@@ -9,14 +9,14 @@ resources:
     rest: { path: "/v2/droplets/{droplet}", envelope: droplet, list: droplets }
     keys: { droplet: id }
     role: machine
-    health: { at: status, settled: [active, "off"], pending: [locked] }
+    health: { at: status, settled: [active, "off"], pending: [locked], optional: true }
     fields:
       status: { ignore: output }
       locked: { ignore: output }
   kubernetesCluster:
     rest: { path: "/v2/kubernetes/clusters/{cluster}", envelope: kubernetes_cluster, list: kubernetes_clusters }
     keys: { cluster: id }
-    health: { at: status.state, settled: [running], failed: [error, degraded] }
+    health: { at: status.state, settled: [running], failed: [error, degraded], optional: true }
     children: [{ resource: nodePool, each: node_pools }]
     fields:
       "": { show: true }
@@ -41,7 +41,7 @@ resources:
   loadBalancer:
     rest: { path: "/v2/load_balancers/{balancer}", envelope: load_balancer, list: load_balancers }
     keys: { balancer: id }
-    health: { at: status, settled: [active], failed: [errored] }
+    health: { at: status, settled: [active], failed: [errored], optional: true }
     fields:
       "": { show: true }
       "**": { same: [zero] }
@@ -59,10 +59,23 @@ resources:
       http_idle_timeout_seconds: { default: 60 }
       type: { default: REGIONAL }
       network: { default: EXTERNAL }
+      network_stack: { default: IPV4 }
+      tls_cipher_policy: { default: DEFAULT }
+      size: { default: lb-small }
+      size_unit: { default: 1 }
+      firewall: { default: {} }
+      firewall.allow: *set
+      firewall.deny: *set
+      # Fixed at creation. A write may echo it, and another value is forwarded.
+      vpc_uuid: { ignore: token }
+      health_check.check_interval_seconds: { default: 10 }
+      health_check.response_timeout_seconds: { default: 5 }
+      health_check.healthy_threshold: { default: 3 }
+      health_check.unhealthy_threshold: { default: 5 }
   firewall:
     rest: { path: "/v2/firewalls/{firewall}", envelope: firewall, list: firewalls }
     keys: { firewall: id }
-    health: { at: status, settled: [succeeded], failed: [failed], pending: [pending_changes] }
+    health: { at: status, settled: [succeeded], failed: [failed], pending: [pending_changes], optional: true }
     fields:
       "": { show: true }
       "**": { same: [zero] }
@@ -75,6 +88,11 @@ resources:
       "**.addresses": *set
       "**.droplet_ids": *set
       "**.tags": *set
+      "**.load_balancer_uids": *set
+      "**.kubernetes_ids": *set
+      "**.protocol": { same: [case] }
+      # Every port, as a read spells it.
+      "**.ports": { default: "0" }
   domain:
     rest: { path: "/v2/domains/{domain}", envelope: domain, list: domains }
     keys: { domain: name }
@@ -96,10 +114,17 @@ resources:
   volume:
     rest: { path: "/v2/volumes/{volume}", envelope: volume, list: volumes }
     keys: { volume: id }
+  vpc:
+    rest: { path: "/v2/vpcs/{vpc}", envelope: vpc, list: vpcs }
+    keys: { vpc: id }
+    fields:
+      "**": { same: [zero] }
+      name: { show: true }
 operations:
   # These take only some of the fields that a read shows.
   record.put: { sets: { "": { how: merge } } }
   kubernetesCluster.put: &resetting { sets: { "": { how: merge } }, resets: true }
   nodePool.put: *resetting
+  vpc.put: *resetting
   # A key has two names, its id and its fingerprint.
   sshKey.put: { never: not_declarative }

@@ -26,7 +26,7 @@ resources:
     like: network
     rest: { path: "/v1/servers/{id}", envelope: server, list: servers }
     role: machine
-    health: { at: status, settled: [running, "off"], pending: [locked] }
+    health: { at: status, settled: [running, "off"], pending: [locked], optional: true }
   loadBalancer:
     like: network
     rest: { path: "/v1/load_balancers/{id}", envelope: load_balancer, list: load_balancers }
