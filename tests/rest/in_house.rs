@@ -32,6 +32,10 @@ async fn what_convention_cannot_vouch_for_is_forwarded() {
         same("/v1/agents/7/heart-beat", json!({"up": true})),
         same("/v1/users/7", json!({"db_password": "hunter2"})),
         same("/v1/apps/7", json!({"image": "web:latest"})),
+        same("/v1/apps/7", json!({"image": "web:stable"})),
+        same("/v1/apps/7", json!({"source": {"branch": "main"}})),
+        same("/v1/grants/7", json!({"expires_in": 60})),
+        (read.clone(), (with_header(write.0.clone(), "x-api-key", "tenant"), write.1.clone())),
         same("/v1/apps/7", json!({"spec": {"force": true}})),
         (read.clone(), call("PUT", "/v1/pools/7?restart=1", json!({"size": 3}), "{}")),
         (read.clone(), (with_header(write.0.clone(), "x-tenant", "other"), write.1.clone())),
@@ -49,6 +53,22 @@ async fn what_convention_cannot_vouch_for_is_forwarded() {
             write.0
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_in_the_query_is_the_credential_and_a_tracers_header_is_noise() {
+    let rig = Rig::new(LISTED).await;
+    let signed = |method, key: &str| {
+        let size = json!({"size": 3});
+        let (mut request, answer) = call(method, &format!("/pools/7?api_key={key}"), &size, &size);
+        request.headers_mut().remove("authorization");
+        let request = if method == "GET" { request.map(|_| Default::default()) } else { request };
+        (with_header(request, "x-b3-spanid", method), answer)
+    };
+    let read = signed("GET", "hunter2");
+    assert_eq!(rig.repeat(4, &read, &signed("PUT", "hunter2")).await[3].verdict(), "suppressed");
+    assert!(!format!("{:?}", rig.finding(IncidentKind::NoopLoop)).contains("hunter2"));
+    assert_eq!(rig.repeat(1, &read, &signed("PUT", "other")).await[0].verdict(), "forwarded");
 }
 
 #[tokio::test(start_paused = true)]

@@ -19,16 +19,13 @@ use crate::model::Kind;
 
 pub struct Rest;
 
-/// Where APIs take a key, other than in `Authorization`.
-const CREDENTIAL_HEADERS: [&str; 7] = [
-    "authorization",
-    "x-api-key",
-    "api-key",
-    "x-auth-token",
-    "x-auth-key",
-    "private-token",
-    "cookie",
-];
+/// Where APIs take a key.
+const CREDENTIAL_HEADERS: [&str; 6] =
+    ["authorization", "x-api-key", "api-key", "x-auth-token", "x-auth-key", "private-token"];
+
+/// Where they take it in the query.
+const CREDENTIAL_PARAMETERS: [&str; 6] =
+    ["access_token", "api_key", "apikey", "apiKey", "auth_token", "private_token"];
 
 const JSON_TYPES: [&[u8]; 2] = [b"application/json", b"application/merge-patch+json"];
 
@@ -41,8 +38,7 @@ impl Dialect for Rest {
     }
 
     fn credential<'a>(&self, head: &'a Parts) -> &'a [u8] {
-        let found = CREDENTIAL_HEADERS.iter().find_map(|name| head.headers.get(*name));
-        found.map_or(&[], |value| value.as_bytes())
+        credential(head).map_or(&[], |(_, value)| value)
     }
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
@@ -111,6 +107,18 @@ impl Dialect for Rest {
     }
 }
 
+/// The name and the value of what signs the call. A second key may choose a tenant, so it is left
+/// to count as a part of the request.
+fn credential(head: &Parts) -> Option<(&str, &[u8])> {
+    let header = |name: &&'static str| Some((*name, head.headers.get(*name)?.as_bytes()));
+    let parameter = || {
+        let mut pairs = head.uri.query()?.split('&').filter_map(|pair| pair.split_once('='));
+        let (name, value) = pairs.find(|(name, _)| CREDENTIAL_PARAMETERS.contains(name))?;
+        Some((name, value.as_bytes()))
+    };
+    CREDENTIAL_HEADERS.iter().find_map(header).or_else(parameter).or_else(|| header(&"cookie"))
+}
+
 fn method(head: &Parts) -> Method {
     let overridden =
         head.headers.get("x-http-method-override").filter(|_| head.method == Method::POST);
@@ -138,6 +146,9 @@ fn request(incoming: &Incoming<'_>, flavor: Flavor) -> Option<Request> {
         parameters.remove("page");
     }
     lift_headers(&incoming.head.headers, flavor, &mut parameters)?;
+    if let Some((name, _)) = credential(incoming.head) {
+        parameters.remove(name);
+    }
     Some(Request { body: json::parse_body(incoming.body?)?, parameters, mask: None })
 }
 
@@ -153,7 +164,7 @@ fn lift_headers(
             Flavor::Plain if name == "content-type" => {
                 !JSON_TYPES.iter().any(|json| value.as_bytes().starts_with(json))
             }
-            Flavor::Plain => !CREDENTIAL_HEADERS.contains(&name),
+            Flavor::Plain => name != "cookie",
             _ => name.starts_with("if-"),
         };
         if counts && parameters.insert(name.into(), value.to_str().ok()?.into()).is_some() {
