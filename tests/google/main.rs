@@ -9,6 +9,7 @@ mod gke;
 mod grpc;
 mod models;
 mod rest;
+mod rivals;
 mod services;
 
 use noopgate::model::IncidentKind;

@@ -1,9 +1,10 @@
 //! The services that the reviewed layer deepens.
 
+use noopgate::model::IncidentKind;
 use serde_json::{Value, json};
 
 use crate::support::{Rig, request};
-use crate::{Loop, SUPPRESS_IGNORED};
+use crate::{CLUSTER, Loop, POOL, SUPPRESS_IGNORED};
 
 const COMPUTE: &str = "https://compute.googleapis.com/compute/v1/projects/p";
 
@@ -97,6 +98,60 @@ async fn a_subscription_is_compared_by_its_durations_value() {
     let update = |backoff| json!({"subscription": retry(backoff), "updateMask": "retryPolicy"});
     let patch = Loop::new(url, retry("1.500s"), &format!("PATCH {url}"), update("1.5s"));
     assert_suppressed_until(patch, update("2s")).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_mask_counts_in_the_query_where_the_model_has_it_in_the_body() {
+    let url = "https://pubsub.googleapis.com/v1/projects/p/topics/t";
+    let labels = json!({"labels": {"team": "a"}});
+    let write = format!("PATCH {url}?alt=json&updateMask=labels");
+    let patch = Loop::new(url, labels.clone(), &write, json!({"topic": labels}));
+    assert_suppressed_until(patch, json!({"topic": {}})).await;
+
+    let twice = json!({"topic": labels, "updateMask": "kmsKeyName"});
+    assert!(Loop::new(url, labels, &write, twice).is_never_suppressed(SUPPRESS_IGNORED).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_projects_metadata_is_compared_in_any_order_and_never_shown() {
+    let items = |keys: [&str; 2]| keys.map(|key| json!({"key": key, "value": "hunter2"}));
+    let metadata = |keys| json!({"items": items(keys), "fingerprint": "f1"});
+    let project = json!({"name": "p", "commonInstanceMetadata": metadata(["a", "b"])});
+    let write = format!("POST {COMPUTE}/setCommonInstanceMetadata");
+    let one = Loop::new(COMPUTE, project, &write, metadata(["b", "a"]));
+    let rig = Rig::new("").await;
+    let link = one.suppressed(&rig).await.json()["selfLink"].to_string();
+    assert!(link.contains(&format!("{COMPUTE}/global/operations/")), "{link}");
+    assert!(!format!("{:?}", rig.finding(IncidentKind::NoopLoop)).contains("hunter2"));
+    assert_eq!(one.then_writes(&rig, metadata(["b", "c"])).await, "forwarded");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_backend_service_equals_what_compute_fills_in() {
+    let backend = json!({"group": "zones/a/instanceGroups/g"});
+    let state = json!({
+        "name": "b", "port": 80, "portName": "http", "protocol": "HTTP", "timeoutSec": 30,
+        "loadBalancingScheme": "EXTERNAL", "connectionDraining": {"drainingTimeoutSec": 0},
+        "backends": [{"group": format!("{COMPUTE}/zones/a/instanceGroups/g"),
+            "balancingMode": "UTILIZATION", "capacityScaler": 1.0, "maxUtilization": 0.8}],
+    });
+    let sent = json!({"name": "b", "backends": [backend], "iap": {"enabled": false}});
+    let mut drained = sent.clone();
+    drained["backends"][0]["capacityScaler"] = 0.into();
+    let put = Loop::put(&format!("{COMPUTE}/global/backendServices/b"), state, sent);
+    assert_suppressed_until(put, drained).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gke_enum_equals_its_capitals_and_no_channel_equals_the_unspecified_one() {
+    let taints = |effect| json!([{"key": "k", "effect": effect}]);
+    let taint = |effect| json!({"taints": {"taints": taints(effect)}});
+    let pool = json!({"config": {"taints": taints("NO_SCHEDULE")}});
+    assert_suppressed_until(Loop::put(POOL, pool, taint("no_schedule")), taint("no_execute")).await;
+
+    let channel = |name| json!({"update": {"desiredReleaseChannel": {"channel": name}}});
+    let cluster = Loop::put(CLUSTER, json!({"releaseChannel": {}}), channel("UNSPECIFIED"));
+    assert_suppressed_until(cluster, channel("RAPID")).await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,5 +1,9 @@
 //! What a path says, whether or not the catalog knows its route.
 
+use smol_str::SmolStr;
+
+use crate::catalog::Variables;
+
 /// The kinds of account that own resources.
 const SCOPES: [&str; 4] = ["projects", "organizations", "folders", "billingAccounts"];
 
@@ -48,6 +52,12 @@ impl<'a> Address<'a> {
 
 fn is_version(segment: &str) -> bool {
     matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..] | b"alpha" | b"beta" | b"preview")
+}
+
+/// `shop` for `ci@shop.iam.gserviceaccount.com`.
+pub(super) fn project_of_service_account(variables: &Variables) -> Option<SmolStr> {
+    let (_, email) = variables.iter().find(|(name, _)| name == "serviceAccount")?;
+    Some(email.split_once('@')?.1.strip_suffix(".iam.gserviceaccount.com")?.into())
 }
 
 /// The collection and the id that a path ends in, a closing `wait` aside.

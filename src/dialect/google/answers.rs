@@ -48,7 +48,8 @@ impl Exchange {
                 "container",
                 json!({"operationType": self.gke_type(), "zone": location, "location": location}),
             ),
-            "compute" => ("www", compute(address, made_up)),
+            // The real link is on `www`, where a poll would be tunnelled and find no such operation.
+            "compute" => ("compute", compute(address, made_up)),
             "sql" => (
                 "sqladmin",
                 json!({"kind": "sql#operation", "operationType": "UPDATE", "targetProject": account}),

@@ -150,7 +150,7 @@ fn service<'c>(
     catalog: &'c Catalog,
 ) -> Option<&'c Arc<Service>> {
     let name = match endpoint.service {
-        "www" => head.uri.path().split('/').nth(1)?,
+        "www" => head.uri.path().split('/').skip(1).find(|segment| *segment != "batch")?,
         name => name,
     };
     catalog.service(&format_smolstr!("gcp/{name}"))
@@ -176,6 +176,11 @@ fn complete(variables: &mut Variables, address: Address<'_>, path: &str) {
     // An escaped slash is part of a name, and must not pass for a path that ends in the name.
     if path.contains("%2F") || path.contains("%2f") {
         variables.iter_mut().for_each(|(_, value)| *value = value.replace('/', "%2F").into());
+    }
+    // A service account is reached through `projects/-` as often as through its own project.
+    if let Some(owner) = address::project_of_service_account(variables) {
+        variables.retain(|(name, _)| name != "project");
+        variables.push((SmolStr::new_static("project"), owner));
     }
     // Cloud Storage calls its own lack of a project `projects/_`.
     let (scope, account) = match address.account {

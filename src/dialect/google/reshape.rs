@@ -52,9 +52,14 @@ fn settings<'o>(
 
 fn take_mask(request: &mut Request, operation: &Operation, names: Names<'_>) -> Option<()> {
     let Some(source) = operation.wire["mask"].as_str() else { return Some(()) };
-    let given = match source.strip_prefix('?') {
-        Some(parameter) => request.parameters.remove(parameter),
-        None => request.body.as_object_mut()?.remove(source),
+    // Beside a wrapped resource, Google takes the mask from the query or from the body, whichever
+    // the model names. Terraform's Pub/Sub updates rely on that.
+    let name = source.trim_start_matches('?');
+    let is_wrapped = !operation.sets.contains_key(&FieldPath::default());
+    let in_body = request.body.as_object_mut().filter(|_| is_wrapped).and_then(|b| b.remove(name));
+    let given = match (request.parameters.remove(name), in_body) {
+        (Some(one), Some(other)) if one != other => return None,
+        (in_query, in_body) => in_query.or(in_body),
     };
     let given = given.filter(|mask| mask != "");
     let Some(text) = given.as_ref().or(operation.wire.get("default_mask")) else { return Some(()) };

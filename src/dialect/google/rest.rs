@@ -74,11 +74,14 @@ fn add(parameters: &mut Map<String, Value>, name: impl Into<String>, value: Valu
     parameters.insert(name.into(), value).is_none().then_some(())
 }
 
-/// A batch names its account only in the calls that it holds. This is the first one's path.
+/// A batch names its account only in the calls that it holds. This is the first write's path.
 pub(super) fn first_of_batch<'a>(incoming: &Incoming<'a>) -> Option<&'a str> {
     let body = incoming.body.filter(|_| incoming.head.uri.path().starts_with("/batch"))?;
-    let call = std::str::from_utf8(body).ok()?.lines().find(|line| line.ends_with(" HTTP/1.1"))?;
-    call.split([' ', '?']).nth(1)
+    std::str::from_utf8(body).ok()?.lines().find_map(|line| {
+        let (method, target) = line.split_once(' ')?;
+        let writes = ["POST", "PUT", "PATCH", "DELETE"].contains(&method);
+        target.split([' ', '?']).next().filter(|_| writes)
+    })
 }
 
 /// Adds the headers that carry meaning, in REST and gRPC alike, and takes out the read mask.

@@ -1,5 +1,5 @@
-# Google Kubernetes Engine. The whole entry is here, since its updates and its reads name fields
-# differently and no model says how they pair.
+# Google Kubernetes Engine. No part of its entry is generated, since its updates and its reads name
+# fields differently and no model says how they pair.
 service: gcp/container
 root: projects/{project}
 wire:

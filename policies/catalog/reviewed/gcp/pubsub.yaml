@@ -11,6 +11,8 @@ resources:
       deadLetterPolicy.maxDeliveryAttempts: { default: 5 }
       ackDeadlineSeconds: { default: 10 }
       messageRetentionDuration: { default: 604800s }
+      # An empty one means never.
+      expirationPolicy: { default: { ttl: 2678400s } }
       retryPolicy.minimumBackoff: { default: 10s }
       retryPolicy.maximumBackoff: { default: 600s }
       # A pull subscription has an empty one.

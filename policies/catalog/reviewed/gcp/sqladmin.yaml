@@ -25,8 +25,20 @@ resources:
       region: { show: true }
       maintenanceVersion: { show: true }
       settings.tier: { show: true }
-      settings.backupConfiguration: { show: true }
-      settings.locationPreference: { show: true }
+      # A read has these even where nothing in them is set.
+      settings.backupConfiguration: &settings { show: true, default: {} }
+      settings.backupConfiguration.backupRetentionSettings: { default: {} }
+      settings.backupConfiguration.backupRetentionSettings.retainedBackups: { default: 7 }
+      settings.backupConfiguration.backupRetentionSettings.retentionUnit: { default: COUNT }
+      settings.backupConfiguration.transactionLogRetentionDays: { default: 7 }
+      settings.dataCacheConfig: *settings
+      settings.insightsConfig: *settings
+      settings.locationPreference: *settings
+      settings.maintenanceWindow: *settings
+      settings.ipConfiguration.serverCaMode: { default: GOOGLE_MANAGED_INTERNAL_CA }
+      settings.ipConfiguration.sslMode: { default: ALLOW_UNENCRYPTED_AND_ENCRYPTED }
+      settings.ipConfiguration.pscConfig.allowedConsumerProjects: { same: [set], show: true }
+      settings.storageAutoResize: { default: true }
       settings.databaseFlags: { same: [set], key: [name] }
       settings.ipConfiguration.authorizedNetworks: { same: [set], key: [value], show: true }
       settings.ipConfiguration.privateNetwork: { same: [self_link], show: true }
