@@ -5,6 +5,9 @@ resources:
       AssumeRolePolicyDocument: { same: [iam_policy] }
       RoleLastUsed: { ignore: output }
       PermissionsBoundary: { show: true }
+  role-tags:
+    fields:
+      RoleLastUsed: { ignore: output }
   managed-policy:
     id: policy/{policy-arn}
     fields:
@@ -13,7 +16,6 @@ resources:
       UpdateDate: { ignore: bookkeeping }
       DefaultVersionId: { show: true }
       PolicyDocument: { same: [iam_policy] }
-  # Those attached to one role, user or group. The catalog shows no more of them than their ARNs.
   role-attachment:
     id: role/{role-name}/attached/{policy-arn}
     keys: &attachment { policy-arn: PolicyArn }

@@ -17,7 +17,9 @@ resources:
       OptionGroupNames: { same: [one_or_many], show: true }
       StorageType: { show: true }
       <<: &both
-        EngineVersion: { show: true }
+        # Only PostgreSQL's full versions have two parts. Elsewhere `8.0` is the newest `8.0.x`.
+        EngineVersion: { only_if: '^\d+\.\d+\.\w|^(1[3-9]|2\d)\.[1-9]\d*$', show: true }
+        LatestRestorableTime: { ignore: output }
         PendingModifiedValues.MasterUserPassword: { never: secret }
         PreferredBackupWindow: { show: true }
         PreferredMaintenanceWindow: { same: [case], show: true }

@@ -58,6 +58,7 @@ operations:
       Comment: { to: Config.Comment, always: true }
     wire: { answer: last }
   UpdateHealthCheck:
+    never: null
     tokens: [HealthCheckVersion]
     sets: { HealthCheckVersion: null }
   ListTagsForResource:

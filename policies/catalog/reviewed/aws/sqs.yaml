@@ -23,8 +23,8 @@ resources:
       Attributes.ReceiveMessageWaitTimeSeconds: { show: true }
       Attributes.VisibilityTimeout: { show: true }
       # Either kind of encryption turns the other off.
-      Attributes.KmsMasterKeyId: { same: [zero], show: true, wide: true }
-      Attributes.SqsManagedSseEnabled: { same: [case], show: true, wide: true }
+      Attributes.KmsMasterKeyId: { same: [zero], show: true, resets: true }
+      Attributes.SqsManagedSseEnabled: { same: [case], show: true, resets: true }
 
 operations:
   GetQueueAttributes:

@@ -6,4 +6,5 @@ resources:
       type: { show: true }
 
 operations:
-  UpdateStateMachine: { resets: false }
+  # It makes a version only with `publish`.
+  UpdateStateMachine: { never: null, resets: false }

@@ -26,8 +26,17 @@ pub struct Rules {
 /// What the rules of one API draw on.
 pub struct Sources<'a> {
     pub marks: &'a Marks,
-    /// The name of each member that is in some write's request.
-    pub writable: BTreeSet<&'a str>,
+    /// The lowercase name of each member that is in some write's request.
+    pub writable: BTreeSet<String>,
+}
+
+impl Sources<'_> {
+    /// A write may set `SecurityGroups` as `InputSecurityGroups`, or in another case.
+    fn may_write(&self, field: &Field<'_>) -> bool {
+        let (name, is_list) = (field.name.to_lowercase(), field.is("list"));
+        self.writable.contains(&name)
+            || (is_list && self.writable.iter().any(|sent| sent.ends_with(&name)))
+    }
 }
 
 /// A field as a write sends it and as a read shows it.
@@ -104,10 +113,14 @@ impl Rules {
                     let both = Both { sent, read: unsent.remove(at) };
                     self.walk(sources, &below(&name), both, depth + 1, in_list);
                 }
-                None => self.set(&below(&name), "never", "write_only"),
+                None => {
+                    let mark =
+                        hazards::of_field(&sent).filter(|mark| matches!(mark, Mark::Never(_)));
+                    self.mark(&below(&name), mark.unwrap_or(Mark::Never("write_only")));
+                }
             }
         }
-        for output in unsent.iter().filter(|field| !sources.writable.contains(field.name)) {
+        for output in unsent.iter().filter(|field| !sources.may_write(field)) {
             if depth < DEEPEST_PATH && !tells_of_work(output) {
                 self.set(&below(&output.answer_name()), "ignore", "output");
             }
@@ -169,7 +182,7 @@ impl Rules {
             let is_output = !replaced
                 && !tells_of_work(field)
                 && (sources.marks.is_read_only(&read.noun, field.name) || field.is("timestamp"))
-                && !sources.writable.contains(field.name);
+                && !sources.may_write(field);
             if hazards::is_concurrency_token(field) {
                 self.set(&name, "ignore", "token");
             } else if field.is_scalar() && renewed.is_match(&words) {
@@ -200,8 +213,10 @@ fn is_set(marks: &Marks, list: &Field<'_>) -> bool {
     let of_members = pattern!(
         "(?i)(subnets?|securitygroups?|zones|cidrs|cidrblocks|accounts?|regions)(ids?)?(list)?$"
     );
-    let positional =
-        pattern!("(?i)command|arg|entrypoint|layer|column|path|server|dns|step|stage|coordinate");
+    let positional = pattern!(
+        "(?i)command|arg|entrypoint|layer|column|path|server|dns|step|stage|coordinate|partition|matching",
+        "|search|option|template|field|number|string|page|model|profile|^(nodes|values|actions)$"
+    );
     list.item().is_scalar()
         && !ordered.is_match(&list.member.documentation)
         && !positional.is_match(list.name)

@@ -3,6 +3,7 @@
 //! A service is one host name, which may serve several APIs. Its resources come from its reads:
 //! the members that a read requires are the resource's keys.
 
+mod builder;
 mod cloudformation;
 mod entry;
 mod fields;
@@ -34,7 +35,9 @@ pub fn generate(job: &Job) -> anyhow::Result<()> {
         apis.sort_by_key(|api| std::cmp::Reverse(api.operations.len()));
         let mut entry = Entry::new(&name, &apis);
         for api in &apis {
-            entry.add(api, &schemas.of(api));
+            if entry.admit(api) {
+                builder::add(&mut entry, api, &schemas.of(api));
+            }
         }
         job.write_service(&name, &entry.finish())?;
     }

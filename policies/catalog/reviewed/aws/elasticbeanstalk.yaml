@@ -1,0 +1,3 @@
+operations:
+  # Naming the version that is running deploys it again.
+  UpdateEnvironment: { never: side_effect }
