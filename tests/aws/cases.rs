@@ -181,6 +181,7 @@ async fn a_rule_that_one_client_adds_and_removes_is_a_fight() {
     let pass =
         [group(""), change_rules("Authorize", rule), group(shown), change_rules("Revoke", rule)];
     assert_rules_fight(&pass, "-1 sg-1").await;
+    assert_rules_fight(&[pass[1].clone(), pass[3].clone()], "-1 sg-1").await;
 }
 
 /// kubernetes-sigs/cluster-api-provider-aws 5023

@@ -66,7 +66,7 @@ impl Exchange {
             _ => {
                 let (service, operation) = (self.service.as_ref()?, self.operation.as_ref()?);
                 let roots = xml::parse(body, collections(service))?;
-                Some(reshape::unwrap(service, operation, roots).into())
+                Some(reshape::unwrap(service, operation, self.style, roots).into())
             }
         }
     }

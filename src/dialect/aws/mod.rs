@@ -10,7 +10,6 @@ mod success;
 
 use std::sync::Arc;
 
-use http::Method;
 use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use smol_str::{SmolStr, format_smolstr};
@@ -21,7 +20,6 @@ use self::request::Decoded;
 use self::signature::Scope;
 use super::{Dialect, HostKind, Incoming, Parsed, Request};
 use crate::catalog::{Catalog, Operation, Service, Variables};
-use crate::model::Kind;
 
 #[derive(Default)]
 pub struct Aws;
@@ -90,7 +88,7 @@ impl Dialect for Aws {
         let account = scope.account();
         let region = SmolStr::new(endpoint.region.or(scope.region).unwrap_or("us-east-1"));
 
-        let Decoded { style, operation, mut variables, mut request } =
+        let Decoded { style, operation, kind, mut variables, mut request } =
             request::decode(incoming, endpoint.bucket, entry.map(Arc::as_ref));
         if let (Some(entry), Some(operation), Some(decoded)) = (entry, &operation, &mut request) {
             add_defaults(&mut variables, entry, operation, decoded, &account);
@@ -101,7 +99,6 @@ impl Dialect for Aws {
         }
         variables.extend([("account".into(), account.clone()), ("region".into(), region.clone())]);
 
-        let is_get = matches!(incoming.head.method, Method::GET | Method::HEAD);
         let polled = variables.iter().find(|(name, _)| name == "operation");
         let polled = polled.map(|(_, id)| id.clone());
         let exchange = Exchange::new(style, entry.cloned(), operation.clone(), request.as_ref());
@@ -112,8 +109,7 @@ impl Dialect for Aws {
             region,
             entry: entry.cloned(),
             operation,
-            // The query protocols take writes by GET too.
-            kind: if is_get && style.is_rest() { Kind::Read } else { Kind::Unknown },
+            kind,
             variables,
             request,
             polled,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use http::Method;
 use http::request::Parts;
 use serde_json::{Map, Value};
 use smol_str::format_smolstr;
@@ -13,6 +14,7 @@ use crate::catalog::{Operation, Service, Variables};
 use crate::codec::xml::Collections;
 use crate::codec::{cbor, form, json, xml};
 use crate::dialect::{Incoming, Request, query_parameters};
+use crate::model::Kind;
 
 /// After `x-amz-` or `x-amzn-`: headers that sign, check or trace a request. All others are lifted.
 const TRANSPORT_HEADERS: [&str; 12] = [
@@ -33,74 +35,85 @@ const TRANSPORT_HEADERS: [&str; 12] = [
 pub struct Decoded {
     pub style: Style,
     pub operation: Option<Arc<Operation>>,
+    /// For an operation that is newer than the catalog.
+    pub kind: Kind,
     pub variables: Variables,
     pub request: Option<Request>,
 }
 
+impl Decoded {
+    fn unknown(style: Style, is_read: bool) -> Self {
+        let kind = if is_read { Kind::Read } else { Kind::Unknown };
+        Self { style, operation: None, kind, variables: Vec::new(), request: None }
+    }
+
+    /// One host may serve several APIs. The operations of all but the main one have a prefix,
+    /// which also keeps their reads from licensing another's writes.
+    fn named(style: Style, service: Option<&Service>, api: &str, name: &str) -> Self {
+        let is_read = ["Describe", "Get", "List"].iter().any(|verb| name.starts_with(verb));
+        let mut decoded = Self::unknown(style, is_read);
+        let Some(service) = service else { return decoded };
+        decoded.operation = match service.wire["apis"][api].as_str() {
+            Some(prefix) => {
+                decoded.variables.push(("version".into(), prefix.into()));
+                service.operations.get(&format_smolstr!("{prefix}:{name}")).cloned()
+            }
+            None => service.operations.get(name).cloned(),
+        };
+        decoded
+    }
+
+    /// Nothing in a data call is needed, so it is not decoded.
+    fn with(mut self, decode: impl FnOnce() -> Option<Request>) -> Self {
+        let is_data = self.operation.as_ref().is_some_and(|operation| operation.data);
+        self.request = if is_data { Some(Request::default()) } else { decode() };
+        self
+    }
+}
+
 pub fn decode(incoming: &Incoming<'_>, bucket: Option<&str>, service: Option<&Service>) -> Decoded {
-    let head = incoming.head;
     let usual = Style::usual(service);
-    let rpc = match head.headers.get("x-amz-target") {
-        Some(target) => Some((Style::Json, target.to_str().ok().and_then(|t| t.rsplit_once('.')))),
+    // The query protocols take writes by GET too.
+    let is_get = usual.is_rest() && matches!(incoming.head.method, Method::GET | Method::HEAD);
+    rpc(incoming, service)
+        .or_else(|| rest(incoming, bucket, service?, usual))
+        .or_else(|| action(incoming, service, usual))
+        .unwrap_or_else(|| Decoded::unknown(usual, is_get))
+}
+
+fn rpc(incoming: &Incoming<'_>, service: Option<&Service>) -> Option<Decoded> {
+    let head = incoming.head;
+    let (style, called) = match head.headers.get("x-amz-target") {
+        Some(target) => (Style::Json, target.to_str().ok().and_then(|text| text.rsplit_once('.'))),
         None if head.headers.contains_key("smithy-protocol") => {
-            let name = head.uri.path().rsplit_once("/service/").map(|(_, name)| name);
-            Some((Style::Cbor, name.and_then(|name| name.split_once("/operation/"))))
+            let rest = head.uri.path().rsplit_once("/service/").map(|(_, rest)| rest);
+            (Style::Cbor, rest.and_then(|rest| rest.split_once("/operation/")))
         }
-        None => None,
+        None => return None,
     };
-    let unknown = |style| Decoded { style, operation: None, variables: Vec::new(), request: None };
-    match (service, rpc) {
-        (Some(service), Some((style, Some((api, name))))) => {
-            let (operation, variables) = named(service, api, name);
-            let parse = if style == Style::Cbor { cbor::parse } else { json::parse_body };
-            let body = incoming.body.filter(|_| operation.as_ref().is_some_and(|op| !op.data));
-            let request = body
-                .and_then(|body| parse(body))
-                .and_then(|body| Some(Request { body, parameters: query(head)?, mask: None }));
-            Decoded { style, operation, variables, request }
-        }
-        (_, Some((style, _))) => unknown(style),
-        (Some(service), None) => {
-            let routed = || rest(incoming, bucket, service, usual);
-            routed().or_else(|| action(incoming, service, usual)).unwrap_or_else(|| unknown(usual))
-        }
-        (None, None) => unknown(usual),
-    }
+    let (api, name) = called.unwrap_or_default();
+    let parse = if style == Style::Cbor { cbor::parse } else { json::parse_body };
+    let request =
+        || Some(Request { body: parse(incoming.body?)?, parameters: query(head)?, mask: None });
+    Some(Decoded::named(style, service, api, name).with(request))
 }
 
-/// One host may serve several APIs. The operations of all but the main one have a prefix, which
-/// also keeps their reads from licensing another's writes.
-fn named(service: &Service, api: &str, name: &str) -> (Option<Arc<Operation>>, Variables) {
-    match service.wire["apis"][api].as_str() {
-        Some(prefix) => {
-            let operation = service.operations.get(&format_smolstr!("{prefix}:{name}"));
-            (operation.cloned(), vec![("version".into(), prefix.into())])
-        }
-        None => (service.operations.get(name).cloned(), Vec::new()),
-    }
-}
-
-fn action(incoming: &Incoming<'_>, service: &Service, usual: Style) -> Option<Decoded> {
-    let query = incoming.head.uri.query().unwrap_or_default();
+fn action(incoming: &Incoming<'_>, service: Option<&Service>, usual: Style) -> Option<Decoded> {
+    let uri = &incoming.head.uri;
     let body = std::str::from_utf8(incoming.body?).ok()?;
-    let pairs = || form::pairs(query).chain(form::pairs(body));
-    let (_, name) = pairs().flatten().find(|(name, _)| name == "Action")?;
-    let is_data = service.operations.get(name.as_ref()).is_some_and(|operation| operation.data);
-    let members = pairs().filter(|pair| !pair.as_ref().is_some_and(|p| is_signing_parameter(&p.0)));
-    let mut members = (!is_data).then(|| form::parse(members, collections(service))).flatten();
-
-    let version = members.as_mut().and_then(|members| {
-        members.remove("Action");
-        members.remove("Version")
-    });
-    let api = version.as_ref().and_then(Value::as_str).unwrap_or_default();
-    let (operation, variables) = named(service, api, &name);
+    let pairs = || form::pairs(uri.query().unwrap_or_default()).chain(form::pairs(body));
+    let value = |wanted| pairs().flatten().find(|(name, _)| name == wanted).map(|(_, value)| value);
+    let (name, version) = (value("Action")?, value("Version").unwrap_or_default());
     let style = if usual == Style::Ec2 { Style::Ec2 } else { Style::Query };
-    let request = members.and_then(|mut members| {
-        reshape::form(service, style, incoming.head.uri.path(), &mut members)?;
+    let request = || {
+        let unsigned =
+            pairs().filter(|pair| !pair.as_ref().is_some_and(|p| is_signing_parameter(&p.0)));
+        let mut members = form::parse(unsigned, collections(service?))?;
+        members.retain(|name, _| name != "Action" && name != "Version");
+        reshape::form(service?, style, uri.path(), &mut members)?;
         Some(Request { body: members.into(), ..Request::default() })
-    });
-    Some(Decoded { style, operation, variables, request })
+    };
+    Some(Decoded::named(style, service, &version, &name).with(request))
 }
 
 fn rest(
@@ -120,7 +133,8 @@ fn rest(
         variables.push(("version".into(), api.into()));
     }
     let style = if usual.is_rest() { usual } else { Style::RestJson };
-    let request = incoming.body.filter(|_| !operation.data).and_then(|body| {
+    let request = || {
+        let body = incoming.body?;
         let body = match operation.wire["payload"].as_str() {
             _ if body.is_empty() => Map::new().into(),
             Some(member) => raw_member(member, body)?,
@@ -130,8 +144,9 @@ fn rest(
         let mut parameters = query(head)?;
         lift_headers(head, operation, &mut parameters)?;
         Some(Request { body, parameters, mask: None })
-    });
-    Some(Decoded { style, operation: Some(Arc::clone(operation)), variables, request })
+    };
+    let operation = Some(Arc::clone(operation));
+    Some(Decoded { operation, variables, ..Decoded::unknown(style, false) }.with(request))
 }
 
 /// A body that is one member's text, such as a bucket's policy.

@@ -73,7 +73,12 @@ pub fn form(service: &Service, style: Style, path: &str, members: &mut Members) 
 }
 
 /// Strips an XML answer's wrappers. Emulators leave some out, down to a list's bare items.
-pub fn unwrap(service: &Service, operation: &Operation, mut members: Members) -> Members {
+pub fn unwrap(
+    service: &Service,
+    operation: &Operation,
+    style: Style,
+    mut members: Members,
+) -> Members {
     let shows = operation.shows.first();
     let path = shows.map_or(&[][..], |shows| shows.each.as_ref().unwrap_or(&shows.at).steps());
     for is_root in [true, false] {
@@ -81,7 +86,9 @@ pub fn unwrap(service: &Service, operation: &Operation, mut members: Members) ->
         let Some((name, _)) = members.iter().next().filter(|_| members.len() == 1) else { break };
         let is_item = matches!(path, [list] if collections(service).holds(list, name));
         let is_content = path.first().is_some_and(|first| first == name);
-        if is_content || !(is_root || is_item || name.ends_with("Result")) {
+        let is_wrapper = name.ends_with("Result")
+            || (is_root && (style.is_rest() || name.ends_with("Response")));
+        if is_content || !(is_wrapper || is_item) {
             break;
         }
         members = match members.into_iter().next().map(|(_, value)| value) {
