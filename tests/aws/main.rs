@@ -2,7 +2,9 @@
 
 mod cases;
 mod depth;
+mod models;
 mod must_forward;
+mod protocols;
 mod requests;
 #[path = "../support/mod.rs"]
 mod support;

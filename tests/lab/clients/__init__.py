@@ -1,0 +1,1 @@
+"""Programs and tables that drive real SDKs."""
