@@ -19,7 +19,6 @@ rules:
   - { apiGroups: [""], resources: [nodes], verbs: [list, watch] }
   {{- end }}
   {{- with .Values.owners.apiGroups }}
-  - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list] }
   - { apiGroups: {{ toJson . }}, resources: ["*"], verbs: [get, list] }
   {{- end }}
 ---
