@@ -110,7 +110,8 @@ fn every_form_of_a_trail_gives_the_same_loop() {
 #[test]
 fn a_trails_own_spelling_of_each_protocol_is_understood() {
     let token = |minute| format!("token-{minute}");
-    let requests: [(&str, &str, &dyn Fn(usize) -> Value, &str); 5] = [
+    type ByMinute<'a> = &'a dyn Fn(usize) -> Value;
+    let requests: [(&str, &str, ByMinute<'_>, &str); 5] = [
         (
             "ec2",
             "CreateTags",
