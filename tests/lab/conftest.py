@@ -17,6 +17,8 @@ from rig.programs import BINARY, installed, on_path
 from rig.tofu import Tofu
 from rig.valkey import Valkey
 
+pytest_plugins = ["rig.grpc_cloud"]
+
 _OWN_SETTINGS = ("AWS_", "AZURE_", "CLOUDSDK_", "GOOGLE_", "KUBE", "NOOPGATE_", "OTEL_", "TF_")
 _OWN_NETWORK = ("_PROXY", "_CA_BUNDLE", "SSL_CERT_FILE")
 

@@ -3,17 +3,15 @@
 import importlib
 import json
 import sys
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import grpc
-import pytest
 
-from rig.authority import Authority
 from rig.cloud import Cloud, Handler, Request, Response
 from rig.gke import FakeGke
+from rig.grpc_cloud import StartGrpc, unary
 from rig.noopgate import QUICK_LOOPS, Noopgate, Server
 from rig.programs import run
 
@@ -22,34 +20,7 @@ orgpolicy = importlib.import_module("google.cloud.orgpolicy_v2")
 pubsub = importlib.import_module("google.pubsub_v1")
 
 CLIENT = Path(__file__).parent / "clients/google_loop.py"
-HOSTS = [f"{name}.googleapis.com" for name in ("container", "orgpolicy", "pubsub")]
 PASSES = 10
-
-Handlers = dict[str, grpc.RpcMethodHandler]
-StartGrpc = Callable[[str, Handlers], dict[str, str]]
-
-
-@pytest.fixture
-def start_grpc(authority: Authority) -> Iterator[StartGrpc]:
-    """Serves one gRPC service, with compressed answers, and gives the route to it."""
-    server = grpc.server(ThreadPoolExecutor(2), compression=grpc.Compression.Gzip)
-
-    def start(service: str, handlers: Handlers) -> dict[str, str]:
-        certificate, key = (path.read_bytes() for path in authority.issue(*HOSTS))
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service, handlers)])
-        credentials = grpc.ssl_server_credentials([(key, certificate)])
-        port = server.add_secure_port("127.0.0.1:0", credentials)
-        server.start()
-        return {"*": f"127.0.0.1:{port}"}
-
-    yield start
-    server.stop(None)
-
-
-def unary(asks: Any, answers: Any, handle: Callable[[Any], Any]) -> grpc.RpcMethodHandler:
-    return grpc.unary_unary_rpc_method_handler(
-        lambda request, _: handle(request), asks.deserialize, answers.serialize
-    )
 
 
 def loop_and_change(server: Server, scenario: str, transport: str) -> None:
