@@ -150,6 +150,11 @@ async fn doctor_passes_a_good_environment_and_names_each_fault() {
     let (code, output, _) = doctor("AWS_CA_BUNDLE", "state/ca/bundle.crt").await;
     assert!(code == 0 && output.contains(&format!("ok    {GKE}")), "{output}");
     assert_eq!(origin.calls().len(), 1);
+    assert!(
+        output.contains("warn  api.hetzner.cloud: noopgate answered in the cloud's place"),
+        "{output}"
+    );
+    assert_eq!(noopgate.metric("noopgate_handshake_failures_total", "client").await, 0.0);
 
     for (name, value, expected) in [
         ("HTTPS_PROXY", "", "is not set"),

@@ -29,8 +29,8 @@ pub enum Problem {
         "noopgate's CA is not trusted: point it at ca/bundle.crt of the proxy's state directory"
     )]
     Untrusted,
-    #[error("noopgate cannot reach the cloud: {0}")]
-    CloudUnreachable(String),
+    #[error("noopgate answered in the cloud's place: {0}")]
+    MadeUp(String),
     #[error(transparent)]
     Dial(DialError),
 }
@@ -103,14 +103,11 @@ impl Probe {
         headers.extend(to.to_string().parse().ok().map(|host| (HOST, host)));
         let answer = exchange(self.handshake(to, roots).await?, request).await;
         let answer = answer.map_err(DialError::from)?;
-        if !matches!(answer.status().as_u16(), 502..=504) {
+        if !answer.headers().contains_key("x-noopgate") {
             return Ok(answer.status());
         }
         let status = answer.status();
         let body = Limited::new(answer.into_body(), 1024).collect().await.unwrap_or_default();
-        Err(Problem::CloudUnreachable(format!(
-            "{status} {}",
-            String::from_utf8_lossy(&body.to_bytes())
-        )))
+        Err(Problem::MadeUp(format!("{status} {}", String::from_utf8_lossy(&body.to_bytes()))))
     }
 }

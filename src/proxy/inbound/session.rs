@@ -67,27 +67,32 @@ pub async fn serve(visit: Visit, site: Site, leaf: Arc<ServerConfig>, link: Toki
     let Visit { proxy, client, .. } = &session.visit;
     let serving: Pin<Box<dyn Future<Output = ()> + Send>> =
         match Box::pin(within(HANDSHAKE_TIMEOUT, session.handshake(link, leaf))).await {
-            Ok(tls) if tls.get_ref().1.alpn_protocol() == Some(HTTP2) => {
+            Ok(None) => return,
+            Ok(Some(tls)) if tls.get_ref().1.alpn_protocol() == Some(HTTP2) => {
                 Box::pin(session.http2(tls))
             }
-            Ok(tls) => Box::pin(session.http1(tls)),
+            Ok(Some(tls)) => Box::pin(session.http1(tls)),
             Err(error) => return proxy.metrics.handshake_failed("client", &client.name, &error),
         };
     serving.await;
 }
 
 impl Session {
+    /// `None` if the client left before its hello, which is no failure of TLS.
     async fn handshake(
         &self,
         link: TokioIo<Upgraded>,
         leaf: Arc<ServerConfig>,
-    ) -> io::Result<Box<Tls>> {
-        let start = LazyConfigAcceptor::new(Acceptor::default(), link).await?;
+    ) -> io::Result<Option<Box<Tls>>> {
+        let start = match LazyConfigAcceptor::new(Acceptor::default(), link).await {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+            hello => hello?,
+        };
         if start.client_hello().server_name().is_some_and(|name| !self.visit.to.is_named(name)) {
             let why = format!("the TLS server name is not {}", self.visit.to.host);
             return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
         }
-        start.into_stream(leaf).await.map(Box::new)
+        Ok(Some(Box::new(start.into_stream(leaf).await?)))
     }
 
     async fn http1(self: &Arc<Self>, tls: Box<Tls>) {
