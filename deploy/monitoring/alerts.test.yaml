@@ -123,7 +123,7 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: noopgate's certificate authority expires within two weeks
-              description: Once it has, every intercepted call fails.
+              description: Once it has, calls are tunnelled unguarded, and noopgate will not start again.
               runbook_url: docs/runbook.md#noopgatecaexpiring
 
   - name: one failed handshake is no alert, and one a minute is

@@ -78,7 +78,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: noopgate's certificate authority expires within two weeks
-          description: Once it has, every intercepted call fails.
+          description: Once it has, calls are tunnelled unguarded, and noopgate will not start again.
           runbook_url: docs/runbook.md#noopgatecaexpiring
 
       - alert: NoopgateHandshakesFailing

@@ -67,7 +67,7 @@ fn closest<'a>(names: impl IntoIterator<Item = &'a str>, wanted: &str) -> &'a st
     let likeness = |name: &&str| {
         let parts = name.split('/').chain([*name]);
         parts
-            .map(|part| strsim::jaro(&part.to_lowercase(), &wanted.to_lowercase()))
+            .map(|part| strsim::jaro_winkler(&part.to_lowercase(), &wanted.to_lowercase()))
             .fold(0.0, f64::max)
     };
     names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()

@@ -34,6 +34,7 @@ pub struct Objection {
 impl Manifests {
     /// A folder is searched for `.yaml`, `.yml` and `.json` files, outside hidden folders.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
+        std::fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         let mut manifests = Self::default();
         let visible = |entry: &walkdir::DirEntry| {
             entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')

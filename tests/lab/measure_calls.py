@@ -14,6 +14,7 @@ from google.cloud import container_v1
 from rig.authority import Authority
 from rig.cloud import Cloud, Handler, Response
 from rig.grpc_cloud import StartGrpc, unary
+from rig.kubernetes import Kubernetes
 from rig.noopgate import Noopgate, Server
 from rig.programs import free_port
 
@@ -209,12 +210,13 @@ def test_grpc(noopgate: Noopgate, start_grpc: StartGrpc) -> None:
     report("grpc", server, 2, run_pass)
 
 
-def test_webhook(noopgate: Noopgate, authority: Authority) -> None:
+def test_webhook(noopgate: Noopgate, kubernetes: Kubernetes, authority: Authority) -> None:
     (certificate, key), port = authority.issue("localhost"), free_port()
     flags = [
         f"--webhook-listen=127.0.0.1:{port}",
         f"--webhook-cert={certificate}",
         f"--webhook-key={key}",
+        f"--kubeconfig={kubernetes.kubeconfig}",
     ]
     server, session = noopgate.serve(flags=flags), requests.Session()
     kind = {"group": "core.gardener.cloud", "version": "v1beta1"}

@@ -7,7 +7,7 @@ use anyhow::Context;
 use super::{NotRunning, Remote};
 use crate::model::{Clock, IncidentId};
 use crate::report::{Filter, Reporter, Status, View, Views};
-use crate::store::Store;
+use crate::store::{self, Store};
 
 pub enum Source<'a> {
     Server(&'a Remote),
@@ -19,6 +19,9 @@ impl Remote {
         match self.get::<Views>("/api/v1/incidents?limit=0").await {
             Err(error) if self.server.is_none() && error.is::<NotRunning>() => {
                 let (dir, clock) = (self.state_dir()?, Clock::system());
+                if !dir.join(store::FILE_NAME).exists() {
+                    return Err(error);
+                }
                 let store = Store::read_only(&dir, clock.clone()).context(error)?;
                 eprintln!("noopgate is not running; this is what it saved in {}", dir.display());
                 Ok(Source::Saved(Reporter::new(clock, store).await))

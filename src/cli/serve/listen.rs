@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use rustix::process::{Resource, getrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 
@@ -11,6 +11,8 @@ const BACKLOG: u32 = 4096;
 
 pub async fn bind(address: Option<&str>, flag: &str) -> anyhow::Result<TcpListener> {
     let address = address.unwrap_or(ANY_PORT);
+    let has_host = address.rsplit_once(':').is_some_and(|(host, _)| !host.is_empty());
+    ensure!(has_host, "{flag} takes ADDR:PORT, such as 127.0.0.1:3128, not {address}");
     let listen = async {
         let found = tokio::net::lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6);
         let found = found.ok_or(std::io::ErrorKind::AddrNotAvailable)?;
