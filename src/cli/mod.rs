@@ -18,6 +18,7 @@ mod serve;
 mod silence;
 mod throttle;
 
+use std::io;
 use std::process::ExitCode;
 
 use clap::builder::FalseyValueParser;
@@ -79,12 +80,15 @@ pub fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("noopgate: {error:#}");
+        // Whoever closed the pipe has read all that they wanted.
+        if error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) {
+            eprintln!("noopgate: {error:#}");
+        }
         ExitCode::from(TROUBLE)
     })
 }
 
-fn runtime() -> std::io::Result<Runtime> {
+fn runtime() -> io::Result<Runtime> {
     // On one core, work stealing costs a tenth of each request and has nothing to steal.
     let mut builder = match std::thread::available_parallelism().map_or(1, usize::from) {
         1 => Builder::new_current_thread(),
@@ -122,12 +126,9 @@ impl Command {
             Self::Ca(args) => ca::run(args).await,
             Self::PreviewRemoval(args) => preview_removal::run(args).await,
             Self::Completions { shell } => {
-                clap_complete::generate(
-                    shell,
-                    &mut Self::command(),
-                    "noopgate",
-                    &mut std::io::stdout(),
-                );
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "noopgate", &mut script);
+                remote::print(&String::from_utf8(script)?)?;
                 Ok(ExitCode::SUCCESS)
             }
         }

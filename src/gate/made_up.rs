@@ -14,7 +14,7 @@ use super::{Body, Fault};
 use crate::dialect::{KeptState, MadeUp, Refusal, Ticket, Trailers};
 use crate::model::{Digest, IncidentId, ResourceId, Time, Verdict, Write};
 
-const KEPT_BYTES: u64 = 16 << 20;
+const KEPT_BYTES: u64 = 8 << 20;
 
 /// The bodies that made-up successes are built from, by client. They never leave memory.
 pub(super) struct Kept {

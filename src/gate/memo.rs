@@ -20,9 +20,9 @@ use crate::dialect::{
 };
 use crate::model::{Digest, Key, push_text};
 
-const REQUEST_BYTES: u64 = 8 << 20;
-const ANSWER_BYTES: u64 = 8 << 20;
-const STATE_BYTES: u64 = 16 << 20;
+const REQUEST_BYTES: u64 = 4 << 20;
+const ANSWER_BYTES: u64 = 4 << 20;
+const STATE_BYTES: u64 = 8 << 20;
 
 /// A cache that is bounded by what its entries say that they weigh.
 pub(super) struct Bounded<K, V>(Cache<K, (V, usize), Declared>);
@@ -32,7 +32,8 @@ struct Declared;
 
 impl<K, V> quick_cache::Weighter<K, (V, usize)> for Declared {
     fn weight(&self, _: &K, (_, bytes): &(V, usize)) -> u64 {
-        (size_of::<(K, V)>() + bytes) as u64
+        // The cache's own tables take about twice as much as an entry's fixed part.
+        (3 * size_of::<(K, V)>() + bytes) as u64
     }
 }
 

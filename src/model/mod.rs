@@ -9,6 +9,7 @@ mod incident;
 mod intent;
 mod node;
 mod outcome;
+mod outline;
 mod path;
 mod reader;
 mod shape;
@@ -26,6 +27,7 @@ pub use incident::{
 pub use intent::{Assignment, Intent, Obstacle, Reach, Write};
 pub use node::Node;
 pub use outcome::{CloudError, ErrorClass, OperationStatus, Outcome, Progress, QuotaHint};
+pub use outline::Outline;
 pub use path::FieldPath;
 pub use reader::Reader;
 pub use shape::{Ignored, Pattern, Place, Rule, Shape};

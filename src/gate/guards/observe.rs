@@ -9,7 +9,7 @@ use super::pools::cluster_of;
 use super::records::{PoolSettings, RENEW_AFTER};
 use super::{Context, Guards};
 use crate::guard::{Cluster, Description, Group, Machine, group_key};
-use crate::model::{Coverage, Listing, Observation, ResourceId, Role, Sighting, Target};
+use crate::model::{Coverage, Listing, Observation, Outline, ResourceId, Role, Sighting, Target};
 
 /// Of one list's members, in a store that is a round trip away.
 const LOOKUPS_AT_ONCE: usize = 32;
@@ -84,11 +84,15 @@ impl Guards {
             Some(Role::Pool) if is_whole(sighting) => {
                 let is_current = |kept: Option<&PoolSettings>| {
                     let kept = kept.filter(|kept| now.since(kept.seen) < RENEW_AFTER);
-                    kept.and_then(|it| it.state.as_ref())
-                        .is_some_and(|it| it.digest == state.digest)
+                    kept.is_some_and(|it| it.digest == state.digest)
                 };
                 if store.get(id, is_current).await.is_ok_and(|current| !current) {
-                    let settings = PoolSettings { state: Some(state.clone()), seen: now };
+                    let settings = PoolSettings {
+                        digest: state.digest,
+                        fields: Outline::of(&state.tree),
+                        owner: state.owner.clone().map(Box::new),
+                        seen: now,
+                    };
                     self.change(id, |kept: &mut PoolSettings| *kept = settings.clone()).await.ok();
                 }
             }

@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use super::records::PoolSettings;
 use super::{Context, Guards};
 use crate::guard::{Change, Cluster, ClusterRef, Description, Group, Proposal, Subject};
-use crate::model::{Hazard, Intent, Kind, Obstacle, State, Target};
+use crate::model::{Hazard, Intent, Kind, Obstacle, Target};
 
 /// A pool's cluster is its parent.
 pub(super) fn cluster_of(pool: &Target) -> ClusterRef {
@@ -24,7 +24,7 @@ impl Guards {
         let (target, facts) = (&intent.target, &intent.facts);
         let (cluster, name) = (cluster_of(target), target.id.name());
         let mut subjects = vec![Subject { id: target.id.to_string(), name: name.into() }];
-        let state = self.load::<PoolSettings>(target.id.as_str()).await.and_then(|it| it.state);
+        let settings = self.load::<PoolSettings>(target.id.as_str()).await;
         let look = |cluster: Option<&Cluster>| {
             let cluster = cluster.filter(|cluster| cluster.has_pool(name))?;
             Some(cluster.description(name).cloned().unwrap_or_default())
@@ -56,7 +56,8 @@ impl Guards {
                 Change::CreatePool { may_update: true }
             }
             _ => {
-                let rolls = intent.rolls && changes_nodes(intent, &wanted, known, state.as_deref());
+                let rolls =
+                    intent.rolls && changes_nodes(intent, &wanted, known, settings.as_ref());
                 if !rolls && !wanted.empties() && wanted.nodes_per_zone.is_none() {
                     return None;
                 }
@@ -69,7 +70,7 @@ impl Guards {
             change,
             fingerprint: intent.fingerprint,
             sender: cx.call.into(),
-            owner: state.and_then(|state| state.owner.clone()),
+            owner: settings.and_then(|settings| settings.owner).map(|owner| *owner),
         })
     }
 
@@ -89,7 +90,7 @@ fn changes_nodes(
     intent: &Intent,
     wanted: &Description,
     known: Option<Description>,
-    state: Option<&State>,
+    settings: Option<&PoolSettings>,
 ) -> bool {
     if intent.sets.iter().any(|set| set.field.is_root()) {
         // A whole pool never equals its read, so only the facts can be compared.
@@ -101,5 +102,5 @@ fn changes_nodes(
     let mut rolling = intent.sets.iter().filter(|set| intent.rolling.contains(&set.field));
     intent.rolling.is_empty()
         || intent.obstacle.as_ref().is_some_and(forced)
-        || rolling.any(|set| !state.is_some_and(|state| state.satisfies(set)))
+        || rolling.any(|set| !settings.is_some_and(|settings| settings.fields.satisfies(set)))
 }

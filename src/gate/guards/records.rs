@@ -1,13 +1,12 @@
 //! What the guards keep in the store.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Guards;
 use crate::guard::{Cluster, Group, Machine, Orders};
-use crate::model::{State, Time};
+use crate::model::{Digest, Outline, Owner, Time};
 use crate::store::{Record, StoreError};
 
 /// Some controllers read a machine when they make it, and never again before they delete it.
@@ -72,7 +71,9 @@ impl Record for Group {
 /// A pool's latest whole read, which tells an update that rolls it from one that changes nothing.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct PoolSettings {
-    pub state: Option<Arc<State>>,
+    pub digest: Digest,
+    pub fields: Outline,
+    pub owner: Option<Box<Owner>>,
     pub seen: Time,
 }
 
@@ -81,8 +82,7 @@ impl Record for PoolSettings {
     const DURABLE: bool = false;
 
     fn weight(&self) -> usize {
-        let state = self.state.as_ref().map_or(0, |it| size_of::<State>() + it.tree.weight());
-        size_of::<Self>() + state
+        size_of::<Self>() + self.fields.weight() + self.owner.as_deref().map_or(0, size_of_val)
     }
 
     fn expires_at(&self) -> Option<Time> {
