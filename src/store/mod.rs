@@ -105,6 +105,11 @@ impl Store {
         self.memory.contains::<R>(id)
     }
 
+    /// How many records of a type there are, with some that have just expired. It is local too.
+    pub fn count<R: Record>(&self) -> usize {
+        self.memory.count::<R>()
+    }
+
     pub async fn get<R: Record, T>(
         &self,
         id: &str,

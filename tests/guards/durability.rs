@@ -13,7 +13,7 @@ use crate::clouds::Machines::Hetzner;
 use crate::clouds::Pools::Gke;
 use crate::clouds::{ALL_MACHINES, node, running};
 use crate::orders::{approve_the_hold, give};
-use crate::support::{Rig, START, answer, wait};
+use crate::support::{Rig, START, answer, ok, request, wait};
 use crate::{PROTECT, assert_forwarded, assert_held};
 
 /// Dropping it is a crash.
@@ -85,4 +85,20 @@ async fn a_lost_incident_is_opened_again_and_ends_when_the_budget_refills() {
     assert_eq!(rig.finding(HeldChange).id, before.finding(HeldChange).id);
     wait(600).await;
     assert_eq!(rig.findings(HeldChange), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn reads_of_very_many_clusters_take_bounded_room_and_a_later_one_is_still_guarded() {
+    let rig = Rig::new("storms: { rate: 1000000/s }").await;
+    for number in 0..1100 {
+        let url = "https://container.googleapis.com/v1/projects/p/locations/l/clusters";
+        let read = request(&format!("GET {url}/other-{number}/nodePools/web"), "");
+        rig.exchange(read, ok(r#"{"status": "RUNNING"}"#)).await;
+    }
+    assert_eq!(rig.gate.shared.store.count::<Cluster>(), 1000);
+
+    rig.exchange(Gke.creation("new"), ok(r#"{"status": "DONE"}"#)).await;
+    Gke.read(&rig, "old", running(10)).await;
+    Gke.read(&rig, "new", running(1)).await;
+    assert_held(&Gke.delete(&rig, "old").await, "of its capacity");
 }

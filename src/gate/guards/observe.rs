@@ -14,6 +14,9 @@ use crate::model::{Coverage, Listing, Observation, Outline, ResourceId, Role, Si
 /// Of one list's members, in a store that is a round trip away.
 const LOOKUPS_AT_ONCE: usize = 32;
 
+/// Beyond so many, a cluster is remembered only from its first guarded write on.
+const MOST_CLUSTERS_READ: usize = 1000;
+
 /// What one read says about one cluster.
 #[derive(Default)]
 struct PoolNews<'o> {
@@ -41,8 +44,11 @@ impl Guards {
         let see = |sighting| self.see(cx, sighting);
         stream::iter(&observation.shown).for_each_concurrent(LOOKUPS_AT_ONCE, see).await;
         for (id, news) in pool_news(observation) {
-            // A mistyped name must not leave a record that is never evicted.
-            if news.shown.is_empty() && !self.shared.store.contains::<Cluster>(&id) {
+            // Its record is never evicted, so a mistyped name must leave none.
+            let store = &self.shared.store;
+            let deserves_one =
+                || !news.shown.is_empty() && store.count::<Cluster>() < MOST_CLUSTERS_READ;
+            if !store.contains::<Cluster>(&id) && !deserves_one() {
                 continue;
             }
             let now = self.shared.clock.now();

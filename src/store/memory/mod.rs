@@ -52,6 +52,10 @@ impl Memory {
         slot.is_some_and(|slot| self.is_live(&slot))
     }
 
+    pub fn count<R: Record>(&self) -> usize {
+        self.table_of::<R>().map_or(0, |table| table.slots.len())
+    }
+
     pub fn get<R: Record, T>(
         &self,
         id: &str,
