@@ -16,7 +16,7 @@ use serde_json::json;
 use crate::requests::{rig, signed};
 use crate::support::{Pair, Reply, Rig, answer, request, verdicts};
 
-const FEWEST_SUPPRESSIBLE: usize = 1500;
+const FEWEST_SUPPRESSIBLE: usize = 900;
 const PASSES: usize = 4;
 
 #[derive(Deserialize)]

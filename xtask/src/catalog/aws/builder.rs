@@ -13,7 +13,7 @@ use super::model::{Api, Field, Operation};
 use super::names::{self, Kind};
 use super::pairing::{self, Pairing};
 use super::reads::{self, Read};
-use super::{tags, targets, wire};
+use super::{caution, tags, targets, wire};
 
 pub fn add<'a>(entry: &mut Entry<'a>, api: &'a Api, marks: &Marks) {
     let words = Vocabulary::of(api);
@@ -155,7 +155,8 @@ impl<'a> Builder<'_, 'a> {
         let read = pairing.read;
         let never = match pairing.is_complete() {
             true => hazards::has_side_effect(self.words.api, update, &read.state)
-                .then_some("side_effect"),
+                .then_some("side_effect")
+                .or_else(|| caution::of_update(self.words.api, marks, update, &read.state)),
             false => Some("not_declarative"),
         };
         // Two reads of one thing may show one setting, which either's update then reaches.

@@ -18,6 +18,8 @@ pub struct Marks {
     /// With the type's name.
     read_only: BTreeSet<(String, String)>,
     write_only: BTreeSet<(String, String)>,
+    /// The operations that some type's update handler may call.
+    updates: BTreeSet<String>,
 }
 
 impl Schemas {
@@ -57,6 +59,9 @@ impl Marks {
         };
         self.read_only.extend(named("readOnlyProperties"));
         self.write_only.extend(named("writeOnlyProperties"));
+        let actions = schema["handlers"]["update"]["permissions"].as_array().into_iter().flatten();
+        let operations = actions.filter_map(|action| action.as_str()?.split_once(':'));
+        self.updates.extend(operations.map(|(_, operation)| operation.to_lowercase()));
         self.add_orders("", schema);
     }
 
@@ -69,6 +74,10 @@ impl Marks {
         for (name, member) in schema.as_object().into_iter().flatten() {
             self.add_orders(name, member);
         }
+    }
+
+    pub fn updates_with(&self, operation: &str) -> bool {
+        self.updates.contains(&operation.to_lowercase())
     }
 
     pub fn is_unordered(&self, name: &str) -> bool {

@@ -9,7 +9,7 @@ use super::hazards::{self, Mark};
 use super::model::{Field, join};
 use super::names::{akin, kebab};
 use super::reads::Read;
-use super::{pattern, tags};
+use super::{caution, keys, pattern, tags};
 
 /// Below this depth only hazards are listed, and by name alone: some shapes are vast.
 const DEEPEST_PATH: usize = 4;
@@ -63,9 +63,7 @@ impl Rules {
     /// Notes that a write replaces the field at `path`.
     pub fn add_written(&mut self, sources: &Sources<'_>, path: &str, both: Both<'_>) {
         self.written.insert(path.into());
-        if both.sent.is("map") {
-            self.set(path, "default", json!({}));
-        } else if both.sent.is("list") || both.sent.is_free_text() {
+        if both.sent.is_free_text() {
             self.add_same(path, "zero");
         }
         if !both.sent.in_body() && !both.sent.is("string") {
@@ -89,7 +87,7 @@ impl Rules {
         depth: usize,
         in_list: bool,
     ) {
-        if let Some(mark) = hazards::of_field(&both.sent) {
+        if let Some(mark) = caution::of_setting(&both.sent) {
             self.mark(path, mark);
         }
         if depth <= DEEPEST_PATH {
@@ -135,6 +133,11 @@ impl Rules {
         if is_plain && ![sent, item, read, read.item()].iter().any(|field| field.shape.sensitive) {
             self.set(path, "show", true);
         }
+        if sent.is("map") {
+            self.set(path, "default", json!({}));
+        } else if sent.is("list") {
+            self.add_same(path, "zero");
+        }
         if sent.is("map") || item.shape.document {
             // Its values may be structures, whose hazards still count by their paths.
             self.set(path, "verbatim", sent.inner().is_none_or(|value| value.item().is_scalar()));
@@ -174,18 +177,21 @@ impl Rules {
             })
             .collect();
         let replaced = self.written.contains("");
+        let own_keys = json!(read.own_keys());
         for field in &unwritten {
             let (name, words) = (field.answer_name(), kebab(field.name));
             let renewed = pattern!(
                 "(modif|updat|chang|edit).*-(time|timestamp|date|at|on)$|(^|last-)(modified|updated)$"
             );
-            let is_output = !replaced
-                && !tells_of_work(field)
+            // A key is in the resource's id, so it can neither change nor cause a loop.
+            let is_key = own_keys.as_object().into_iter().flatten().any(|(_, path)| *path == name);
+            let is_fixed = !tells_of_work(field)
                 && (sources.marks.is_read_only(&read.noun, field.name) || field.is("timestamp"))
                 && !sources.may_write(field);
+            let is_output = !replaced && (is_key || is_fixed);
             if hazards::is_concurrency_token(field) {
                 self.set(&name, "ignore", "token");
-            } else if field.is_scalar() && renewed.is_match(&words) {
+            } else if keys::is_noise(field) || (field.is_scalar() && renewed.is_match(&words)) {
                 self.set(&name, "ignore", "bookkeeping");
             } else if tags::describe(field, &name, &mut self) {
                 tags = Some(name);

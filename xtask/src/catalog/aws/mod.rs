@@ -4,6 +4,7 @@
 //! the members that a read requires are the resource's keys.
 
 mod builder;
+mod caution;
 mod cloudformation;
 mod entry;
 mod fields;

@@ -76,7 +76,9 @@ pub fn kebab(name: &str) -> String {
     let mut words = String::new();
     for (at, &letter) in letters.iter().enumerate() {
         let lower = |at: usize| letters.get(at).is_some_and(char::is_ascii_lowercase);
-        let plural_acronym = letters.get(at + 1) == Some(&'s') && !lower(at + 2);
+        // `As` before another word is a word, not the end of a plural such as `CAs`.
+        let is_word = letter == 'A' && at + 2 < letters.len();
+        let plural_acronym = letters.get(at + 1) == Some(&'s') && !lower(at + 2) && !is_word;
         let starts_word = at > 0
             && letter.is_ascii_uppercase()
             && (!letters[at - 1].is_ascii_uppercase() || (lower(at + 1) && !plural_acronym));

@@ -8,7 +8,7 @@ use super::keys::{self, Key, Vocabulary};
 use super::model::{Field, Operation, join};
 use super::names::{self, akin, kebab, singular};
 use super::reads::Read;
-use super::{pattern, tags};
+use super::{caution, pattern, tags};
 
 /// How a write lands in the state that one read shows.
 pub struct Pairing<'r, 'a> {
@@ -161,7 +161,7 @@ impl<'r, 'a> Pairing<'r, 'a> {
     /// Whether some request could be checked in full.
     pub fn is_complete(&self) -> bool {
         let is_barred = |setter: &Setter<'_>| {
-            matches!(hazards::of_field(&setter.both.sent), Some(Mark::Never(_)))
+            matches!(caution::of_setting(&setter.both.sent), Some(Mark::Never(_)))
         };
         self.sets.iter().any(|setter| !is_barred(setter))
             && self.sets.iter().all(|setter| setter.optional || !is_barred(setter))
