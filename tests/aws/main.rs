@@ -2,6 +2,7 @@
 
 mod cases;
 mod depth;
+mod everyday;
 mod models;
 mod must_forward;
 mod protocols;

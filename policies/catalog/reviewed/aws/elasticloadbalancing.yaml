@@ -7,7 +7,7 @@ resources:
       AvailabilityZones: { same: [set] }
   target-group:
     fields:
-      HealthCheckPath: { show: true }
+      # `HealthCheckPath` is not shown, as its query may hold a token.
       HealthCheckPort: { show: true }
       Matcher: { show: true }
   load-balancer-attribute: &attributes
@@ -15,8 +15,14 @@ resources:
       Attributes: { key: [Key], same: [set], show: true }
   listener-attribute: *attributes
   target-group-attribute: *attributes
+  listener:
+    fields:
+      DefaultActions.ForwardConfig.TargetGroups.Weight: &weight { default: "1" }
+      DefaultActions.ForwardConfig.TargetGroupStickinessConfig: &stickiness { default: { Enabled: "false" } }
   rule:
     fields:
+      Actions.ForwardConfig.TargetGroups.Weight: *weight
+      Actions.ForwardConfig.TargetGroupStickinessConfig: *stickiness
       Conditions: { same: [set] }
       Priority: { show: true }
   # An ARN ends in an id that is never used again, so no delete needs to reach these.
@@ -37,8 +43,12 @@ operations:
     filters: [Names]
     wire: { gather: { LoadBalancers.SubnetIds: AvailabilityZones.SubnetId } }
   DescribeTargetGroups: { filters: [LoadBalancerArn, Names] }
-  DescribeListeners: { filters: [LoadBalancerArn] }
-  DescribeRules: { filters: [ListenerArn] }
+  DescribeListeners: { filters: [LoadBalancerArn], wire: &forms { reshape: elb_forms } }
+  DescribeRules: { filters: [ListenerArn], wire: *forms }
+  CreateListener: { wire: *forms }
+  CreateRule: { wire: *forms }
+  ModifyListener: { wire: *forms }
+  ModifyRule: { wire: *forms }
   SetSecurityGroups: { resets: false }
   SetSubnets: { resets: false, sets: { Subnets: SubnetIds } }
   SetRulePriorities:

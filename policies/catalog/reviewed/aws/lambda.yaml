@@ -18,6 +18,7 @@ resources:
   alias:
     fields:
       FunctionVersion: { only_if: '^\d+$', show: true }
+      RoutingConfig: { default: {} }
   tags:
     id: "{+owner}/tags"
     tags: ""

@@ -2,6 +2,7 @@
 //! agree. An operation picks one by `wire.reshape`.
 
 mod ec2;
+mod elb;
 mod owner;
 mod route53;
 mod sqs;
@@ -26,6 +27,7 @@ pub fn request(service: &Service, operation: &Operation, request: &mut Request) 
         "ec2_rules" => body.get_mut("IpPermissions").map_or(Some(()), ec2::split_rules)?,
         "ec2_tag_list" => ec2::name_tagged(service, body),
         "ec2_tags" => ec2::type_resources(service, body.get_mut("ResourceId")?)?,
+        "elb_forms" => elb::complete(body)?,
         "route53_changes" => route53::changes(body)?,
         "route53_records" => route53::name_record(&mut request.parameters),
         "sns_attribute" => attribute_as_map(body)?,
@@ -53,6 +55,7 @@ pub fn answer(service: &Service, operation: &Operation, members: &mut Members) -
     match operation.wire["reshape"].as_str() {
         Some("ec2_groups") => ec2::split_rules_of_groups(members),
         Some("ec2_tag_list") => ec2::group_tags(service, members),
+        Some("elb_forms") => elb::complete_each(members),
         Some("route53_records") => route53::records(members),
         Some("sqs_attributes" | "sqs_tags") => sqs::from_query(members),
         _ => Some(()),
