@@ -13,6 +13,7 @@ use crate::model::{
 };
 
 const MOST_SUSPECTS: usize = 32;
+const FEW_CANDIDATES: usize = 4;
 const MOST_NAMED_MEMBERS: usize = 10;
 /// The rank from which a suspect is only a guess.
 const WEAK: u8 = 5;
@@ -73,7 +74,9 @@ impl Case<'_> {
                      are read but not sent, such as `{}`.",
                     guess.field
                 );
-                summarised(summary, suspects)
+                // One of many is a blind guess, and the fixes would be worded for it.
+                let field = (suspects.len() <= FEW_CANDIDATES).then(|| guess.field.clone());
+                Cause { field, summary, suspects, error_code: None }
             }
             _ => explained(opening, suspects),
         }

@@ -16,22 +16,22 @@ use crate::codec::{Document, Part};
 use crate::model::{Coverage, Key, Observation, ResourceId, Sighting, State, Target, View};
 
 /// An answer as it was understood.
+#[derive(Default)]
 pub struct Inspected {
     pub observation: Observation,
     /// Bodies that a made-up answer may need.
     pub kept: Vec<(ResourceId, Arc<KeptState>)>,
     /// Passed over as unwatched. Once one of them is watched, this account is out of date.
     pub skipped: Vec<ResourceId>,
+    states_weight: usize,
 }
 
 impl Inspected {
     /// The bytes that it holds, roughly.
     pub fn weight(&self) -> usize {
-        let shown =
-            self.observation.shown.iter().map(|one| BESIDE_A_TREE + one.state.tree.weight());
         let kept = self.kept.iter().map(|(_, state)| state.json.len());
         let skipped = self.skipped.iter().map(|id| 32 + id.as_str().len());
-        512 + shown.chain(kept).chain(skipped).sum::<usize>()
+        512 + self.states_weight + kept.chain(skipped).sum::<usize>()
     }
 }
 
@@ -43,7 +43,8 @@ pub struct KeptState {
 /// States by a hash of their bytes, so that one changed item does not cost a whole list's parsing.
 pub struct StateCache(Cache<u128, Seen, ByWeight>);
 
-type Seen = (Arc<Target>, Arc<State>);
+/// With their weight, which takes a walk of the tree to find.
+type Seen = (Arc<Target>, Arc<State>, usize);
 
 /// The bytes of a target, and of a state's facts and tokens, roughly.
 const BESIDE_A_TREE: usize = 2048;
@@ -52,8 +53,8 @@ const BESIDE_A_TREE: usize = 2048;
 struct ByWeight;
 
 impl quick_cache::Weighter<u128, Seen> for ByWeight {
-    fn weight(&self, _: &u128, (_, state): &Seen) -> u64 {
-        (BESIDE_A_TREE + state.tree.weight()) as u64
+    fn weight(&self, _: &u128, (.., weight): &Seen) -> u64 {
+        *weight as u64
     }
 }
 
@@ -88,11 +89,7 @@ impl Inspector<'_> {
         etag: Option<&str>,
     ) -> Option<Inspected> {
         let root = document.root();
-        let found = Inspected {
-            observation: Observation::default(),
-            kept: Vec::new(),
-            skipped: Vec::new(),
-        };
+        let found = Inspected::default();
         let mut walk = Walk { inspector: self, reading, tokens: Vec::new(), found, unnamed: false };
         for shows in &reading.operation.shows {
             walk.tokens.clear();
@@ -224,10 +221,12 @@ impl Walk<'_> {
                 View { id, version: self.reading.view.version.clone(), coverage: coverage.clone() };
             let value = item.parse().ok_or(())?;
             let state = read_state(key, resource, variables, view, &value, &self.tokens);
-            Ok((Arc::new(target), Arc::new(state)))
+            let weight = BESIDE_A_TREE + state.tree.weight();
+            Ok((Arc::new(target), Arc::new(state), weight))
         };
-        let (target, state) =
+        let (target, state, weight) =
             self.inspector.cache.0.get_or_insert_with(&hasher.digest128(), build).ok()?;
+        self.found.states_weight += weight;
         if resource.keep && *coverage == Coverage::Whole {
             let kept = KeptState {
                 json: Bytes::copy_from_slice(&json),

@@ -32,7 +32,6 @@ use outbound::Clouds;
 
 /// The most that the head of a request or an answer may weigh.
 const MAX_HEAD_BYTES: usize = 64 * 1024;
-const MAX_HEADERS: usize = 256;
 /// A pooled connection whose packets vanish would swallow calls for the 15 minutes that TCP tries.
 const UNACKNOWLEDGED_LIMIT: Duration = Duration::from_secs(45);
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-const DEFAULT_MEMORY_MIB: u32 = 64;
+const DEFAULT_MEMORY_MIB: u32 = 48;
 
 #[derive(clap::Args, Clone)]
 #[group(id = "store_flags")]

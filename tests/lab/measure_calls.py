@@ -47,7 +47,7 @@ def as_json(value: object) -> bytes:
 
 
 def cbor(value: Any) -> bytes:
-    major = {str: 3, list: 4, dict: 5}[type(value)]
+    major = 3 if isinstance(value, str) else 4 if isinstance(value, list) else 5
     head = bytes([major << 5 | 25]) + len(value).to_bytes(2)
     if isinstance(value, str):
         return head + value.encode()
@@ -124,7 +124,7 @@ def rpc_cbor(tags: Tags) -> Pass:
     return Pass(read, cbor(listed), write)
 
 
-def plain(url: str, state: object, update: object) -> Pass:
+def plain(url: str, state: object, update: Any) -> Pass:
     return Pass(
         requests.Request("GET", url), as_json(state), requests.Request("PUT", url, json=update)
     )
@@ -201,7 +201,7 @@ def test_grpc(noopgate: Noopgate, start_grpc: StartGrpc) -> None:
     )
 
     def run_pass(tags: Tags) -> None:
-        pool.config = {"labels": tags}
+        pool.config = container_v1.NodeConfig(labels=tags)
         channel.unary_unary(f"/{service}/UpdateNodePool", update.serialize)(
             update(name=POOL, labels={"labels": tags})
         )
@@ -237,7 +237,7 @@ def test_webhook(noopgate: Noopgate, kubernetes: Kubernetes, authority: Authorit
             "oldObject": shoot,
         }
         request |= {"kind": kind | {"kind": "Shoot"}, "resource": kind | {"resource": "shoots"}}
-        review = {
+        review: Any = {
             "apiVersion": "admission.k8s.io/v1",
             "kind": "AdmissionReview",
             "request": request,

@@ -63,8 +63,8 @@ async fn an_orphan_check_that_spends_azures_reads_is_throttled_and_named() {
     Caller { per_second: 60.0, ..LISTER }.run(&rig, &quota.cloud(None), 30).await;
     assert!(quota.counts().1 < 5);
     let found = rig.finding(Storm);
-    assert_eq!((found.client.as_str(), found.operation.as_str()), ("mcm", "resource.list"));
-    assert_eq!(found.cause.field.as_deref(), Some("resource.list"));
+    assert_eq!((found.client.as_str(), found.operation.as_str()), ("mcm", "virtualMachine.list"));
+    assert_eq!(found.cause.field.as_deref(), Some("virtualMachine.list"));
     assert!(found.cause.summary.contains("60 calls a second"), "{found:?}");
 }
 

@@ -6,8 +6,8 @@ use crate::gke::F;
 use crate::support::*;
 
 const ACCOUNTS: &str = "https://management.azure.com/subscriptions/s/resourceGroups/g/providers/Microsoft.Storage/storageAccounts";
-/// The store's default cap, shared by 50,000 resources.
-const BYTES_PER_RESOURCE: usize = (64 << 20) / 50_000;
+/// The store's default cap, shared by 40,000 resources.
+const BYTES_PER_RESOURCE: usize = (48 << 20) / 40_000;
 
 #[tokio::test(start_paused = true)]
 async fn a_healthy_controller_reconciles_5000_resources_with_no_incident_in_little_memory() {

@@ -27,7 +27,7 @@ use tower::{BoxError, ServiceBuilder};
 pub use doorkeeper::Doorkeeper;
 
 use super::io::Socket;
-use super::{Destination, DialError, Link, ListenerTls, MAX_HEAD_BYTES, MAX_HEADERS, Proxy};
+use super::{Destination, DialError, Link, ListenerTls, MAX_HEAD_BYTES, Proxy};
 use crate::gate::{Body, Site};
 use crate::model::Client;
 use doorkeeper::Badge;
@@ -108,7 +108,6 @@ fn negotiate<'a>(
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_TIMEOUT)
         .max_header_size(MAX_HEAD_BYTES)
-        .max_headers(MAX_HEADERS)
         .half_close(true)
         .auto_date_header(false)
         .serve_connection(TokioIo::new(link), TowerToHyperService::new(door));

@@ -27,7 +27,7 @@ use crate::gate::{Body, Site};
 use crate::proxy::io::{aside, limit_stalls, within};
 use crate::proxy::outbound::Cloud;
 use crate::proxy::tls::{HANDSHAKE_TIMEOUT, HTTP2};
-use crate::proxy::{MAX_HEAD_BYTES, MAX_HEADERS, hop};
+use crate::proxy::{MAX_HEAD_BYTES, hop};
 
 const MAX_STREAMS: u32 = 256;
 /// How many more calls than it lets finish a connection may cancel. Each cancelled call resets a
@@ -99,7 +99,6 @@ impl Session {
         let connection = http1::Builder::new()
             .header_read_timeout(None)
             .max_header_size(MAX_HEAD_BYTES)
-            .max_headers(MAX_HEADERS)
             .serve_connection(TokioIo::new(tls), service_fn(|request| self.call(request)));
         self.supervise(pin!(connection), http1::Connection::graceful_shutdown, PARTING).await;
     }

@@ -17,7 +17,7 @@ use tokio_rustls::client::TlsStream;
 use crate::gate::Body;
 use crate::proxy::io::Gather;
 use crate::proxy::tls::HTTP2;
-use crate::proxy::{Link, MAX_HEAD_BYTES, MAX_HEADERS};
+use crate::proxy::{Link, MAX_HEAD_BYTES};
 
 /// The calls on one HTTP/2 connection: what the clouds' front ends allow.
 const SEATS: u32 = 100;
@@ -113,7 +113,7 @@ impl Sender {
 
 fn http1_client() -> http1::Builder {
     let mut builder = http1::Builder::new();
-    builder.max_header_size(MAX_HEAD_BYTES).max_headers(MAX_HEADERS);
+    builder.max_header_size(MAX_HEAD_BYTES);
     builder
 }
 
