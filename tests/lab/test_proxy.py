@@ -76,8 +76,11 @@ def parent(squid: Path) -> Iterator[Parent]:
         config = SQUID_CONFIG.format(port=port, folder=folder, root=root, hosts=hosts)
         (folder / "squid.conf").write_text(config)
         libraries = [root / lib / f"{platform.machine()}-linux-gnu" for lib in ("usr/lib", "lib")]
+        # The lab's namespace has only root, so there Squid must find itself another user already.
+        is_mapped = Path("/proc/self/setgroups").read_text().strip() == "deny"
+        as_user = ["unshare", "--map-user=65534", "--map-group=65534"] if is_mapped else []
         daemon = Daemon(
-            [squid, "-N", "-d1", "-n", f"lab{port}", "-f", folder / "squid.conf"],
+            [*as_user, squid, "-N", "-d1", "-n", f"lab{port}", "-f", folder / "squid.conf"],
             folder / "squid.log",
             {"LD_LIBRARY_PATH": os.pathsep.join(map(str, libraries))},
         )
