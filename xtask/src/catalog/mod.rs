@@ -1,7 +1,5 @@
 //! `cargo xtask catalog`: writes `policies/catalog/generated/` from the published API models.
 
-#![allow(dead_code)]
-
 mod aws;
 mod google;
 
