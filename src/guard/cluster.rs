@@ -85,7 +85,7 @@ impl Cluster {
         self.pools.values_mut().for_each(|pool| pool.measure(groups));
     }
 
-    pub fn see_pool(&mut self, name: &str, shown: Description, now: Time) {
+    pub fn see_pool(&mut self, name: &str, shown: &Description, now: Time) {
         // A pool that appears while a delete waits for capacity was made to provide it.
         let awaited = self.lacks_pool(name) && self.holds.values().any(Hold::awaits_capacity);
         let starting = shown.phase == Some(Phase::Starting);

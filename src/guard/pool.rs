@@ -112,7 +112,7 @@ impl Pool {
             && !self.siblings.iter().any(|sibling| sibling == old_name)
     }
 
-    pub fn see(&mut self, shown: Description, now: Time) {
+    pub fn see(&mut self, shown: &Description, now: Time) {
         let running = shown.phase == Some(Phase::Running);
         self.starting = shown.phase == Some(Phase::Starting);
         self.was_ready |= running;
@@ -129,7 +129,9 @@ impl Pool {
             self.resize(nodes, now);
         }
         self.live.retain(|group, _| shown.groups.iter().any(|link| group_key(link) == group));
-        self.shown = Some(shown);
+        if self.shown.as_ref() != Some(shown) {
+            self.shown = Some(shown.clone());
+        }
     }
 
     /// False if it was last resized to the same.

@@ -35,7 +35,9 @@ impl Trend {
     }
 
     pub fn restart(&mut self) {
-        *self = Self { before: self.read, followed: false, undone: false, ..*self };
+        // Reads were not followed while it was undone.
+        let followed = self.followed && !self.undone;
+        *self = Self { before: self.read, followed, undone: false, ..*self };
     }
 }
 

@@ -5,6 +5,7 @@ use smol_str::SmolStr;
 
 use super::record::WATCH;
 use super::sight::Sight;
+use super::track::Track;
 use super::{Attempt, Ledger, admit};
 use crate::model::{Call, Digest, Health, ResourceId, Sighting, Time};
 
@@ -65,7 +66,7 @@ impl Ledger {
         }
 
         let written_until = self.activity(|_| true).landed();
-        let looping = self.tracks.iter().any(|track| !track.sets.is_empty());
+        let looping = self.tracks.iter().any(Track::has_recurred);
         let index = index.unwrap_or_else(|| {
             admit(&mut self.sights, MOST_VIEWS, Sight::new(state.view.id), |sight| sight.read_at);
             self.sights.len() - 1

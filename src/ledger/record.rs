@@ -77,6 +77,13 @@ impl Ledger {
         size_of::<Self>() + parts.chain(creation).chain(revisions).sum::<usize>()
     }
 
+    /// Drops the trees of values, and says whether there were any. The next read and write bring
+    /// them back, and a write is forwarded until then.
+    pub fn shed(&mut self) -> bool {
+        let tracks = self.tracks.iter_mut().map(Track::shed);
+        tracks.chain(self.sights.iter_mut().map(Sight::shed)).fold(false, |any, one| any | one)
+    }
+
     pub fn dossier(&self, attempt: &Attempt<'_>) -> Dossier {
         let sight = self.sight_for(&attempt.call.client.name);
         let track = self.track(attempt.intent.fingerprint);

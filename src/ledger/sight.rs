@@ -48,7 +48,7 @@ impl Sight {
         self.read_at = now;
         if self.digest != state.digest {
             (self.digest, self.since) = (state.digest, now);
-            (self.state, self.respelled, self.kept_weight) = (None, None, 0);
+            self.shed();
         }
         if keep {
             self.keep(state);
@@ -77,6 +77,12 @@ impl Sight {
         self.respelled = before;
         let kept = self.state.iter().chain(&self.respelled);
         self.kept_weight = kept.map(|state| size_of::<State>() + state.tree.weight()).sum();
+    }
+
+    pub fn shed(&mut self) -> bool {
+        let had_any = self.state.is_some();
+        (self.state, self.respelled, self.kept_weight) = (None, None, 0);
+        had_any
     }
 
     /// A write came before this read. Notes what it moved, other than the fields that `is_written`.

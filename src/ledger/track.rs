@@ -35,6 +35,9 @@ pub(super) struct Track {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sets: Vec<Assignment>,
     sets_weight: usize,
+    /// It has come again, but `sets` was dropped for lack of memory.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    shed: bool,
     pub activity: Activity,
     pub used_at: Time,
     /// When it was last forwarded.
@@ -108,6 +111,17 @@ impl Track {
             self.sets.clone_from(&attempt.intent.sets);
             self.sets_weight = weight_of(&self.sets);
         }
+    }
+
+    pub fn has_recurred(&self) -> bool {
+        self.shed || !self.sets.is_empty()
+    }
+
+    pub fn shed(&mut self) -> bool {
+        let had_any = !std::mem::take(&mut self.sets).is_empty();
+        self.sets_weight = 0;
+        self.shed |= had_any;
+        had_any
     }
 
     pub fn has_founded(&self) -> bool {

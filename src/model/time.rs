@@ -74,6 +74,11 @@ impl Clock {
         Self { start, started: tokio::time::Instant::now(), latest: Arc::default() }
     }
 
+    /// What [`Clock::now`] last gave.
+    pub fn latest(&self) -> Time {
+        Time(self.latest.load(Ordering::Relaxed)).max(self.start)
+    }
+
     /// Never the same value twice, so times put a process's events in one order.
     pub fn now(&self) -> Time {
         let Time(now) = self.start + self.started.elapsed();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-const DEFAULT_MEMORY_MIB: u32 = 48;
+const DEFAULT_MEMORY_MIB: u32 = 80;
 
 #[derive(clap::Args, Clone)]
 #[group(id = "store_flags")]

@@ -31,6 +31,8 @@ pub const FILE_NAME: &str = "state.db";
 pub enum StoreError {
     #[error("a record of `{0}` cannot be encoded")]
     Unencodable(&'static str),
+    #[error("a packed record cannot be restored")]
+    Unpackable,
     #[error("the store cannot tell its tables apart, or has too many")]
     Tables,
     #[error("the shared store is out of reach")]
@@ -146,7 +148,16 @@ impl Store {
 
     /// The records whose id starts with `prefix`, by id. It goes through the whole table.
     pub async fn list<R: Record>(&self, prefix: &str) -> Result<Vec<(String, R)>, StoreError> {
-        self.memory.list(prefix)
+        self.pick(prefix, |record: &R| Some(record.clone())).await
+    }
+
+    /// As [`Store::list`], but copies only what `pick` gives.
+    pub async fn pick<R: Record, T>(
+        &self,
+        prefix: &str,
+        pick: impl FnMut(&R) -> Option<T> + Send,
+    ) -> Result<Vec<(String, T)>, StoreError> {
+        self.memory.pick(prefix, pick)
     }
 
     /// The latest moment at which something about `id` may have been lost, or zero. It is the

@@ -27,11 +27,18 @@ pub trait Record: Serialize + DeserializeOwned + Default + Clone + Send + Sync +
 
     /// When it stops mattering. From then on it is absent, and nothing counts as forgotten.
     fn expires_at(&self) -> Option<Time>;
+
+    /// Memory is short and the record is not in use. Drops what its next use can do without, and
+    /// says whether there was any.
+    fn shed(&mut self) -> bool {
+        false
+    }
 }
 
 /// A record of any type.
 pub(super) trait AnyRecord: Any + Send + Sync {
     fn encode(&self) -> Result<Vec<u8>, StoreError>;
+    fn shed(&mut self) -> bool;
 }
 
 impl<R: Record> AnyRecord for R {
@@ -39,6 +46,10 @@ impl<R: Record> AnyRecord for R {
         let mut bytes = Vec::new();
         ciborium::into_writer(self, &mut bytes).map_err(|_| StoreError::Unencodable(R::TABLE))?;
         Ok(bytes)
+    }
+
+    fn shed(&mut self) -> bool {
+        Record::shed(self)
     }
 }
 

@@ -1,37 +1,61 @@
-//! Many resources that do not loop.
+//! Many resources.
 
+use noopgate::model::Clock;
+use noopgate::store::{Args, Store};
 use serde_json::json;
+use tempfile::TempDir;
 
-use crate::gke::F;
+use crate::gke::{F, S, count};
 use crate::support::*;
 
 const ACCOUNTS: &str = "https://management.azure.com/subscriptions/s/resourceGroups/g/providers/Microsoft.Storage/storageAccounts";
-/// The store's default cap, shared by 40,000 resources.
-const BYTES_PER_RESOURCE: usize = (48 << 20) / 40_000;
+const NO_STORMS: &str = "storms: { rate: 1000000/s }";
+
+/// Its store has 1 MiB.
+async fn small_rig(folder: &TempDir) -> Rig {
+    let (clock, args) = (Clock::starting_at(START), Args { store_memory: 1, ..Args::default() });
+    let store = Store::connect(args, folder.path(), clock.clone()).await.unwrap();
+    Rig::on_store(NO_STORMS, clock, store).await
+}
+
+async fn call(rig: &Rig, method: &str, number: usize, sku: &str) -> String {
+    let line = format!("{method} {ACCOUNTS}/account{number}?api-version=2024-01-01");
+    let account = json!({"location": "eastus", "sku": {"name": sku}});
+    let body = if method == "GET" { String::new() } else { account.to_string() };
+    rig.exchange(request(&line, body), ok(account)).await.verdict().into()
+}
 
 #[tokio::test(start_paused = true)]
-async fn a_healthy_controller_reconciles_5000_resources_with_no_incident_in_little_memory() {
-    let resources = std::env::var("NOOPGATE_TEST_RESOURCES").map_or(5000, |n| n.parse().unwrap());
-    let rig = Rig::new("storms: { rate: 1000000/s }").await;
-    let url = |number| format!("{ACCOUNTS}/account{number}?api-version=2024-01-01");
-    let account = |sku| json!({"location": "eastus", "sku": {"name": sku}});
-    let read = async |number, sku| {
-        rig.exchange(request(&format!("GET {}", url(number)), ""), ok(account(sku))).await;
-    };
-    for number in 0..resources {
-        read(number, "old").await;
-        let write = request(&format!("PUT {}", url(number)), account("new"));
-        assert_eq!(rig.exchange(write, ok(account("new"))).await.verdict(), F);
+async fn a_healthy_controller_reconciles_1250_resources_a_mebibyte_with_no_incident() {
+    let folder = TempDir::new().unwrap();
+    let rig = small_rig(&folder).await;
+    for number in 0..1250 {
+        call(&rig, "GET", number, "old").await;
+        assert_eq!(call(&rig, "PUT", number, "new").await, F);
     }
     wait(60).await;
-    for number in 0..resources {
-        read(number, "new").await;
+    for number in 0..1250 {
+        call(&rig, "GET", number, "new").await;
     }
     let incidents = rig.gate.shared.reporter.incidents();
     assert!(incidents.is_empty(), "{:?}", incidents[0]);
-    let health = rig.gate.shared.store.health();
-    let each = health.bytes / resources;
-    println!("{each} bytes for each watched resource");
-    assert!(each < BYTES_PER_RESOURCE);
-    assert_eq!(health.evictions, 0);
+    assert_eq!(rig.gate.shared.store.health().evictions, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn loops_that_are_packed_between_passes_are_proven_and_a_change_passes() {
+    const LOOPS: usize = 800;
+    let folder = TempDir::new().unwrap();
+    let rig = small_rig(&folder).await;
+    for (read, verdict) in [("a", F), ("a", F), ("a", F), ("a", S), ("drifted", F)] {
+        let mut verdicts = Vec::new();
+        for number in 0..LOOPS {
+            call(&rig, "GET", number, read).await;
+            verdicts.push(call(&rig, "PUT", number, "a").await);
+        }
+        // Now and then one is packed between its read and its write, and so forwarded.
+        let least = if verdict == S { LOOPS * 98 / 100 } else { LOOPS };
+        assert!(count(&verdicts, verdict) >= least, "{read}: {verdicts:?}");
+        wait(30).await;
+    }
 }

@@ -8,12 +8,6 @@ use tempfile::TempDir;
 
 use crate::records::*;
 
-const MIB: usize = 1 << 20;
-
-async fn small_store(folder: &TempDir) -> Store {
-    Store::connect(flags(&["--store-memory", "1"]), folder.path(), clock()).await.unwrap()
-}
-
 #[tokio::test]
 async fn every_evicted_id_is_marked_and_few_others_are() {
     let folder = TempDir::new().unwrap();

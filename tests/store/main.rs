@@ -3,6 +3,7 @@
 mod eviction;
 mod format;
 mod journal;
+mod packing;
 mod records;
 mod replicas;
 mod suite;

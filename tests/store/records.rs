@@ -3,6 +3,7 @@
 use noopgate::model::{Clock, Time};
 use noopgate::store::{Args, Record, Store};
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Counter<const DURABLE: bool> {
@@ -42,9 +43,11 @@ pub async fn count<const DURABLE: bool>(store: &Store, id: &str) -> Option<u64> 
     store.get(id, |record: Option<&Counter<DURABLE>>| Some(record?.count)).await.unwrap()
 }
 
-/// Adds a record of about a kilobyte.
+/// Adds a record of about a kilobyte, which packing makes no smaller.
 pub async fn fill(store: &Store, id: &str) {
-    store.update(id, |proof: &mut Proof| proof.padding = "x".repeat(1000)).await.unwrap();
+    let mut dice = fastrand::Rng::with_seed(xxhash_rust::xxh3::xxh3_64(id.as_bytes()));
+    let padding: String = (0..1000).map(|_| dice.alphanumeric()).collect();
+    store.update(id, |proof: &mut Proof| proof.padding.clone_from(&padding)).await.unwrap();
 }
 
 /// The flags, as a user would give them.
@@ -55,6 +58,12 @@ pub fn flags(flags: &[&str]) -> Args {
         store: Args,
     }
     <Command as clap::Parser>::parse_from([&["noopgate"], flags].concat()).store
+}
+
+pub const MIB: usize = 1 << 20;
+
+pub async fn small_store(folder: &TempDir) -> Store {
+    Store::connect(flags(&["--store-memory", "1"]), folder.path(), clock()).await.unwrap()
 }
 
 pub fn clock() -> Clock {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::{Context, Guards};
-use crate::guard::{Change, Cluster, ClusterRef, Description, Machine, Proposal, Subject};
+use crate::guard::{Change, ClusterRef, Description, Machine, Proposal, Subject};
 use crate::model::{Digest, Kind, ResourceId, Role, Write};
 use crate::policy::Policy;
 
@@ -127,8 +127,8 @@ impl Guards {
 
     /// What reads showed of machines can be lost. A hold that rests on it is not.
     async fn held_with(&self, fingerprint: Digest) -> Vec<Proposal> {
-        let clusters = self.shared.store.list::<Cluster>("").await.unwrap_or_default();
-        let holds = clusters.into_iter().flat_map(|(_, cluster)| cluster.holds.into_values());
+        let clusters = self.holds().await.unwrap_or_default();
+        let holds = clusters.into_iter().flat_map(|(_, holds)| holds.into_values());
         let proposals = holds.map(|hold| hold.proposal);
         proposals
             .filter(|held| held.fingerprint == fingerprint && held.change == Change::DeleteMachines)

@@ -9,7 +9,9 @@ use super::pools::cluster_of;
 use super::records::{PoolSettings, RENEW_AFTER};
 use super::{Context, Guards};
 use crate::guard::{Cluster, Description, Group, Machine, group_key};
-use crate::model::{Coverage, Listing, Observation, Outline, ResourceId, Role, Sighting, Target};
+use crate::model::{
+    Coverage, Listing, Observation, Outline, ResourceId, Role, Sighting, Target, Time,
+};
 
 /// Of one list's members, in a store that is a round trip away.
 const LOOKUPS_AT_ONCE: usize = 32;
@@ -41,8 +43,13 @@ impl Guards {
     }
 
     async fn take_in(&self, cx: &Context<'_>, observation: &Observation) {
-        let see = |sighting| self.see(cx, sighting);
-        stream::iter(&observation.shown).for_each_concurrent(LOOKUPS_AT_ONCE, see).await;
+        let began = self.shared.clock.now();
+        let see = |sighting| self.see(cx, sighting, began);
+        let sightings = stream::iter(&observation.shown);
+        match self.shared.store.is_shared() {
+            true => sightings.for_each_concurrent(LOOKUPS_AT_ONCE, see).await,
+            false => sightings.for_each(see).await,
+        }
         for (id, news) in pool_news(observation) {
             // Its record is never evicted, so a mistyped name must leave none.
             let store = &self.shared.store;
@@ -54,7 +61,7 @@ impl Guards {
             let now = self.shared.clock.now();
             let step = |cluster: &mut Cluster| {
                 for (name, shown) in &news.shown {
-                    cluster.see_pool(name, shown.clone(), now);
+                    cluster.see_pool(name, shown, now);
                 }
                 news.gone.into_iter().for_each(|name| cluster.miss_pool(name, now));
                 if news.complete {
@@ -74,8 +81,8 @@ impl Guards {
         }
     }
 
-    async fn see(&self, cx: &Context<'_>, sighting: &Sighting) {
-        let (store, now) = (&self.shared.store, self.shared.clock.now());
+    async fn see(&self, cx: &Context<'_>, sighting: &Sighting, now: Time) {
+        let store = &self.shared.store;
         let (id, state) = (sighting.target.id.as_str(), &sighting.state);
         // A store that fails leaves the evidence missing, which the rules allow for.
         match sighting.target.role {

@@ -61,8 +61,8 @@ impl Guards {
         signature: Signature,
         lasts: Duration,
     ) -> Result<Order, OrderError> {
-        let clusters = self.shared.store.list::<Cluster>("").await?;
-        let found = clusters.iter().find(|(_, cluster)| cluster.holds.contains_key(incident));
+        let clusters = self.holds().await?;
+        let found = clusters.iter().find(|(_, holds)| holds.contains_key(incident));
         let (cluster, _) = found.ok_or(OrderError::NotHeld)?;
         let approve = |cluster: &mut Cluster| {
             Some(cluster.holds.get_mut(incident)?.approve(signature.clone(), lasts).clone())

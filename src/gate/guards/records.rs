@@ -1,12 +1,13 @@
 //! What the guards keep in the store.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Guards;
-use crate::guard::{Cluster, Group, Machine, Orders};
-use crate::model::{Digest, Outline, Owner, Time};
+use crate::guard::{Cluster, Group, Hold, Machine, Orders};
+use crate::model::{Digest, IncidentId, Outline, Owner, Time};
 use crate::store::{Record, StoreError};
 
 /// Some controllers read a machine when they make it, and never again before they delete it.
@@ -94,6 +95,14 @@ impl Guards {
     /// `None` also where the store fails: to the rules, that is missing evidence.
     pub(super) async fn load<R: Record>(&self, id: &str) -> Option<R> {
         self.shared.store.get(id, |record: Option<&R>| record.cloned()).await.ok().flatten()
+    }
+
+    /// The holds of each cluster that has any.
+    pub(super) async fn holds(
+        &self,
+    ) -> Result<Vec<(String, BTreeMap<IncidentId, Hold>)>, StoreError> {
+        let holds = |cluster: &Cluster| (!cluster.holds.is_empty()).then(|| cluster.holds.clone());
+        self.shared.store.pick("", holds).await
     }
 
     /// Applies `step` to a cluster, and writes to disk only if that changes it.

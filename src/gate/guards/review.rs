@@ -14,8 +14,7 @@ const KEPT_WHEN_QUIET: Duration = Duration::from_hours(24);
 impl Guards {
     /// Takes up the holds of an earlier run and of other replicas.
     pub(super) async fn survey(&self) {
-        let clusters = self.shared.store.list::<Cluster>("").await.unwrap_or_default();
-        for (id, _) in clusters.into_iter().filter(|(_, cluster)| !cluster.holds.is_empty()) {
+        for (id, _) in self.holds().await.unwrap_or_default() {
             self.held.insert(id);
         }
     }

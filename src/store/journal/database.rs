@@ -45,6 +45,11 @@ pub enum FileError {
     Unusable(String),
 }
 
+pub enum Change<'a> {
+    Saved(Row),
+    Deleted { table: &'a str, id: &'a str },
+}
+
 pub struct Database(Connection);
 
 impl Database {
@@ -101,36 +106,30 @@ impl Database {
     }
 
     /// Saves and deletes in one transaction, which touches the disk only if something differs.
-    pub fn write(
+    pub fn write<'a>(
         &mut self,
-        saved: &[Row],
-        deleted: &[(&str, &str)],
-        now: Time,
+        changes: impl Iterator<Item = Change<'a>>,
+        now: impl FnOnce() -> Time,
     ) -> Result<(), FileError> {
         let transaction = self.0.transaction()?;
         let mut changed = 0;
         {
             let mut upsert = transaction.prepare_cached(UPSERT)?;
-            for row in saved {
-                let Row { table, id, durable, value, .. } = row;
-                let expires_at = row.expires_at.0.cast_signed();
-                changed += upsert.execute(params![
-                    table,
-                    id,
-                    durable,
-                    expires_at,
-                    checksum(row),
-                    value
-                ])?;
-            }
             let mut delete =
                 transaction.prepare_cached("DELETE FROM records WHERE kind = ?1 AND id = ?2")?;
-            for name in deleted {
-                changed += delete.execute(*name)?;
+            for change in changes {
+                changed += match change {
+                    Change::Saved(row) => {
+                        let Row { table, id, durable, value, .. } = &row;
+                        let (expires_at, sum) = (row.expires_at.0.cast_signed(), checksum(&row));
+                        upsert.execute(params![table, id, durable, expires_at, sum, value])?
+                    }
+                    Change::Deleted { table, id } => delete.execute((table, id))?,
+                };
             }
         }
         if changed > 0 {
-            transaction.execute("UPDATE saved SET at = ?1", [now.0.cast_signed()])?;
+            transaction.execute("UPDATE saved SET at = ?1", [now().0.cast_signed()])?;
         }
         Ok(transaction.commit()?)
     }

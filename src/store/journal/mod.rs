@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clean_mark::CleanMark;
-use database::{Database, FileError};
+use database::{Change, Database, FileError};
 use parking_lot::Mutex;
 pub(super) use recovery::load_copy;
 use tokio::task::spawn_blocking;
@@ -120,24 +120,26 @@ impl Journal {
         let Some(database) = database.as_mut().filter(|_| !addresses.is_empty()) else {
             return true;
         };
-        let (mut saved, mut deleted) = (Vec::with_capacity(addresses.len()), Vec::new());
-        for address in addresses {
-            match self.memory.check_out(address) {
-                Ok(Some(row)) => saved.push(row),
-                Ok(None) => deleted.push(self.memory.name(address)),
-                Err(error) => {
-                    tracing::error!(%error, "left a record out of the journal");
-                    self.stale.store(true, Relaxed);
-                }
-            }
-        }
-        let written = self.report(database.write(&saved, &deleted, self.memory.clock.now()));
+        let changes = addresses.iter().filter_map(|address| self.change_at(address));
+        let written = self.report(database.write(changes, || self.memory.clock.now()));
         if !written {
             for address in addresses {
                 self.stale.fetch_or(!self.memory.requeue(address), Relaxed);
             }
         }
         written
+    }
+
+    fn change_at<'a>(&'a self, address: &'a Address) -> Option<Change<'a>> {
+        let (table, id) = self.memory.name(address);
+        match self.memory.check_out(address) {
+            Ok(row) => Some(row.map_or(Change::Deleted { table, id }, Change::Saved)),
+            Err(error) => {
+                tracing::error!(%error, "left a record out of the journal");
+                self.stale.store(true, Relaxed);
+                None
+            }
+        }
     }
 
     /// Logs only the start and the end of a spell of failures.

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Address, Memory, Slot, Table};
+use super::{Address, Held, Memory, Slot, Table};
 use crate::model::Time;
 use crate::store::Health;
 
 /// What a record costs beside its weight and id: its places in the map and the ring, with slack.
-const OVERHEAD: usize = 224;
+const OVERHEAD: usize = 136;
+/// Its reference counts, and the allocator's rounding.
+const BESIDE_AN_ID: usize = 24;
 
 /// More than one, so that the ring sheds expired records faster than it gains new ones.
 const CHECKS_PER_INSERT: usize = 2;
@@ -46,15 +48,34 @@ impl Memory {
     }
 
     pub(super) fn weigh(&self, table: &Table, id: &str, slot: &mut Slot, weight: usize) {
-        let bytes = weight + id.len() + OVERHEAD;
-        if !table.durable && slot.bytes != bytes {
-            self.evictable_bytes.fetch_add(bytes.wrapping_sub(slot.bytes), Relaxed);
+        let id = if slot.shares_id { 0 } else { id.len() + BESIDE_AN_ID };
+        let bytes = (weight + id + OVERHEAD).try_into().unwrap_or(u32::MAX);
+        if slot.bytes != bytes {
+            self.count_change(table, slot, bytes);
             slot.bytes = bytes;
+        }
+    }
+
+    /// Gives a slot other contents, which may be packed or not.
+    pub(super) fn hold(&self, table: &Table, id: &str, slot: &mut Slot, held: Held, weight: usize) {
+        self.count_change(table, slot, 0);
+        (slot.held, slot.bytes) = (held, 0);
+        self.weigh(table, id, slot, weight);
+    }
+
+    fn count_change(&self, table: &Table, slot: &Slot, bytes: u32) {
+        let change = (bytes as usize).wrapping_sub(slot.bytes as usize);
+        if !table.durable {
+            self.evictable_bytes.fetch_add(change, Relaxed);
+        }
+        if !slot.held.is_packed() {
+            self.unpacked_bytes.fetch_add(change, Relaxed);
         }
     }
 
     /// Turns the ring a little for a new record, and on for as long as memory is over the cap.
     pub(super) fn make_room(&self, created: Option<Address>) {
+        self.pack_resting();
         if created.is_none() && !self.is_over_cap() {
             return;
         }
@@ -101,7 +122,7 @@ impl Memory {
     }
 
     fn release(&self, table: &Table, id: &Arc<str>, slot: &Slot, evicted: bool) {
-        self.evictable_bytes.fetch_sub(slot.bytes, Relaxed);
+        self.count_change(table, slot, 0);
         self.evictions.fetch_add(evicted.into(), Relaxed);
         self.changes.note_dropped(table, id, slot, evicted);
     }

@@ -1,18 +1,22 @@
 //! The records in memory. The journal saves them, or Valkey keeps them equal on each replica.
 
 mod eviction;
+mod packed;
+mod packing;
 mod rows;
 mod slot;
 
 use std::collections::VecDeque;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use dashmap::DashMap;
+use dashmap::{DashMap, Entry};
+use packing::Packing;
 use parking_lot::Mutex;
 pub use rows::Changes;
 pub use slot::Address;
-use slot::{Held, Slot, Table};
+use slot::{Held, LockedSlot, Slot, Table};
 
 use super::forgotten::Forgotten;
 use super::record::NEVER;
@@ -21,6 +25,9 @@ use crate::model::{Clock, Time};
 
 const MAX_TABLES: usize = 64;
 
+/// Every call reads the clock, so an expiry this long after the latest reading needs no other.
+const FAR_OFF: Duration = Duration::from_hours(12);
+
 pub(super) struct Memory {
     pub clock: Clock,
     pub forgotten: Forgotten,
@@ -28,7 +35,11 @@ pub(super) struct Memory {
     tables: [OnceLock<Table>; MAX_TABLES],
     /// Every record, in the order in which it is next checked for expiry and eviction.
     ring: Mutex<VecDeque<Address>>,
+    /// `None` for replicas: Valkey holds every record whole, and the cap has to bound that too.
+    packing: Option<Mutex<Packing>>,
     evictable_bytes: AtomicUsize,
+    /// Of durable records too.
+    unpacked_bytes: AtomicUsize,
     evictions: AtomicU64,
     cap: usize,
 }
@@ -38,10 +49,12 @@ impl Memory {
         Self {
             clock,
             forgotten: Forgotten::default(),
+            packing: (!matches!(changes, Changes::Evictions(_))).then(Mutex::default),
             changes,
             tables: [const { OnceLock::new() }; MAX_TABLES],
             ring: Mutex::default(),
             evictable_bytes: AtomicUsize::new(0),
+            unpacked_bytes: AtomicUsize::new(0),
             evictions: AtomicU64::new(0),
             cap,
         }
@@ -63,13 +76,16 @@ impl Memory {
     ) -> Result<T, StoreError> {
         let table = self.table_of::<R>()?;
         if let Some(slot) = table.slots.get(id).filter(|slot| self.is_live(slot)) {
-            slot.used.store(true, Relaxed);
+            slot.touch();
             if let Some(record) = slot.held.record() {
                 return Ok(look(Some(record)));
             }
             drop(slot);
             if let Some(mut slot) = table.slots.get_mut(id) {
-                return Ok(look(self.decoded(table, id, &mut slot)));
+                let found = look(self.decoded(table, id, &mut slot));
+                drop(slot);
+                self.make_room(None);
+                return Ok(found);
             }
         }
         Ok(look(None))
@@ -81,15 +97,15 @@ impl Memory {
         step: impl FnOnce(&mut R) -> T,
     ) -> Result<T, StoreError> {
         let table = self.table_of::<R>()?;
-        let (mut slot, created) = table.lock(id);
+        let (mut slot, created) = self.lock(table, id);
         if self.decoded::<R>(table, id, &mut slot).is_none() {
-            slot.held = Held::Decoded(Box::new(R::default()));
+            self.hold(table, id, &mut slot, Held::Decoded(Box::new(R::default())), 0);
         }
         let record = slot.held.record_mut::<R>().ok_or(StoreError::Tables)?;
         let result = step(record);
         let weight = record.weight();
         slot.expires_at = record.expires_at().unwrap_or(NEVER);
-        *slot.used.get_mut() = true;
+        slot.touch();
         self.weigh(table, id, &mut slot, weight);
         self.changes.note(table, &mut slot);
         drop(slot);
@@ -101,23 +117,32 @@ impl Memory {
     pub fn remove<R: Record>(&self, id: &str) -> Result<(), StoreError> {
         let table = self.table_of::<R>()?;
         if let Some(mut slot) = table.slots.get_mut(id) {
-            (slot.held, slot.expires_at) = Default::default();
-            self.weigh(table, id, &mut slot, 0);
+            slot.expires_at = Time(0);
+            self.hold(table, id, &mut slot, Held::default(), 0);
             self.changes.note(table, &mut slot);
         }
         Ok(())
     }
 
-    pub fn list<R: Record>(&self, prefix: &str) -> Result<Vec<(String, R)>, StoreError> {
+    pub fn pick<R: Record, T>(
+        &self,
+        prefix: &str,
+        mut pick: impl FnMut(&R) -> Option<T>,
+    ) -> Result<Vec<(String, T)>, StoreError> {
         let table = self.table_of::<R>()?;
-        let mut records = Vec::new();
+        let mut picked = Vec::new();
         for mut entry in table.slots.iter_mut().filter(|entry| entry.key().starts_with(prefix)) {
             let (id, slot) = entry.pair_mut();
-            let record = self.decoded::<R>(table, id, slot);
-            records.extend(record.map(|record| (id.to_string(), record.clone())));
+            // A walk through the table is no use of each record, so it unpacks none for good.
+            let found = match slot.held.is_packed() && self.is_live(slot) {
+                true => self.decode(id, slot).and_then(|record| pick(&record)),
+                false => self.decoded(table, id, slot).and_then(&mut pick),
+            };
+            picked.extend(found.map(|found| (id.to_string(), found)));
         }
-        records.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
-        Ok(records)
+        self.make_room(None);
+        picked.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(picked)
     }
 
     fn tables(&self) -> impl Iterator<Item = &Table> {
@@ -137,25 +162,51 @@ impl Memory {
     }
 
     fn is_live(&self, slot: &Slot) -> bool {
-        slot.expires_at == NEVER || self.clock.now() < slot.expires_at
+        self.clock.latest() + FAR_OFF < slot.expires_at || self.clock.now() < slot.expires_at
     }
 
-    /// The slot's record, unless it has expired. One that does not decode is forgotten.
+    /// The slot's record, unless it has expired.
     fn decoded<'a, R: Record>(&self, table: &Table, id: &str, slot: &'a mut Slot) -> Option<&'a R> {
         if !self.is_live(slot) {
             return None;
         }
-        if let Held::Encoded(bytes) = &slot.held {
-            // The decoder's message is left out, since it may quote a value.
-            let Ok(record) = ciborium::from_reader::<R, _>(bytes.as_slice()) else {
-                tracing::warn!(table = R::TABLE, id, "dropped a saved record that does not decode");
-                self.forgotten.mark(id, self.clock.now());
-                slot.expires_at = Time(0);
-                return None;
-            };
-            self.weigh(table, id, slot, record.weight());
-            slot.held = Held::Decoded(Box::new(record));
+        if let Held::Encoded(_) = slot.held {
+            let record: R = self.decode(id, slot)?;
+            let weight = record.weight();
+            self.hold(table, id, slot, Held::Decoded(Box::new(record)), weight);
         }
         slot.held.record()
+    }
+
+    /// A record that does not decode is forgotten.
+    fn decode<R: Record>(&self, id: &str, slot: &mut Slot) -> Option<R> {
+        let record = slot.held.encode().ok().and_then(|bytes| ciborium::from_reader(&*bytes).ok());
+        if record.is_none() {
+            // The decoder's message is left out, since it may quote a value.
+            tracing::warn!(table = R::TABLE, id, "dropped a saved record that does not decode");
+            self.forgotten.mark(id, self.clock.now());
+            slot.expires_at = Time(0);
+        }
+        record
+    }
+
+    /// Locks the slot of `id`, and gives its address if it had to be created.
+    fn lock<'a>(&self, table: &'a Table, id: &str) -> (LockedSlot<'a>, Option<Address>) {
+        if let Some(slot) = table.slots.get_mut(id) {
+            return (slot, None);
+        }
+        // An id weighs as much as a packed record, and a pool has records in two tables. Replicas
+        // need a new one: the ring tells by its address that another replica evicted the old record.
+        let mut others = self.tables().filter(|_| self.packing.is_some());
+        let known = others.find_map(|other| Some(Arc::clone(other.slots.get(id)?.key())));
+        let new = Slot { shares_id: known.is_some(), ..Slot::default() };
+        let entry = table.slots.entry(known.unwrap_or_else(|| id.into()));
+        let created = matches!(entry, Entry::Vacant(_)).then(|| table.address(entry.key()));
+        (entry.or_insert(new), created)
+    }
+
+    fn lock_at(&self, address: &Address) -> Option<(&Table, LockedSlot<'_>)> {
+        let table = self.tables[address.table].get()?;
+        Some((table, table.slots.get_mut(&address.id)?))
     }
 }

@@ -58,11 +58,11 @@ impl Memory {
     /// Puts a saved record into memory, unless it or a later version is there.
     pub fn restore(&self, row: Row) -> Result<(), StoreError> {
         let table = self.table(&row.table, row.durable)?;
-        let (mut slot, created) = table.lock(&row.id);
+        let (mut slot, created) = self.lock(table, &row.id);
         if created.is_some() || row.version > slot.version {
-            self.weigh(table, &row.id, &mut slot, row.value.len());
+            let weight = row.value.len();
+            self.hold(table, &row.id, &mut slot, Held::Encoded(row.value.into()), weight);
             (slot.version, slot.expires_at, slot.dirty) = (row.version, row.expires_at, false);
-            slot.held = Held::Encoded(row.value);
             *slot.used.get_mut() = created.is_none();
         }
         drop(slot);
@@ -112,11 +112,6 @@ impl Memory {
     pub fn durable_addresses(&self) -> Vec<Address> {
         let durable = self.tables().filter(|table| table.durable);
         durable.flat_map(|table| table.slots.iter().map(|slot| table.address(slot.key()))).collect()
-    }
-
-    fn lock_at(&self, address: &Address) -> Option<(&Table, LockedSlot<'_>)> {
-        let table = self.tables[address.table].get()?;
-        Some((table, table.slots.get_mut(&address.id)?))
     }
 }
 

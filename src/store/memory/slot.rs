@@ -2,11 +2,12 @@
 
 use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use dashmap::DashMap;
 use dashmap::mapref::one::RefMut;
 
+use super::packed::Encoded;
 use crate::model::Time;
 use crate::store::record::AnyRecord;
 use crate::store::{Record, StoreError};
@@ -32,9 +33,13 @@ pub(super) struct Slot {
     pub held: Held,
     pub version: u64,
     pub expires_at: Time,
-    pub bytes: usize,
+    pub bytes: u32,
     /// Used since the ring last came by, which spares it from eviction once.
     pub used: AtomicBool,
+    /// Used since the latest survey, which spares it from packing once.
+    pub warm: AtomicBool,
+    /// Another table's record has paid for the id.
+    pub shares_id: bool,
     /// Changed since it was last saved.
     pub dirty: bool,
 }
@@ -42,20 +47,17 @@ pub(super) struct Slot {
 /// A record that was loaded stays encoded until its first use, which keeps start-up short.
 pub(super) enum Held {
     Decoded(Box<dyn AnyRecord>),
-    Encoded(Vec<u8>),
+    Encoded(Encoded),
+}
+
+impl Slot {
+    pub fn touch(&self) {
+        self.used.store(true, Relaxed);
+        self.warm.store(true, Relaxed);
+    }
 }
 
 impl Table {
-    /// Locks the slot of `id`, and gives its address if it had to be created.
-    pub fn lock(&self, id: &str) -> (LockedSlot<'_>, Option<Address>) {
-        if let Some(slot) = self.slots.get_mut(id) {
-            return (slot, None);
-        }
-        let entry = self.slots.entry(id.into());
-        let created = matches!(entry, dashmap::Entry::Vacant(_)).then(|| self.address(entry.key()));
-        (entry.or_default(), created)
-    }
-
     pub fn address(&self, id: &Arc<str>) -> Address {
         Address { table: self.index, id: id.clone() }
     }
@@ -63,7 +65,7 @@ impl Table {
 
 impl Default for Held {
     fn default() -> Self {
-        Held::Encoded(Vec::new())
+        Held::Encoded(Encoded::default())
     }
 }
 
@@ -81,7 +83,19 @@ impl Held {
     pub fn encode(&self) -> Result<Vec<u8>, StoreError> {
         match self {
             Held::Decoded(record) => record.encode(),
-            Held::Encoded(bytes) => Ok(bytes.clone()),
+            Held::Encoded(encoded) => encoded.plain().ok_or(StoreError::Unpackable),
+        }
+    }
+
+    pub fn is_packed(&self) -> bool {
+        matches!(self, Held::Encoded(encoded) if encoded.is_packed())
+    }
+
+    /// Says whether the record has changed.
+    pub fn shed(&mut self) -> bool {
+        match self {
+            Held::Decoded(record) => record.shed(),
+            Held::Encoded(_) => false,
         }
     }
 }
