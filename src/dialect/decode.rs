@@ -41,7 +41,13 @@ impl Decoded {
         catalog: &Catalog,
         key: &Key,
     ) -> Self {
-        Self::from_parsed(dialect.parse(incoming, catalog), incoming, key)
+        let mut decoded = Self::from_parsed(dialect.parse(incoming, catalog), incoming, key);
+        if let Effect::Write(write) = &mut decoded.effect {
+            for intent in &mut write.intents {
+                intent.namesakes = dialect.namesakes(&intent.target);
+            }
+        }
+        decoded
     }
 
     pub fn from_parsed(mut parsed: Parsed, incoming: &Incoming<'_>, key: &Key) -> Self {

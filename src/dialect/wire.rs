@@ -11,7 +11,7 @@ use smol_str::SmolStr;
 use super::{Request, Ticket};
 use crate::catalog::{Catalog, Operation, Service, Variables};
 use crate::codec::Document;
-use crate::model::{Kind, Outcome, QuotaHint, Time};
+use crate::model::{Kind, Namesake, Outcome, QuotaHint, Target, Time};
 
 pub trait Dialect: Send + Sync {
     /// `None` if the host is not this family's. The name is lowercase and has no port.
@@ -29,6 +29,11 @@ pub trait Dialect: Send + Sync {
 
     /// Never fails: what cannot be understood has no `entry` or no `request`.
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed;
+
+    /// The other names under which a write could reach the target.
+    fn namesakes(&self, _target: &Target) -> Vec<Namesake> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +79,7 @@ pub trait Protocol: Send + Sync {
     fn outcome(&self, answer: &Answer<'_>) -> Outcome;
 
     /// The body of a successful read, in the names that the catalog uses.
-    fn document<'a>(&self, answer: &Answer<'a>) -> Option<Document<'a>> {
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Option<Document<'a>> {
         answer.body.map(|body| Document::Json(body))
     }
 

@@ -32,6 +32,7 @@ pub(super) fn opaque(target: Target, fingerprint: Digest, hazard: Hazard) -> Wri
         obstacle: Some(hazard.into()),
         reach: Reach::Everything,
         links: Vec::new(),
+        namesakes: Vec::new(),
         tokens: Vec::new(),
         version: Default::default(),
         revision: None,
@@ -168,8 +169,7 @@ impl WriteEntry<'_> {
 
     fn find_marked_hazards(&self, request: &Request, found: &mut Assignments<'_>) {
         for (path, &hazard) in &self.operation.hazards {
-            let Some(value) = request.get(path) else { continue };
-            if hazard != Hazard::Force || !(*value == false || *value == "false") {
+            if request.get(path).is_some_and(|value| hazard.is_raised_by(value)) {
                 found.block(hazard, path);
             }
         }
@@ -224,6 +224,7 @@ impl WriteEntry<'_> {
                 .iter()
                 .filter_map(|link| address::link(link, variables))
                 .collect(),
+            namesakes: Vec::new(),
             tokens: found.reader.tokens.clone(),
             version: address::lookup(variables, "version").cloned().unwrap_or_default(),
             revision: operation.revises.clone(),

@@ -40,6 +40,11 @@ impl Hazard {
         }
     }
 
+    /// A force flag that is false forces nothing.
+    pub fn is_raised_by(self, value: &Value) -> bool {
+        self != Self::Force || !(*value == false || *value == "false")
+    }
+
     /// Whether such a write may change more than the fields that it names.
     pub fn is_wide(self) -> bool {
         !matches!(self, Self::Secret | Self::WriteOnly | Self::Alias | Self::Pointer)
@@ -52,8 +57,7 @@ impl Hazard {
     pub fn find(place: Place<'_>, name: &str, value: &Value) -> Option<(Hazard, FieldPath)> {
         let here = |hazard| Some((hazard, FieldPath::default()));
         match place.rules().find_map(|rule| rule.never) {
-            Some(Hazard::Force) if *value == false || *value == "false" => return None,
-            Some(hazard) => return here(hazard),
+            Some(hazard) => return here(hazard).filter(|_| hazard.is_raised_by(value)),
             None => {}
         }
         match value {

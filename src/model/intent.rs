@@ -13,6 +13,12 @@ pub struct Write {
     pub intents: Vec<Intent>,
 }
 
+impl Write {
+    pub fn is_declarative(&self) -> bool {
+        self.intents.iter().all(|intent| intent.obstacle.is_none())
+    }
+}
+
 /// What a write asks of one resource.
 #[derive(Clone, Debug)]
 pub struct Intent {
@@ -28,6 +34,7 @@ pub struct Intent {
     pub reach: Reach,
     /// Other resources that the write may change in any field.
     pub links: Vec<ResourceId>,
+    pub namesakes: Vec<Namesake>,
     /// Concurrency tokens. Each must be among the state's.
     pub tokens: Vec<Digest>,
     /// The API version. Only a read of the same version can show what the write sets.
@@ -39,6 +46,25 @@ pub struct Intent {
     /// The fields of `sets` that replace a pool's nodes when they change.
     pub rolling: Vec<FieldPath>,
     pub facts: Facts,
+}
+
+/// Some resources have two names, and nothing on the wire says which belong together. So a write
+/// under one kind of name is a rival of those under the other kind that could be its like.
+#[derive(Clone, Debug)]
+pub struct Namesake {
+    /// Stands for the like writes under this kind of name.
+    pub own: ResourceId,
+    pub other: ResourceId,
+    /// Writes under the usual kind are noted only where the rare kind has been seen.
+    pub is_rare: bool,
+}
+
+impl Namesake {
+    pub fn new(likeness: &str, is_rare: bool) -> Self {
+        let id =
+            |is_rare| [likeness, if is_rare { ":rare" } else { ":usual" }].concat().as_str().into();
+        Self { own: id(is_rare), other: id(!is_rare), is_rare }
+    }
 }
 
 /// One field's new value. [`Node::ABSENT`] clears it.

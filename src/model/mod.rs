@@ -24,7 +24,7 @@ pub use hazard::Hazard;
 pub use incident::{
     Cause, Evidence, Finding, Fix, IncidentId, IncidentKind, Origin, Owner, Relation, Suspect,
 };
-pub use intent::{Assignment, Intent, Obstacle, Reach, Write};
+pub use intent::{Assignment, Intent, Namesake, Obstacle, Reach, Write};
 pub use node::Node;
 pub use outcome::{CloudError, ErrorClass, OperationStatus, Outcome, Progress, QuotaHint};
 pub use outline::Outline;

@@ -8,6 +8,7 @@ mod field_cases;
 mod gke;
 mod grpc;
 mod models;
+mod namesakes;
 mod rest;
 mod rivals;
 mod services;

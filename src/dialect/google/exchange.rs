@@ -56,7 +56,7 @@ impl Protocol for Exchange {
         }
     }
 
-    fn document<'a>(&self, answer: &Answer<'a>) -> Option<Document<'a>> {
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Option<Document<'a>> {
         let Some(message) = &self.numbered else { return Some(Document::Json(answer.body?)) };
         let mut tree = json::parse(answer.body?)?;
         protobuf::name_enums(&mut tree, message);

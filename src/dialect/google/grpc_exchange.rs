@@ -74,7 +74,7 @@ impl Protocol for GrpcExchange {
         }
     }
 
-    fn document<'a>(&self, answer: &Answer<'a>) -> Option<Document<'a>> {
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Option<Document<'a>> {
         self.message(answer).map(Document::Tree)
     }
 

@@ -8,6 +8,7 @@ mod grpc_exchange;
 mod hosts;
 mod masks;
 mod names;
+mod namesakes;
 mod outcome;
 mod reshape;
 mod rest;
@@ -26,7 +27,7 @@ use self::hosts::Endpoint;
 use self::names::Names;
 use super::{Dialect, HostKind, Incoming, Parsed, Request};
 use crate::catalog::{Catalog, Service, Variables};
-use crate::model::Kind;
+use crate::model::{Kind, Namesake, Target};
 
 #[derive(Default)]
 pub struct Google {}
@@ -54,6 +55,10 @@ impl Dialect for Google {
 
     fn credential<'a>(&self, head: &'a Parts) -> &'a [u8] {
         rest::credential(head)
+    }
+
+    fn namesakes(&self, target: &Target) -> Vec<Namesake> {
+        namesakes::of(target)
     }
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::Response;
 
-use super::records::{record_of, touched_by};
+use super::records::record_of;
 use super::{Context, Loops, attempt};
 use crate::ledger::{Ledger, Marks, Sent, Touch};
 use crate::model::{
@@ -29,7 +29,7 @@ impl Loops {
     /// Records the write before it is forwarded.
     pub async fn commit(&self, cx: &Context<'_>, write: &Write) -> Flight {
         let (fingerprint, now) = (write.fingerprint, cx.shared.clock.now());
-        let touched = touched_by(write, cx.call.kind);
+        let touched = self.touched_by(write, cx.call.kind);
         for (id, touch) in &touched {
             let step = |marks: &mut Marks| marks.begin(*touch, fingerprint, now);
             self.store.update(id.as_str(), step).await.ok();

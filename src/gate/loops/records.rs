@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Loops;
 use crate::ledger::{Ledger, Listed, Marks, Scope, Surroundings, Touch, WATCH};
-use crate::model::{Intent, Kind, ResourceId, Time, Write};
+use crate::model::{Intent, Kind, Namesake, ResourceId, Time, Write};
 use crate::store::{Record, StoreError};
 
 /// A scope or a mark outlives every resource that relies on it.
@@ -20,6 +20,10 @@ impl Record for Ledger {
 
     fn expires_at(&self) -> Option<Time> {
         Some(Ledger::expires_at(self))
+    }
+
+    fn shed(&mut self) -> bool {
+        Ledger::shed(self)
     }
 }
 
@@ -57,28 +61,34 @@ pub(super) fn record_of(intent: &Intent) -> ResourceId {
     }
 }
 
-/// The resources that a write touches without being aimed at them, each once.
-pub(super) fn touched_by(write: &Write, kind: Kind) -> Vec<(ResourceId, Touch)> {
-    let mut touched = Vec::new();
-    for Intent { target, links, reach, .. } in &write.intents {
-        // The service hears of deletes, since a create often has no nearer target.
-        let root = (kind == Kind::Delete).then_some(&target.root);
-        let above = target.ancestors.iter().chain(root);
-        touched.extend(above.map(|id| (id.clone(), Touch::Below(*reach))));
-        let unknown = target.is_whole_service().then_some(&target.root);
-        touched.extend(links.iter().chain(unknown).map(|id| (id.clone(), Touch::Linked)));
-    }
-    touched.sort_unstable();
-    touched.dedup();
-    touched
-}
-
 impl Loops {
+    /// The resources that a write touches without being aimed at them, each once.
+    pub(super) fn touched_by(&self, write: &Write, kind: Kind) -> Vec<(ResourceId, Touch)> {
+        let mut touched = Vec::new();
+        for Intent { target, links, namesakes, reach, .. } in &write.intents {
+            // The service hears of deletes, since a create often has no nearer target.
+            let root = (kind == Kind::Delete).then_some(&target.root);
+            let above = target.ancestors.iter().chain(root);
+            touched.extend(above.map(|id| (id.clone(), Touch::Below(*reach))));
+            let unknown = target.is_whole_service().then_some(&target.root);
+            touched.extend(links.iter().chain(unknown).map(|id| (id.clone(), Touch::Linked)));
+            let is_noted =
+                |it: &&Namesake| it.is_rare || self.store.contains::<Marks>(it.other.as_str());
+            touched.extend(
+                namesakes.iter().filter(is_noted).map(|it| (it.own.clone(), Touch::Linked)),
+            );
+        }
+        touched.sort_unstable();
+        touched.dedup();
+        touched
+    }
+
     pub(super) async fn surroundings(
         &self,
         client: &str,
         write: &Write,
         intent: &Intent,
+        now: Time,
     ) -> Result<Surroundings, StoreError> {
         let (store, target) = (&self.store, &intent.target);
         let mut near = Surroundings::default();
@@ -95,6 +105,9 @@ impl Loops {
                 |marks: Option<&_>| marks.map(|marks| near.add_ancestor_marks(marks, write));
             store.get(id.as_str(), marks).await?;
         }
+        for namesake in &intent.namesakes {
+            self.add_namesake(namesake, write, now, &mut near).await?;
+        }
         for scope in &target.lists {
             let listed = |record: Option<&Scope>| Listed::new(scope, record, client);
             near.listed.push(store.get(scope.as_str(), listed).await?);
@@ -105,6 +118,26 @@ impl Loops {
             near.add_loss(store.forgotten_at(id.as_str()));
         }
         Ok(near)
+    }
+
+    async fn add_namesake(
+        &self,
+        Namesake { own, other, is_rare }: &Namesake,
+        write: &Write,
+        now: Time,
+        near: &mut Surroundings,
+    ) -> Result<(), StoreError> {
+        let (store, own, other) = (&self.store, own.as_str(), other.as_str());
+        if store.contains::<Marks>(other) {
+            let marks = |marks: Option<&_>| marks.map(|it| near.add_ancestor_marks(it, write));
+            store.get(other, marks).await?;
+        }
+        if *is_rare {
+            // Without its record, the writes under the usual name have gone unnoted.
+            near.add_loss(if store.contains::<Marks>(own) { store.forgotten_at(own) } else { now });
+        }
+        near.add_loss(store.forgotten_at(other));
+        Ok(())
     }
 
     /// Has the lists that could show the resource inspected. Each is told only now and then.
