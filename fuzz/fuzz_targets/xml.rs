@@ -1,9 +1,25 @@
-//! The XML decoder.
+//! The XML decoder. A skimmed item must read as a parsed one does.
 
 #![no_main]
 
-use noopgate::codec::xml::{Collections, parse};
+use noopgate::codec::xml::{Collections, skim};
+use noopgate::codec::{Document, Skim};
+use serde_json::{Value, json};
+
+fn items(text: &[u8], list: Option<Skim<'_>>) -> Option<Vec<Value>> {
+    let known = json!({"Rules": ["Rule"]});
+    let (collections, mut found) = (Collections(&known), Vec::new());
+    let document = Document::Xml { tree: skim(text, collections, list)?.into(), text, collections };
+    document.root().each(&["R".into(), "Rules".into()], &mut |item| {
+        document.item(item).map(|item| found.push(item.into_owned()))
+    })?;
+    Some(found)
+}
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
-    parse(text, Collections(&serde_json::json!({"Rules": "Rule"})));
+    if let (Some(parsed), Some(skimmed)) =
+        (items(text, None), items(text, Some(Skim::new("Rules", vec!["Id"]))))
+    {
+        assert_eq!(parsed, skimmed);
+    }
 });

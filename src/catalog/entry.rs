@@ -181,6 +181,13 @@ pub struct Shows {
     pub only: Option<Vec<FieldPath>>,
 }
 
+impl Shows {
+    /// Where an item has each variable of its id.
+    pub fn keys_of<'a>(&'a self, resource: &'a Resource) -> &'a BTreeMap<SmolStr, FieldPath> {
+        if self.keys.is_empty() { &resource.keys } else { &self.keys }
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Pages {

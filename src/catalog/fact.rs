@@ -88,7 +88,8 @@ fn fewest(types: &Value, vcpus: fn(&str) -> Option<u64>) -> Option<Value> {
     types.iter().map(|name| vcpus(name.as_str()?)).min()?.map(Value::from)
 }
 
-fn find_tag<'v>(tags: &'v Value, wanted: &[SmolStr]) -> Option<&'v str> {
+/// The first of `wanted` among tags in any cloud's form.
+pub fn find_tag<'v>(tags: &'v Value, wanted: &[SmolStr]) -> Option<&'v str> {
     let text = |tag: &'v Value, names: [&str; 2]| names.iter().find_map(|name| tag[name].as_str());
     let pair = |tag: &'v Value| match tag.as_str() {
         Some(plain) => Some((plain, None)),

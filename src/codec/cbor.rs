@@ -2,17 +2,21 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ciborium::Value as Cbor;
+use ciborium_ll::{Decoder, Header};
 use serde_json::{Map, Number, Value};
 
-use super::DEEPEST;
+use super::{DEEPEST, MOST_VALUES, Room};
 
 const EPOCH_TIME: u64 = 1;
 
-/// An empty body is an empty object. `None` for broken CBOR, trailing bytes, nesting past
-/// [`DEEPEST`], a repeated key, or a value that JSON cannot hold.
+/// An empty body is an empty object. `None` for broken CBOR, trailing bytes, a tree past the
+/// limits, a repeated key, or a value that JSON cannot hold.
 pub fn parse(mut bytes: &[u8]) -> Option<Value> {
     if bytes.is_empty() {
         return Some(Map::new().into());
+    }
+    if bytes.len() > MOST_VALUES {
+        count(bytes, &Room::new())?;
     }
     let cbor = ciborium::de::from_reader_with_recursion_limit(&mut bytes, DEEPEST).ok()?;
     bytes.is_empty().then(|| tree(cbor))?
@@ -23,6 +27,18 @@ pub fn encode(value: &Value) -> Vec<u8> {
     // Writing a tree to a vector cannot fail.
     let _ = ciborium::into_writer(value, &mut bytes);
     bytes
+}
+
+/// Keys count too.
+fn count(mut bytes: &[u8], room: &Room) -> Option<()> {
+    while !bytes.is_empty() {
+        room.take(1)?;
+        let header = Decoder::from(&mut bytes).pull().ok()?;
+        if let Header::Bytes(Some(length)) | Header::Text(Some(length)) = header {
+            bytes = bytes.get(length..)?;
+        }
+    }
+    Some(())
 }
 
 fn tree(cbor: Cbor) -> Option<Value> {

@@ -6,20 +6,47 @@ use serde::de::{Deserialize, IgnoredAny};
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::json;
+use super::xml::{self, Collections};
+use super::{json, skim};
 
 pub enum Document<'a> {
     /// Left as text, since most items of a list are never needed.
     Json(&'a [u8]),
     Tree(Value),
+    /// The items of a list in `tree` may be [skimmed](super::Skim), with the rest of them in `text`.
+    Xml {
+        tree: Value,
+        text: &'a [u8],
+        collections: Collections<'a>,
+    },
 }
 
 impl Document<'_> {
     pub fn root(&self) -> Part<'_> {
         match self {
             Document::Json(text) => Part::Json(text.trim_ascii_start()),
-            Document::Tree(value) => Part::Tree(value),
+            Document::Tree(tree) | Document::Xml { tree, .. } => Part::Tree(tree),
         }
+    }
+
+    /// All of an item.
+    pub fn item<'a>(&'a self, item: Part<'a>) -> Option<Cow<'a, Value>> {
+        match self.skimmed(item) {
+            Some((text, collections)) => Some(Cow::Owned(xml::parse(text, collections)?.into())),
+            None => item.parse(),
+        }
+    }
+
+    /// Bytes that only items with the same content share: its XML if it was skimmed, or else JSON.
+    pub fn bytes_of<'a>(&'a self, item: Part<'a>) -> Option<Cow<'a, [u8]>> {
+        self.skimmed(item).map(|(text, _)| text.into()).or_else(|| item.to_json())
+    }
+
+    fn skimmed(&self, item: Part<'_>) -> Option<(&[u8], Collections<'_>)> {
+        let (Document::Xml { text, collections, .. }, Part::Tree(item)) = (self, item) else {
+            return None;
+        };
+        Some((text.get(skim::span(item)?)?, *collections))
     }
 }
 
@@ -113,7 +140,7 @@ impl<'a> Part<'a> {
         }
     }
 
-    pub fn to_json(self) -> Option<Cow<'a, [u8]>> {
+    fn to_json(self) -> Option<Cow<'a, [u8]>> {
         match self {
             Part::Json(text) => Some(Cow::Borrowed(&text[..skip(text)?])),
             Part::Item(text) => Some(Cow::Borrowed(text)),

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use super::DEEPEST;
 use super::xml::Collections;
+use super::{DEEPEST, Room};
 
 /// The decoded pairs of a form or a query. `None` for one that is not UTF-8, since replacing its
 /// bytes would make two values look alike.
@@ -25,21 +25,26 @@ fn decode(text: &str) -> Option<Cow<'_, str>> {
     Some(percent_decode_str(&spaced).decode_utf8().ok()?.into_owned().into())
 }
 
-/// `None` for a repeated name, a name that is both a value and a parent, or nesting past
-/// [`DEEPEST`]. Numbers that do not run from 1 without a gap stay names.
+/// `None` for a repeated name, a name that is both a value and a parent, or a tree past the
+/// limits. Numbers that do not run from 1 without a gap stay names.
 pub fn parse<'a>(
     pairs: impl Iterator<Item = Option<(Cow<'a, str>, Cow<'a, str>)>>,
     collections: Collections<'_>,
 ) -> Option<Map<String, Value>> {
-    let mut root = Map::new();
+    let (mut root, room) = (Map::new(), Room::new());
     for pair in pairs {
         let (name, value) = pair?;
         let mut steps = name.split('.');
         let last = steps.next_back()?;
         let parent = steps.enumerate().try_fold(&mut root, |parent, (depth, step)| {
-            let child = parent.entry(step).or_insert_with(|| Map::new().into());
+            if !parent.contains_key(step) {
+                room.take(1)?;
+                parent.insert(step.into(), Map::new().into());
+            }
+            let child = parent.get_mut(step)?;
             child.as_object_mut().filter(|_| depth < DEEPEST)
         })?;
+        room.take(1)?;
         if parent.insert(last.into(), value.into()).is_some() {
             return None;
         }

@@ -5,13 +5,13 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::DEEPEST;
+use super::{DEEPEST, Room};
 
-/// `None` for broken JSON, nesting past [`DEEPEST`], or a repeated key: the cloud may take
-/// either of its values.
+/// `None` for broken JSON, a tree past the limits, or a repeated key: the cloud may take either of
+/// its values.
 pub fn parse(bytes: &[u8]) -> Option<Value> {
     let mut deserializer = serde_json::Deserializer::from_slice(bytes);
-    let value = Strict { depth: 0 }.deserialize(&mut deserializer).ok()?;
+    let value = Strict { depth: 0, room: &Room::new() }.deserialize(&mut deserializer).ok()?;
     deserializer.end().ok().map(|()| value)
 }
 
@@ -21,28 +21,30 @@ pub fn parse_body(bytes: &[u8]) -> Option<Value> {
 }
 
 #[derive(Clone, Copy)]
-struct Strict {
+struct Strict<'a> {
     depth: usize,
+    room: &'a Room,
 }
 
-impl Strict {
+impl Strict<'_> {
     fn deeper<E: Error>(self) -> Result<Self, E> {
         match self.depth < DEEPEST {
-            true => Ok(Strict { depth: self.depth + 1 }),
+            true => Ok(Strict { depth: self.depth + 1, ..self }),
             false => Err(E::custom("too deep")),
         }
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Strict {
+impl<'de> DeserializeSeed<'de> for Strict<'_> {
     type Value = Value;
 
     fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        self.room.take(1).ok_or_else(|| D::Error::custom("too many values"))?;
         deserializer.deserialize_any(self)
     }
 }
 
-impl<'de> Visitor<'de> for Strict {
+impl<'de> Visitor<'de> for Strict<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

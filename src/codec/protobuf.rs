@@ -2,10 +2,13 @@
 
 use bytes::{BufMut, Bytes};
 use prost_reflect::prost::Message;
+use prost_reflect::prost::encoding::{
+    DecodeContext, WireType, decode_key, decode_varint, skip_field,
+};
 use prost_reflect::{DeserializeOptions, DynamicMessage, Kind, MessageDescriptor, Value as Field};
 use serde_json::Value;
 
-use super::inflate;
+use super::{DEEPEST, MOST_VALUES, Room, inflate};
 
 pub struct Decoded {
     /// A field that the descriptor lacks is there as `#NUMBER`, with a hash for its value, so that
@@ -15,10 +18,35 @@ pub struct Decoded {
 }
 
 pub fn decode(bytes: Bytes, descriptor: &MessageDescriptor) -> Option<Decoded> {
+    if bytes.len() > MOST_VALUES {
+        count(&bytes, descriptor, 0, &Room::new())?;
+    }
     let message = DynamicMessage::decode(descriptor.clone(), bytes).ok()?;
     let mut tree = serde_json::to_value(&message).ok()?;
     let has_unknown_fields = add_unknown_fields(&message, &mut tree);
     Some(Decoded { tree, has_unknown_fields })
+}
+
+/// A message takes the room of four values, since it is held twice while it becomes a tree.
+fn count(mut bytes: &[u8], message: &MessageDescriptor, depth: usize, room: &Room) -> Option<()> {
+    room.take(4).filter(|()| depth < DEEPEST)?;
+    while !bytes.is_empty() {
+        let (number, wire_type) = decode_key(&mut bytes).ok()?;
+        let before = bytes;
+        skip_field(wire_type, number, &mut bytes, DecodeContext::default()).ok()?;
+        let mut field = &before[..before.len() - bytes.len()];
+        match (wire_type, message.get_field(number).map(|field| field.kind())) {
+            (WireType::LengthDelimited, Some(Kind::Message(inner))) => {
+                decode_varint(&mut field).ok()?;
+                count(field, &inner, depth + 1, room)?;
+            }
+            (WireType::LengthDelimited, None | Some(Kind::String | Kind::Bytes)) => room.take(1)?,
+            // A packed list, or a group, may have a value in each byte.
+            (WireType::LengthDelimited | WireType::StartGroup, _) => room.take(field.len())?,
+            _ => room.take(1)?,
+        }
+    }
+    Some(())
 }
 
 /// Says whether there were any.

@@ -1,5 +1,7 @@
 //! XML to the tree. Every scalar is text, and an attribute is a member named `@name`.
 
+use std::io::BufRead;
+
 use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -7,7 +9,7 @@ use serde_json::map::Entry;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
-use super::DEEPEST;
+use super::{DEEPEST, Room, Skim};
 
 /// What XML and forms cannot say for themselves: which elements are lists and maps.
 ///
@@ -60,19 +62,32 @@ impl<'a> Collections<'a> {
 
 /// The top-level elements by name. Elements that share a name become a list.
 ///
-/// `None` for broken XML, a DOCTYPE, text beside elements, or nesting past [`DEEPEST`].
+/// `None` for broken XML, a DOCTYPE, text beside elements, or a tree past the limits.
 pub fn parse(bytes: &[u8], collections: Collections<'_>) -> Option<Map<String, Value>> {
+    skim(bytes, collections, None)
+}
+
+/// As [`parse`], but a [`Document`](super::Document) has to complete the items that `skim` picks.
+pub fn skim(
+    bytes: &[u8],
+    collections: Collections<'_>,
+    mut skim: Option<Skim<'_>>,
+) -> Option<Map<String, Value>> {
     let mut reader = Reader::from_str(std::str::from_utf8(bytes).ok()?);
     reader.config_mut().expand_empty_elements = true;
     // The children of all open elements share one stack, so that an element allocates nothing.
     let mut children: Vec<(SmolStr, Value)> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
-    let mut text = String::new();
+    let (mut text, room) = (String::new(), Room::new());
     loop {
         match reader.read_event().ok()? {
             Event::Start(start) if open.len() < DEEPEST && is_blank(&text) => {
                 open.push(children.len());
-                push_attributes(&start, &mut children)?;
+                room.take(1)?;
+                push_attributes(&start, &mut children, &room)?;
+                if let Some(skim) = &mut skim {
+                    skim.opened(&start, open.len(), reader.buffer_position() as usize, collections);
+                }
                 text.clear();
             }
             Event::End(end) => {
@@ -81,6 +96,14 @@ pub fn parse(bytes: &[u8], collections: Collections<'_>) -> Option<Map<String, V
                 let value = element(name, own, &text, collections)?;
                 children.push((name.into(), value));
                 text.clear();
+                let (at, siblings) = (reader.buffer_position() as usize, open.last().unwrap_or(&0));
+                if let Some(skim) = &mut skim
+                    && let Some((length, span)) =
+                        skim.closed(open.len() + 1, at, bytes, &children[*siblings..])
+                {
+                    reader.stream().consume(length);
+                    children.push(span);
+                }
             }
             Event::Text(part) => text.push_str(&part.xml10_content()),
             Event::CData(part) => text.push_str(&part.xml10_content()),
@@ -105,10 +128,15 @@ fn is_blank(text: &str) -> bool {
     text.trim_ascii_start().is_empty()
 }
 
-fn push_attributes(start: &BytesStart<'_>, children: &mut Vec<(SmolStr, Value)>) -> Option<()> {
+fn push_attributes(
+    start: &BytesStart<'_>,
+    children: &mut Vec<(SmolStr, Value)>,
+    room: &Room,
+) -> Option<()> {
     // A repeated attribute is kept twice. The reader's own check takes quadratic time.
     for attribute in start.attributes().with_checks(false) {
         let attribute = attribute.ok()?;
+        room.take(1)?;
         if attribute.key.as_namespace_binding().is_none() {
             let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
             children.push((["@", attribute.key.into_inner()].into_iter().collect(), value.into()));

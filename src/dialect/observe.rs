@@ -73,6 +73,7 @@ pub struct Inspector<'a> {
 struct Walk<'a> {
     inspector: &'a Inspector<'a>,
     reading: &'a Reading,
+    document: &'a Document<'a>,
     /// Concurrency tokens from beside the states.
     tokens: Vec<Value>,
     found: Inspected,
@@ -90,7 +91,8 @@ impl Inspector<'_> {
     ) -> Option<Inspected> {
         let root = document.root();
         let found = Inspected::default();
-        let mut walk = Walk { inspector: self, reading, tokens: Vec::new(), found, unnamed: false };
+        let mut walk =
+            Walk { inspector: self, reading, document, tokens: Vec::new(), found, unnamed: false };
         for shows in &reading.operation.shows {
             walk.tokens.clear();
             if let Some(path) = &shows.token {
@@ -166,7 +168,7 @@ impl Walk<'_> {
     ) -> Option<()> {
         let service = &self.reading.service;
         let mut variables = given.clone();
-        for (name, path) in if shows.keys.is_empty() { &resource.keys } else { &shows.keys } {
+        for (name, path) in shows.keys_of(resource) {
             // An item of a list names itself, whatever the request asked for.
             let trusted = if shows.each.is_some() { &self.reading.routed } else { given };
             if address::lookup(trusted, name).is_none()
@@ -181,7 +183,7 @@ impl Walk<'_> {
             Some(id) if resource.role.is_none() && !(self.inspector.watches)(&id) => {
                 self.found.skipped.push(id)
             }
-            Some(id) => self.sight(&id, resource, item, &variables, coverage)?,
+            Some(id) => self.sight(&id, resource, shows, item, &variables, coverage)?,
         }
         let tokens = std::mem::take(&mut self.tokens);
         resource
@@ -192,23 +194,28 @@ impl Walk<'_> {
         Some(())
     }
 
-    fn sight(
-        &mut self,
-        id: &ResourceId,
-        resource: &Resource,
-        item: Part<'_>,
-        variables: &Variables,
-        coverage: &Coverage,
-    ) -> Option<()> {
-        let json = item.to_json()?;
-        if *json == *b"null" {
-            return Some(());
-        }
+    fn hash(&self, id: &ResourceId, bytes: &[u8]) -> u128 {
         let mut hasher = Xxh3Default::new();
         hasher.update(&self.reading.view.id.0);
         hasher.update(id.as_str().as_bytes());
         self.tokens.iter().for_each(|token| hasher.update(token.to_string().as_bytes()));
-        hasher.update(&json);
+        hasher.update(bytes);
+        hasher.digest128()
+    }
+
+    fn sight(
+        &mut self,
+        id: &ResourceId,
+        resource: &Resource,
+        shows: &Shows,
+        item: Part<'_>,
+        variables: &Variables,
+        coverage: &Coverage,
+    ) -> Option<()> {
+        let bytes = self.document.bytes_of(item)?;
+        if *bytes == *b"null" {
+            return Some(());
+        }
         let build = || {
             let Address::Exact(target) =
                 address::locate(&self.reading.service, resource, variables)
@@ -219,17 +226,21 @@ impl Walk<'_> {
             let id = key.digest_parts(&[&self.reading.view.id.0, &resource.revision.0]);
             let view =
                 View { id, version: self.reading.view.version.clone(), coverage: coverage.clone() };
-            let value = item.parse().ok_or(())?;
+            let value = self.document.item(item).ok_or(())?;
             let state = read_state(key, resource, variables, view, &value, &self.tokens);
             let weight = BESIDE_A_TREE + state.tree.weight();
             Ok((Arc::new(target), Arc::new(state), weight))
         };
-        let (target, state, weight) =
-            self.inspector.cache.0.get_or_insert_with(&hasher.digest128(), build).ok()?;
+        let built = match item {
+            // These are the very bytes of the answer, which is remembered whole.
+            Part::Json(_) if shows.each.is_none() && shows.at.is_root() => build(),
+            _ => self.inspector.cache.0.get_or_insert_with(&self.hash(id, &bytes), build),
+        };
+        let (target, state, weight) = built.ok()?;
         self.found.states_weight += weight;
         if resource.keep && *coverage == Coverage::Whole {
             let kept = KeptState {
-                json: Bytes::copy_from_slice(&json),
+                json: Bytes::copy_from_slice(&bytes),
                 token: self.tokens.first().cloned(),
             };
             self.found.kept.push((target.id.clone(), Arc::new(kept)));

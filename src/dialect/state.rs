@@ -1,9 +1,10 @@
 //! From one resource's body to its state.
 
 use serde_json::Value;
+use smol_str::SmolStr;
 
 use super::observe::is_set;
-use crate::catalog::{HealthRule, Resource, Variables, derive_facts};
+use crate::catalog::{HealthRule, Resource, Variables, derive_facts, find_tag};
 use crate::model::{Coverage, FieldPath, Health, Key, Owner, Reader, State, View, scalar_text};
 
 pub(super) fn read_state(
@@ -37,7 +38,7 @@ pub(super) fn read_state(
 fn health(rule: &HealthRule, value: &Value, coverage: &Coverage) -> Health {
     let status =
         rule.at.as_ref().and_then(|path| path.find(value)).filter(|status| !status.is_null());
-    let among = |names: &[smol_str::SmolStr]| {
+    let among = |names: &[SmolStr]| {
         status.is_some_and(|status| {
             names.iter().any(|name| name.eq_ignore_ascii_case(&scalar_text(status)))
         })
@@ -56,13 +57,7 @@ fn health(rule: &HealthRule, value: &Value, coverage: &Coverage) -> Health {
 
 /// Crossplane tags what it makes with the managed resource's kind and name.
 fn owner(tags: &Value) -> Option<Owner> {
-    let tag = |wanted: &str| match tags {
-        Value::Array(pairs) => pairs.iter().find_map(|pair| {
-            let part = |names: [&str; 2]| names.iter().find_map(|name| pair.get(name)?.as_str());
-            part(["Value", "value"]).filter(|_| part(["Key", "key"]) == Some(wanted))
-        }),
-        _ => tags.get(wanted)?.as_str(),
-    };
+    let tag = |wanted| find_tag(tags, &[SmolStr::new_static(wanted)]);
     let (kind, name) = (tag("crossplane-kind")?.into(), tag("crossplane-name")?.into());
     Some(Owner {
         kind,

@@ -110,7 +110,10 @@ pub(super) fn full_link(text: &str, project: Option<&str>, collection: Option<St
 
 /// The object or list that a string holds. IAM returns its policies percent-encoded.
 pub(super) fn embedded_json(text: &str) -> Option<Value> {
+    /// A state machine's definition, the longest that a cloud takes. A longer one stays text.
+    const LONGEST: usize = 1 << 20;
     let json = match text.starts_with('%') {
+        _ if text.len() > LONGEST => return None,
         true => percent_encoding::percent_decode_str(text).decode_utf8().ok()?,
         false => Cow::Borrowed(text),
     };

@@ -2,6 +2,7 @@
 
 mod abuse;
 mod access;
+mod bodies;
 mod certificates;
 mod commands;
 mod faults;

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::request::{collections, raw_member};
 use super::{Style, errors, reshape, success};
 use crate::catalog::{Operation, Service};
-use crate::codec::{Document, cbor, json, xml};
+use crate::codec::{Document, Skim, cbor, json, xml};
 use crate::dialect::{Answer, MadeUp, Protocol, Refusal, Request};
 use crate::model::{OperationStatus, Outcome, Progress};
 
@@ -56,7 +56,7 @@ impl Exchange {
     }
 
     /// The members of a successful answer, without the protocol's wrappers.
-    fn members(&self, body: &[u8]) -> Option<Value> {
+    fn members(&self, body: &[u8], skim: Option<Skim<'_>>) -> Option<Value> {
         if let Some(member) = self.wire("document").as_str() {
             return raw_member(member, body);
         }
@@ -65,14 +65,14 @@ impl Exchange {
             Style::Cbor => cbor::parse(body),
             _ => {
                 let (service, operation) = (self.service.as_ref()?, self.operation.as_ref()?);
-                let roots = xml::parse(body, collections(service))?;
+                let roots = xml::skim(body, collections(service), skim)?;
                 Some(reshape::unwrap(service, operation, self.style, roots).into())
             }
         }
     }
 
     fn progress(&self, body: Option<&Bytes>) -> Option<OperationStatus> {
-        let members = || body.and_then(|body| self.members(body)).unwrap_or_default();
+        let members = || body.and_then(|body| self.members(body, None)).unwrap_or_default();
         match self.success() {
             Success::Empty | Success::Last => None,
             Success::EksUpdate => {
@@ -101,7 +101,7 @@ impl Protocol for Exchange {
         }
     }
 
-    fn document<'a>(&self, answer: &Answer<'a>) -> Option<Document<'a>> {
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Option<Document<'a>> {
         let body = answer.body?;
         let (service, operation) = (self.service.as_ref()?, self.operation.as_ref()?);
         let as_is =
@@ -109,10 +109,18 @@ impl Protocol for Exchange {
         if as_is && matches!(self.style, Style::Json | Style::RestJson) {
             return Some(Document::Json(body));
         }
-        let Value::Object(mut members) = self.members(body)? else { return None };
+        let skim = skim_for(service, operation).filter(|_| as_is);
+        let Value::Object(mut members) = self.members(body, skim)? else { return None };
         reshape::answer(service, operation, &mut members)?;
         lift_etag(answer, operation, &mut members);
-        Some(Document::Tree(members.into()))
+        Some(match self.style {
+            Style::Json | Style::RestJson | Style::Cbor => Document::Tree(members.into()),
+            _ => Document::Xml {
+                tree: members.into(),
+                text: body,
+                collections: collections(service),
+            },
+        })
     }
 
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
@@ -126,6 +134,15 @@ impl Protocol for Exchange {
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
         errors::refuse(self.style, refusal, message)
     }
+}
+
+/// For a read of one list, of whose items nothing is needed but a name and a state.
+fn skim_for<'a>(service: &'a Service, operation: &'a Operation) -> Option<Skim<'a>> {
+    let [shows] = &operation.shows[..] else { return None };
+    let resource = service.resources.get(&shows.resource)?;
+    let keys = shows.keys_of(resource).values().map(|path| Some(path.steps().first()?.as_str()));
+    let skim = Skim::new(shows.each.as_ref()?.steps().last()?, keys.collect::<Option<_>>()?);
+    (resource.children.is_empty() && !resource.keep).then_some(skim)
 }
 
 /// CloudFront gives its concurrency token in a header.

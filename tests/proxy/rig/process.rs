@@ -13,6 +13,8 @@ use tokio::time::timeout;
 
 use super::{Caller, GKE, Origin, PATIENCE, Protocol, eventually, read_head, read_to_end, tls};
 
+const MEMORY_CAP_KIB: usize = 512 << 10;
+
 /// A folder with a policy, and the flags that lead to an origin.
 #[derive(Clone)]
 pub struct Setup {
@@ -56,11 +58,15 @@ impl Setup {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// The binary, with nothing of this process's environment but `PATH`.
+    /// The binary, with nothing of this process's environment but `PATH`, under a cap on memory.
     pub fn command(&self, words: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_noopgate"));
+        let mut command = Command::new("sh");
+        let capped = format!(r#"ulimit -d {MEMORY_CAP_KIB} && exec "$0" "$@""#);
+        command.args(["-c", &capped, env!("CARGO_BIN_EXE_noopgate")]);
         command.current_dir(self.folder.path()).env_clear().kill_on_drop(true).stdin(Stdio::null());
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("NOOPGATE_STATE_DIR", "state");
+        // Each thread's stack counts towards the cap.
+        command.env("TOKIO_WORKER_THREADS", "2");
         command.args(words);
         command
     }
