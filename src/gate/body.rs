@@ -1,12 +1,13 @@
 //! A body that may have been read ahead, and that is passed on exactly as it came.
 
 use std::collections::VecDeque;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
+use futures_util::future::poll_immediate;
 use http::HeaderMap;
 use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
@@ -68,8 +69,14 @@ impl Body {
             let declared = usize::try_from(http_body::Body::size_hint(rest).lower()).ok()?;
             self.allow(declared, allowance)?;
             let mut joined = BytesMut::new();
-            let reading = self.read_rest(declared, &mut joined, allowance);
-            let finished = tokio::time::timeout(PATIENCE, reading).await;
+            let finished = {
+                let mut reading = pin!(self.read_rest(declared, &mut joined, allowance));
+                // Most bodies come with their head, and need no timer.
+                match poll_immediate(&mut reading).await {
+                    Some(finished) => Ok(finished),
+                    None => tokio::time::timeout(PATIENCE, reading).await,
+                }
+            };
             if !joined.is_empty() {
                 self.ahead = joined.freeze();
             }

@@ -4,12 +4,13 @@ use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use aws_lc_rs::aead::{AES_128_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, ETAG};
 use http::request::Parts;
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderValue};
 use quick_cache::sync::Cache;
-use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::Site;
 use crate::catalog::Catalog;
@@ -21,7 +22,7 @@ use crate::dialect::{
 use crate::model::{Digest, Key, push_text};
 
 const REQUEST_BYTES: u64 = 4 << 20;
-const ANSWER_BYTES: u64 = 4 << 20;
+const ANSWER_BYTES: u64 = 6 << 20;
 const STATE_BYTES: u64 = 8 << 20;
 
 /// A cache that is bounded by what its entries say that they weigh.
@@ -52,13 +53,31 @@ impl<K: Eq + Hash, V: Clone> Bounded<K, V> {
     }
 }
 
+/// Two writes must never be taken for each other, even if somebody tries. GCM's tag is a universal
+/// hash, and several times as quick as a digest. One nonce will do, since no tag is ever shown.
+struct SecretHasher(LessSafeKey);
+
+impl SecretHasher {
+    fn new() -> anyhow::Result<Self> {
+        let mut secret = [0; 16];
+        getrandom::fill(&mut secret)?;
+        Ok(Self(LessSafeKey::new(UnboundKey::new(&AES_128_GCM, &secret)?)))
+    }
+
+    fn hash(&self, bytes: &[u8]) -> Option<[u8; 16]> {
+        let nonce = Nonce::assume_unique_for_key([0; 12]);
+        let tag = self.0.seal_in_place_separate_tag(nonce, Aad::from(bytes), &mut []).ok()?;
+        tag.as_ref().try_into().ok()
+    }
+}
+
 /// One catalog, with what was decoded by it.
 pub(super) struct Decoder {
     pub catalog: Arc<Catalog>,
-    requests: Bounded<Digest, Arc<Decoded>>,
+    requests: Bounded<[u8; 16], Arc<Decoded>>,
     answers: Bounded<(Digest, u128, u128), Arc<Inspected>>,
     states: StateCache,
-    seed: u64,
+    hasher: SecretHasher,
 }
 
 pub(super) fn inflated(headers: &HeaderMap, body: &Bytes) -> Option<Bytes> {
@@ -66,14 +85,14 @@ pub(super) fn inflated(headers: &HeaderMap, body: &Bytes) -> Option<Bytes> {
 }
 
 impl Decoder {
-    pub fn new(catalog: Catalog) -> Self {
-        Self {
+    pub fn new(catalog: Catalog) -> anyhow::Result<Self> {
+        Ok(Self {
             catalog: Arc::new(catalog),
             requests: Bounded::new(REQUEST_BYTES),
             answers: Bounded::new(ANSWER_BYTES),
             states: StateCache::new(STATE_BYTES),
-            seed: fastrand::u64(..),
-        }
+            hasher: SecretHasher::new()?,
+        })
     }
 
     pub fn decode(
@@ -102,11 +121,7 @@ impl Decoder {
         }
         push_lasting(&head.headers, &mut content);
         content.extend_from_slice(body);
-        // Two writes must never be taken for each other, even if somebody tries.
-        let content = match head.method == Method::GET && body.is_empty() {
-            true => Digest(xxh3_128_with_seed(&content, self.seed).to_le_bytes()),
-            false => key.digest(&content),
-        };
+        let Some(content) = self.hasher.hash(&content) else { return decode(None) };
         self.requests.get(&content).unwrap_or_else(|| {
             let body = inflated(&head.headers, body);
             let decoded = survive(|| Some(decode(body.as_ref()))).unwrap_or_else(|| decode(None));

@@ -87,7 +87,7 @@ struct Settings {
 
 impl Gate {
     pub fn new(shared: Shared, policy: Policy) -> anyhow::Result<Arc<Self>> {
-        let decoder = Arc::new(Decoder::new(Catalog::new(&policy.catalog)?));
+        let decoder = Arc::new(Decoder::new(Catalog::new(&policy.catalog)?)?);
         Ok(Arc::new(Self {
             loops: Loops::new(&shared),
             guards: Guards::new(&shared),
@@ -114,7 +114,7 @@ impl Gate {
         let running = self.settings.load();
         let decoder = match running.policy.catalog == policy.catalog {
             true => Arc::clone(&running.decoder),
-            false => Arc::new(Decoder::new(Catalog::new(&policy.catalog)?)),
+            false => Arc::new(Decoder::new(Catalog::new(&policy.catalog)?)?),
         };
         self.settings.store(Arc::new(Settings { policy: Arc::new(policy), decoder }));
         if self.looked_away.load(Ordering::Relaxed) {

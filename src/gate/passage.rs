@@ -79,7 +79,8 @@ impl Gate {
             }
             let upstream = upstream.clone();
             let write = async move {
-                let ending = passage.write(request, &upstream, reason).await;
+                let write = passage.decoded.write().expect("the call is a write");
+                let ending = passage.write(write, request, &upstream, reason).await;
                 passage.report(span, ending)
             };
             return Detached::new(&self.writes, write).await;
@@ -218,8 +219,7 @@ impl Passage {
             incident: ending.incident.as_ref(),
             proved_by: &ending.proved_by,
             inspected: self.decoded.understood && ending.inspected,
-            suppressible: write
-                .is_some_and(|write| write.intents.iter().all(|intent| intent.obstacle.is_none())),
+            suppressible: write.is_some_and(Write::is_declarative),
         };
         self.gate.shared.reporter.finish(span, report);
         ending.response

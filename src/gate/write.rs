@@ -16,13 +16,11 @@ const LARGEST_KEPT: usize = 256 << 10;
 impl Passage {
     pub(super) async fn write(
         &self,
+        write: &Write,
         request: Request<Body>,
         upstream: &impl Upstream,
         reason: &'static str,
     ) -> Ending {
-        let Some(write) = self.decoded.write() else {
-            return self.read(request, upstream, reason).await;
-        };
         let (gate, cx) = (&self.gate, self.context());
         // Even a bypassed write is recorded, since it may undo what another has proven.
         let claim = match cx.mode {
@@ -66,9 +64,7 @@ impl Passage {
         let inspected = plain.is_some();
         let mut error = None;
         match (&outcome, plain.filter(|plain| plain.len() <= LARGEST_KEPT), whole) {
-            (Outcome::Accepted(_), Some(plain), _)
-                if write.intents.iter().all(|intent| intent.obstacle.is_none()) =>
-            {
+            (Outcome::Accepted(_), Some(plain), _) if write.is_declarative() => {
                 // A copy, since a slice would keep the connection's whole buffer alive.
                 let (client, copy) =
                     (self.call.client.name.clone(), Bytes::copy_from_slice(&plain));

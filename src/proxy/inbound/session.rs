@@ -24,7 +24,7 @@ use tokio_rustls::LazyConfigAcceptor;
 
 use super::{Refusal, Visit};
 use crate::gate::{Body, Site};
-use crate::proxy::io::{aside, limit_stalls, within};
+use crate::proxy::io::{Dozing, aside, limit_stalls, within};
 use crate::proxy::outbound::Cloud;
 use crate::proxy::tls::{HANDSHAKE_TIMEOUT, HTTP2};
 use crate::proxy::{MAX_HEAD_BYTES, hop};
@@ -98,8 +98,12 @@ impl Session {
     async fn http1(self: &Arc<Self>, tls: Box<Tls>) {
         let connection = http1::Builder::new()
             .header_read_timeout(None)
+            .auto_date_header(false)
             .max_header_size(MAX_HEAD_BYTES)
-            .serve_connection(TokioIo::new(tls), service_fn(|request| self.call(request)));
+            .serve_connection(
+                TokioIo::new(Dozing::new(tls)),
+                service_fn(|request| self.call(request)),
+            );
         self.supervise(pin!(connection), http1::Connection::graceful_shutdown, PARTING).await;
     }
 
@@ -110,9 +114,10 @@ impl Session {
             async move { session.call(request).await }
         });
         let connection = http2::Builder::new(TokioExecutor::new())
+            .auto_date_header(false)
             .max_concurrent_streams(MAX_STREAMS)
             .max_header_list_size(MAX_HEAD_BYTES as u32)
-            .serve_connection(TokioIo::new(tls), service);
+            .serve_connection(TokioIo::new(Dozing::new(tls)), service);
         self.supervise(pin!(connection), http2::Connection::graceful_shutdown, Duration::ZERO)
             .await;
     }

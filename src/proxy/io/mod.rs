@@ -1,5 +1,6 @@
 //! Streams and bodies that do not wait for ever, and move their bytes in few system calls.
 
+mod dozing;
 mod gather;
 mod socket;
 mod stall;
@@ -10,10 +11,9 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
+pub use dozing::{Dozing, aside};
 pub use gather::Gather;
 pub use socket::Socket;
 pub use stall::limit_stalls;
@@ -43,12 +43,6 @@ pub async fn within<T>(
     work: impl Future<Output = io::Result<T>>,
 ) -> io::Result<T> {
     tokio::time::timeout(limit, work).await.map_err(|_| io::ErrorKind::TimedOut)?
-}
-
-/// Polls a future only when it has itself been woken. Beside a busy connection in one task, its
-/// timers and shared channels then cost a call nothing.
-pub async fn aside(future: impl Future<Output = ()>) {
-    FuturesUnordered::from_iter([future]).next().await;
 }
 
 /// All of `AsyncWrite` but `poll_write_vectored`, for a wrapper around the stream in `$field`.

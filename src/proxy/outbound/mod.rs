@@ -5,6 +5,7 @@ mod parent;
 mod pool;
 mod sender;
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -77,7 +78,8 @@ impl Upstream for Cloud {
                 Some(sender) => sender,
                 None => Box::pin(self.0.connect()).await?,
             };
-            match tokio::time::timeout(limit, sender.send(request)).await {
+            let sent = tokio::time::timeout(limit, pin!(sender.send(request))).await;
+            match sent {
                 Ok(Ok(answer)) => return Ok(relay(answer, limit, pool.put_back(sender))),
                 Ok(Err(Failure::Unsent(returned))) => request = *returned,
                 Ok(Err(Failure::Refused(error))) => {
