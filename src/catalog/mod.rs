@@ -24,10 +24,12 @@ use wildmatch::WildMatch;
 pub use entry::{
     HealthRule, How, Operation, Pages, Resource, Service, Sets, Shows, Spelling, derive_facts,
 };
-pub use fact::Fact;
+pub use fact::{Fact, find_tag};
 pub use layers::overlay;
 pub use router::{Route, Router};
 pub use template::{IdSegment, IdTemplate, Variables};
+
+static CONTENTS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/catalog_contents"));
 
 /// By path below `policies/catalog/`, sorted.
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/catalog_files.rs"));

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
-use crate::lab::{cargo, finish};
+use crate::lab::build;
 
 /// It only groups: no fingerprints, and no verdicts.
 const JQ: &str = r#"cat "$0"/* | jq -r 'select(.readOnly | not)
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let binary = args.noopgate.clone().map_or_else(build, Ok)?;
+    let binary = args.noopgate.clone().map_or_else(|| build(true).map(PathBuf::from), Ok)?;
     let folder = crate::project_root().join("target/trail");
     std::fs::create_dir_all(&folder)?;
     let mut records = 0;
@@ -52,15 +52,6 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         jq_took.div_duration_f64(took)
     );
     Ok(())
-}
-
-fn build() -> anyhow::Result<PathBuf> {
-    finish(cargo(&mut Command::new(env!("CARGO"))).args([
-        "build",
-        "--release",
-        "--package=noopgate",
-    ]))?;
-    Ok(crate::project_root().join("target/release/noopgate"))
 }
 
 /// The wall time, and the peak resident size in kB.

@@ -7,7 +7,6 @@ pub const POOL_LIST: &str =
 pub const OPERATION: &str =
     r#"{"name":"operation-1700000000000-5f3a","operationType":"UPGRADE_NODES","status":"DONE"}"#;
 
-const LARGE_BYTES: usize = 256 * 1024;
 const POOLS_A_CLUSTER: u64 = 16;
 
 pub fn pool_path(number: u64) -> String {
@@ -33,8 +32,8 @@ pub fn revision_of(update: &str) -> Option<u64> {
 }
 
 /// The list of a cluster's pools, of which one has this revision.
-pub fn pool_list(revision: u64) -> String {
-    let count = (LARGE_BYTES / pool("p0", 0).len()) as u64;
+pub fn pool_list(bytes: usize, revision: u64) -> String {
+    let count = (bytes / pool("p0", 0).len()) as u64;
     let pools =
         (0..count).map(|n| pool(&format!("p{n}"), if n == count / 2 { revision } else { 0 }));
     format!(r#"{{"nodePools":[{}]}}"#, Vec::from_iter(pools).join(","))

@@ -13,7 +13,6 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsConnector;
 
-use crate::gke;
 use crate::peer::{Peer, Running};
 use crate::tls::{self, Certificates};
 use crate::workload::{CONNECTIONS, Call, Workload};
@@ -21,8 +20,6 @@ use crate::workload::{CONNECTIONS, Call, Workload};
 const WARM_UP: Duration = Duration::from_secs(1);
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const USER_AGENT: &str = "google-api-go-client/0.5 crossplane-provider-gcp/v0.21.0";
-/// As long as a Google access token.
-const TOKEN_BYTES: usize = 220;
 
 #[derive(Clone)]
 pub struct Load {
@@ -66,10 +63,10 @@ impl Load {
         Ok(Self {
             workload,
             port: through.port,
-            authority: format!("{}:{}", gke::HOST, through.origin_port),
+            authority: format!("{}:{}", workload.host(), through.origin_port),
             takes_connect: through.peer.takes_connect(),
             connector: tls::connector(root, workload)?,
-            authorization: format!("Bearer ya29.{}", "a".repeat(TOKEN_BYTES)).try_into()?,
+            authorization: workload.authorization().try_into()?,
         })
     }
 
@@ -126,8 +123,8 @@ impl Load {
             .method(method)
             .header("authorization", &self.authorization)
             .header("user-agent", USER_AGENT);
-        if is_write {
-            request = request.header("content-type", "application/json");
+        if !body.is_empty() {
+            request = request.header("content-type", self.workload.content_type());
         }
         let began = Instant::now();
         let mut sender = match client.sender.take() {
@@ -171,7 +168,8 @@ impl Load {
             }
             ensure!(head.starts_with(b"HTTP/1.1 200"), "{}", String::from_utf8_lossy(&head));
         }
-        let io = TokioIo::new(self.connector.connect(gke::HOST.try_into()?, stream).await?);
+        let io =
+            TokioIo::new(self.connector.connect(self.workload.host().try_into()?, stream).await?);
         if self.workload == Workload::Http2 {
             let (sender, connection) = http2::handshake(TokioExecutor::new(), io).await?;
             tokio::spawn(connection);

@@ -1,5 +1,6 @@
 //! Measures what a request costs noopgate and its peers. `docs/performance.md` has the method.
 
+mod ec2;
 mod gke;
 mod load;
 mod origin;

@@ -14,10 +14,11 @@ use hyper_util::server::conn::auto;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use crate::gke;
 use crate::tls::Certificates;
 use crate::workload::Workload;
+use crate::{ec2, gke};
 
+const LARGE_BYTES: usize = 256 * 1024;
 const LIST_REVISIONS: u64 = 64;
 
 /// Serves until it is dropped.
@@ -38,7 +39,8 @@ pub async fn start(workload: Workload, certificates: &Certificates) -> anyhow::R
     let acceptor = certificates.acceptor(workload)?;
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let port = listener.local_addr()?.port();
-    let lists = (0..LIST_REVISIONS).map(|revision| gke::pool_list(revision).into()).collect();
+    let list = if workload == Workload::XmlList { ec2::instances } else { gke::pool_list };
+    let lists = (0..LIST_REVISIONS).map(|revision| list(LARGE_BYTES, revision).into()).collect();
     let cloud =
         Arc::new(Mutex::new(Cloud { workload, lists, lists_read: 0, pools: HashMap::new() }));
     let mut task = JoinSet::new();
@@ -64,9 +66,11 @@ async fn answer(
     let body = body.collect().await?.to_bytes();
     let mut cloud = cloud.lock().unwrap_or_else(PoisonError::into_inner);
     let mut answer = Response::new(cloud.body(&head.method, head.uri.path(), &body).into());
-    answer
-        .headers_mut()
-        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json; charset=UTF-8"));
+    let kind = match cloud.workload {
+        Workload::XmlList => "text/xml;charset=UTF-8",
+        _ => "application/json; charset=UTF-8",
+    };
+    answer.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
     Ok(answer)
 }
 
@@ -81,7 +85,7 @@ impl Cloud {
             }
             return gke::OPERATION.into();
         }
-        if matches!(self.workload, Workload::Large | Workload::List) {
+        if matches!(self.workload, Workload::Large | Workload::List | Workload::XmlList) {
             self.lists_read += 1;
             return self.lists[self.lists_read % self.lists.len()].clone();
         }

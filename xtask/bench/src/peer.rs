@@ -10,9 +10,9 @@ use anyhow::{Context, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
+use crate::Args;
 use crate::tls::Certificates;
 use crate::workload::Workload;
-use crate::{Args, gke};
 
 /// The unit of the times in `/proc`.
 const TICK: Duration = Duration::from_millis(10);
@@ -108,7 +108,7 @@ impl Running {
         let fill = |text: &str| {
             text.replace("@PORT@", &running.port.to_string())
                 .replace("@ORIGIN@", &origin_port.to_string())
-                .replace("@HOST@", gke::HOST)
+                .replace("@HOST@", workload.host())
                 .replace("@DIR@", &folder.to_string_lossy())
                 .replace("@ROOT@", &root.to_string_lossy())
         };

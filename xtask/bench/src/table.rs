@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use clap::ValueEnum;
+
 use crate::load::Tally;
 use crate::peer::Peer;
 use crate::workload::Workload;
@@ -55,7 +57,7 @@ pub fn print_rows(workload: Workload, rows: &[(Peer, Vec<Sample>)]) {
         let range = if cpu.is_normal() { format!("{least:.1}-{most:.1}") } else { String::new() };
         println!(
             "| {:10} | {:8} | {:>10} | {range:>11} | {:>7} | {:>9} | {:>6} | {:>6} | {:>6} | {:>7} | {:>19} |",
-            format!("{workload:?}").to_lowercase(),
+            workload.to_possible_value().unwrap_or_default().get_name().to_owned(),
             format!("{peer:?}").to_lowercase(),
             cell(cpu, 1),
             cell(cpu / cpu_of(Peer::Squid), 2),

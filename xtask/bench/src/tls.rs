@@ -11,8 +11,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use crate::gke;
 use crate::workload::Workload;
+use crate::{ec2, gke};
 
 /// Each is a certificate and its key, in PEM.
 pub struct Certificates {
@@ -71,7 +71,7 @@ fn root_and_leaf(name: &str) -> anyhow::Result<(String, String)> {
     params.distinguished_name.push(DnType::CommonName, name);
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     let root = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
-    let mut params = CertificateParams::new([gke::HOST.to_owned()])?;
+    let mut params = CertificateParams::new([gke::HOST, ec2::HOST].map(String::from))?;
     params.distinguished_name.push(DnType::CommonName, gke::HOST);
     let key = KeyPair::generate()?;
     let leaf = params.signed_by(&key, &root)?;

@@ -3,10 +3,12 @@
 use bytes::Bytes;
 use http::Method;
 
-use crate::gke;
 use crate::peer::Peer;
+use crate::{ec2, gke};
 
 pub const CONNECTIONS: u64 = 32;
+/// As long as a Google access token.
+const TOKEN_BYTES: usize = 220;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Workload {
@@ -30,6 +32,8 @@ pub enum Workload {
     Large,
     /// A 256 KB list of node pools, one of which differs each time
     List,
+    /// The same of EC2's instances, in XML
+    XmlList,
     /// As keepalive, spread over 100,000 node pools
     Many,
     /// As keepalive, spread over 1,000,000 node pools
@@ -49,6 +53,7 @@ impl Workload {
             Self::Changing | Self::Tunnel | Self::Suppressed | Self::Many | Self::Million => false,
             Self::Http2 => peer == Peer::Haproxy,
             Self::Latency => true,
+            Self::XmlList => peer == Peer::Squid,
             Self::Idle | Self::Keepalive | Self::Newconn | Self::Large | Self::List => {
                 peer != Peer::None
             }
@@ -63,6 +68,22 @@ impl Workload {
             Self::Suppressed => "loops: { settle: 10ms, pace: { max_delay: 0s } }",
             _ => "extends: default",
         }
+    }
+
+    pub fn host(self) -> &'static str {
+        if self == Self::XmlList { ec2::HOST } else { gke::HOST }
+    }
+
+    pub fn authorization(self) -> String {
+        match self {
+            Self::XmlList => ec2::AUTHORIZATION.into(),
+            _ => format!("Bearer ya29.{}", "a".repeat(TOKEN_BYTES)),
+        }
+    }
+
+    /// Of its requests' bodies.
+    pub fn content_type(self) -> &'static str {
+        if self == Self::XmlList { "application/x-www-form-urlencoded" } else { "application/json" }
     }
 
     pub fn pools(self) -> u64 {
@@ -81,6 +102,9 @@ impl Workload {
         let revision = match self {
             Self::Large => return get(gke::SERVER_CONFIG.into()),
             Self::List => return get(gke::POOL_LIST.into()),
+            Self::XmlList => {
+                return Call { method: Method::POST, path: "/".into(), body: ec2::DESCRIBE.into() };
+            }
             _ if step % 3 < 2 => return get(pool),
             Self::Suppressed => 0,
             Self::Changing => pass + 1,

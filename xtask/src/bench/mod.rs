@@ -26,6 +26,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    finish(command()?.args(args.options))
+}
+
+/// Builds noopgate and the load generator, and gives the command that runs them.
+pub fn command() -> anyhow::Result<Command> {
     let peers = std::path::absolute(crate::lab_folder().join("peers"))?;
     if let Err(error) = unpack_peers(&peers) {
         eprintln!(
@@ -39,7 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let release = this.ancestors().nth(2).context("cannot find the target folder")?.join("release");
     let mut bench = Command::new(release.join("noopgate-bench"));
     bench.arg("--noopgate").arg(release.join("noopgate")).arg("--peers").arg(peers);
-    finish(bench.args(args.options))
+    Ok(bench)
 }
 
 pub fn unpack_peers(folder: &Path) -> anyhow::Result<()> {

@@ -12,9 +12,17 @@ use install::{PROGRAMS, Program};
 
 const TESTS: &str = "tests/lab/";
 
-/// Runs the rest of its arguments with no network but loopback.
-const ISOLATE: [&str; 7] =
-    ["unshare", "--net", "--map-root-user", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"];
+/// Runs the rest of its arguments with no network but loopback, and with mounts of its own.
+const ISOLATE: [&str; 8] = [
+    "unshare",
+    "--net",
+    "--mount",
+    "--map-root-user",
+    "sh",
+    "-c",
+    r#"ip link set lo up && exec "$@""#,
+    "sh",
+];
 
 #[derive(clap::Args)]
 pub struct Args {
