@@ -9,6 +9,7 @@ import pytest
 from rig.authority import Authority
 from rig.cloud import Cloud, Handler
 from rig.controller import POOL
+from rig.disk import Disk
 from rig.gke import FakeGke
 from rig.kubernetes import Kubernetes
 from rig.moto import Moto
@@ -92,6 +93,13 @@ def noopgate(tmp_path: Path, authority: Authority) -> Iterator[Noopgate]:
         server.kill()
         print(server.log()[-8000:])
     assert not any("panicked at" in server.log() for server in launcher.servers)
+
+
+@pytest.fixture
+def disk(tmp_path: Path) -> Iterator[Disk]:
+    mounted = Disk(tmp_path / "disk")
+    yield mounted
+    mounted.unmount()
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from rig.authority import Authority
 from rig.cloud import Cloud, Handler, Response
 from rig.kubernetes import Kubernetes
 from rig.programs import BINARY, PROJECT, Daemon, eventually, listens, run
+from rig.stand_ins import install_kind
 from rig.valkey import Valkey
 
 CHART = PROJECT / "deploy/helm/noopgate"
@@ -58,35 +59,14 @@ def by_kind(text: str) -> dict[str, Manifest]:
     return {manifest["kind"]: manifest for manifest in yaml.safe_load_all(text) if manifest}
 
 
-def stand_in(group: str, version: str, kind: str, scope: str = "Namespaced") -> Manifest:
-    """A CRD that accepts anything, for another project's kind."""
-    plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": scope,
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
-        },
-    }
-
-
 @pytest.fixture(scope="module")
 def cluster(kubernetes: Kubernetes) -> Kubernetes:
     """With namespaces that warn of any pod below the `restricted` security standard."""
-    definitions = [
-        stand_in("cert-manager.io", "v1", "Certificate"),
-        stand_in("cert-manager.io", "v1", "Issuer"),
-        stand_in("monitoring.coreos.com", "v1", "ServiceMonitor"),
-        stand_in("monitoring.coreos.com", "v1", "PrometheusRule"),
-        stand_in("pkg.crossplane.io", "v1beta1", "DeploymentRuntimeConfig", "Cluster"),
-    ]
-    kubernetes.apply(yaml.safe_dump_all(definitions))
-    kubernetes.kubectl("wait", "--for=condition=established", "crd", "--all")
+    for kind in ["Certificate", "Issuer"]:
+        install_kind(kubernetes, "cert-manager.io", kind, ["v1"])
+    for kind in ["ServiceMonitor", "PrometheusRule"]:
+        install_kind(kubernetes, "monitoring.coreos.com", kind, ["v1"])
+    install_kind(kubernetes, "pkg.crossplane.io", "DeploymentRuntimeConfig", ["v1beta1"], "Cluster")
     for name in ["noopgate", "crossplane-system"]:
         kubernetes.kubectl("create", "namespace", name)
         kubernetes.kubectl("label", "namespace", name, "pod-security.kubernetes.io/warn=restricted")

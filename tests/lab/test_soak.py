@@ -10,9 +10,11 @@ from statistics import median
 import pytest
 
 from rig.authority import Authority
+from rig.cloud import Cloud, Handler
 from rig.controller import load
+from rig.disk import Disk
 from rig.noopgate import Noopgate
-from rig.programs import Footprint
+from rig.programs import Footprint, eventually
 from soak.cloud import HOST, FlakyCloud, LaggingGke
 from soak.controller import Controller
 from soak.faults import POLICY, FakeClock, Faults
@@ -42,6 +44,7 @@ def test_no_write_is_lost_doubled_or_wrongly_suppressed(
     noopgate: Noopgate,
     authority: Authority,
     libfaketime: Path,
+    disk: Disk,
     tmp_path: Path,
 ) -> None:
     half = request.config.getoption("--soak-minutes") * 30
@@ -49,8 +52,8 @@ def test_no_write_is_lost_doubled_or_wrongly_suppressed(
     gke, clock = LaggingGke(), FakeClock(tmp_path, libfaketime)
     cloud = FlakyCloud(authority, gke, random.Random(dice.random()))
     request.addfinalizer(cloud.stop)
-    server = noopgate.serve({HOST: cloud.address}, POLICY % 60, env=clock.env)
-    faults = Faults(server, cloud, clock, dice)
+    server = noopgate.serve({HOST: cloud.address}, POLICY % 60, state_dir=disk.folder / "state", env=clock.env)
+    faults = Faults(server, disk, cloud, clock, dice)
     controllers = [
         Controller(name, server.session(name), gke, dice.getrandbits(32)) for name in "abcd"
     ]
@@ -78,3 +81,17 @@ def test_no_write_is_lost_doubled_or_wrongly_suppressed(
     assert late.descriptors < early.descriptors + 10
     assert late.mebibytes < (early.mebibytes + 4 if half >= CACHES_FILL_WITHIN else MOST_MIB)
     assert not list(server.state_dir.glob("*.damaged-*"))
+
+
+def test_the_controllers_notice_a_wrong_suppression(
+    noopgate: Noopgate, start_cloud: Callable[[Handler], Cloud]
+) -> None:
+    """Drift that reads hide is past what the wire can show, so it makes one for certain."""
+    gke = LaggingGke()
+    server = noopgate.serve(start_cloud(gke), POLICY % 60)
+    controller = Controller("a", server.session(), gke, seed=1)
+    with load(controller, pause=0.04):
+        eventually(lambda: controller.outcomes["suppressed"] > 9, "the loops to be proven")
+        for pool in list(gke.pools):
+            gke.drift(pool, hidden_for=60)
+        eventually(lambda: controller.outcomes["wrongly suppressed"], "an objection")

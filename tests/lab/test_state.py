@@ -1,5 +1,6 @@
 """What the real binary keeps through restarts, a full disk and a damaged file."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -7,9 +8,10 @@ import pytest
 from rig.authority import Authority
 from rig.cloud import Cloud
 from rig.controller import POOL, POOL_URL, loop_until_suppressed, reconcile, verdict
+from rig.disk import Disk
 from rig.gke import CLUSTER, FakeGke
-from rig.noopgate import QUICK_LOOPS, Noopgate
-from rig.programs import free_port, run
+from rig.noopgate import QUICK_LOOPS, Noopgate, Server
+from rig.programs import Daemon, free_port, run
 from rig.valkey import Valkey
 
 
@@ -37,18 +39,32 @@ def test_a_freeze_outlives_a_crash(noopgate: Noopgate, gke_cloud: Cloud) -> None
 
 
 def test_a_full_disk_fails_no_call_and_lifts_no_hold(
-    noopgate: Noopgate, gke: FakeGke, gke_cloud: Cloud
+    noopgate: Noopgate, gke: FakeGke, gke_cloud: Cloud, disk: Disk
 ) -> None:
-    server = noopgate.serve(gke_cloud, QUICK_LOOPS)
-    with server.full_disk():
+    server = noopgate.serve(gke_cloud, QUICK_LOOPS, state_dir=disk.folder / "state")
+    with disk.full():
         loop_until_suppressed(server.session())
         server.cli("freeze", CLUSTER, "--for=1h", "--reason=upgrade")
         assert verdict(server.session().delete(POOL_URL)) == "held"
+        assert "disk is full" in server.log()
     assert server.stop() == 0
 
     server.start()
     assert verdict(server.session().delete(POOL_URL)) == "held"
     assert POOL in gke.pools
+
+
+@pytest.mark.parametrize("end", [Server.stop, Server.kill])
+def test_it_starts_on_a_full_disk_with_its_holds(
+    noopgate: Noopgate, gke_cloud: Cloud, disk: Disk, end: Callable[[Server], object]
+) -> None:
+    server = noopgate.serve(gke_cloud, state_dir=disk.folder / "state")
+    server.cli("freeze", CLUSTER, "--for=1h", "--reason=upgrade")
+    end(server)
+    with disk.full():
+        Daemon.start(server)
+        server.wait_until(lambda: server.log().count('"listening"') == 2)
+        assert verdict(server.session().delete(POOL_URL)) == "held"
 
 
 def test_a_run_that_could_not_save_does_not_pass_for_a_clean_one(
@@ -58,7 +74,7 @@ def test_a_run_that_could_not_save_does_not_pass_for_a_clean_one(
     loop_until_suppressed(server.session())
     server.stop()
     server.start()
-    with server.full_disk():
+    with server.failing_disk():
         assert reconcile(server.session()) == "suppressed"
         server.stop()
     server.start()

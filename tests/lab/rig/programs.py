@@ -102,11 +102,11 @@ class Daemon:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                restore_signals=False,  # SIGXFSZ stays ignored, for `full_disk`
+                restore_signals=False,  # SIGXFSZ stays ignored, for `failing_disk`
             )
 
     @contextmanager
-    def full_disk(self) -> Iterator[None]:
+    def failing_disk(self) -> Iterator[None]:
         """Fails each of its writes to any file, its log included."""
         limits = resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))

@@ -33,9 +33,9 @@ class LaggingGke(FakeGke):
     def labels(self, name: str) -> Json:
         return dict(self.pools[name]["config"].get("labels", {}))
 
-    def drift(self, name: str) -> None:
-        """An outside change. The wire cannot show one that reads hide, so this does not lag."""
-        self._stale.pop(name, None)
+    def drift(self, name: str, hidden_for: float = 0) -> None:
+        """An outside change."""
+        self._stale[name] = (time.monotonic() + hidden_for, copy.deepcopy(self.pools[name]))
         self.pools[name]["config"]["labels"] = {"team": "outsider"}
 
     def get_pool(self, request: Request, name: str) -> Json | Response:

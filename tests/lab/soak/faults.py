@@ -10,6 +10,7 @@ from pathlib import Path
 
 import requests
 
+from rig.disk import Disk
 from rig.gke import CLUSTER_URL
 from rig.noopgate import Server
 from soak.cloud import HOST, FlakyCloud
@@ -41,12 +42,14 @@ class FakeClock:
 
 class Faults:
     def __init__(
-        self, server: Server, cloud: FlakyCloud, clock: FakeClock, dice: random.Random
+        self, server: Server, disk: Disk, cloud: FlakyCloud, clock: FakeClock, dice: random.Random
     ) -> None:
-        self._server, self._cloud, self._clock, self._dice = server, cloud, clock, dice
+        self._server, self._disk, self._cloud = server, disk, cloud
+        self._clock, self._dice = clock, dice
 
     def survivable(self) -> list[Callable[[], None]]:
-        faults = [self.full_disk, self.policy_reload, self.broken_policy, self.clock_jump]
+        faults = [self.full_disk, self.failing_disk]
+        faults += [self.policy_reload, self.broken_policy, self.clock_jump]
         faults += [self.stalled_client, self.client_gone_in_mid_body, self.other_protocol]
         # With no route out, the lookup reaches no one's resolver.
         is_isolated = len(Path("/proc/net/route").read_text().splitlines()) <= 1
@@ -61,13 +64,17 @@ class Faults:
         self._server.start()
 
     def kill_9_with_a_full_disk(self) -> None:
-        with self._server.full_disk():
+        with self._disk.full():
             time.sleep(self._dice.uniform(0, 2))
             self._server.kill()
         self._server.start()
 
     def full_disk(self) -> None:
-        with self._server.full_disk():
+        with self._disk.full():
+            time.sleep(self._dice.uniform(0, 4))
+
+    def failing_disk(self) -> None:
+        with self._server.failing_disk():
             time.sleep(self._dice.uniform(0, 4))
 
     def policy_reload(self) -> None:
