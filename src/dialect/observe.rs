@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use quick_cache::sync::Cache;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3Default;
@@ -13,7 +12,9 @@ use super::reads::{Reading, Watches};
 use super::state::{narrow, read_state};
 use crate::catalog::{Resource, Shows, Variables};
 use crate::codec::{Document, Part};
-use crate::model::{Coverage, Key, Observation, ResourceId, Sighting, State, Target, View};
+use crate::model::{
+    Bounded, Coverage, Key, Observation, ResourceId, Sighting, State, Target, View,
+};
 
 /// An answer as it was understood.
 #[derive(Default)]
@@ -41,28 +42,13 @@ pub struct KeptState {
 }
 
 /// States by a hash of their bytes, so that one changed item does not cost a whole list's parsing.
-pub struct StateCache(Cache<u128, Seen, ByWeight>);
+pub type StateCache = Bounded<u128, Seen>;
 
 /// With their weight, which takes a walk of the tree to find.
 type Seen = (Arc<Target>, Arc<State>, usize);
 
 /// The bytes of a target, and of a state's facts and tokens, roughly.
 const BESIDE_A_TREE: usize = 2048;
-
-#[derive(Clone)]
-struct ByWeight;
-
-impl quick_cache::Weighter<u128, Seen> for ByWeight {
-    fn weight(&self, _: &u128, (.., weight): &Seen) -> u64 {
-        *weight as u64
-    }
-}
-
-impl StateCache {
-    pub fn new(bytes: u64) -> Self {
-        Self(Cache::with_weighter((bytes / 8192) as usize, bytes, ByWeight))
-    }
-}
 
 pub struct Inspector<'a> {
     pub key: &'a Key,
@@ -220,23 +206,24 @@ impl Walk<'_> {
             let Address::Exact(target) =
                 address::locate(&self.reading.service, resource, variables)
             else {
-                return Err(());
+                return None;
             };
             let key = self.inspector.key;
             let id = key.digest_parts(&[&self.reading.view.id.0, &resource.revision.0]);
             let view =
                 View { id, version: self.reading.view.version.clone(), coverage: coverage.clone() };
-            let value = self.document.item(item).ok_or(())?;
+            let value = self.document.item(item)?;
             let state = read_state(key, resource, variables, view, &value, &self.tokens);
             let weight = BESIDE_A_TREE + state.tree.weight();
-            Ok((Arc::new(target), Arc::new(state), weight))
+            Some((Arc::new(target), Arc::new(state), weight))
         };
-        let built = match item {
-            // These are the very bytes of the answer, which is remembered whole.
-            Part::Json(_) if shows.each.is_none() && shows.at.is_root() => build(),
-            _ => self.inspector.cache.0.get_or_insert_with(&self.hash(id, &bytes), build),
-        };
-        let (target, state, weight) = built.ok()?;
+        // These are the very bytes of the answer, which is remembered whole.
+        let is_answer = matches!(item, Part::Json(_)) && shows.each.is_none() && shows.at.is_root();
+        let (cache, hash) = (self.inspector.cache, (!is_answer).then(|| self.hash(id, &bytes)));
+        let remember =
+            |seen: &Seen| hash.into_iter().for_each(|it| cache.insert(it, seen.clone(), seen.2));
+        let (target, state, weight) =
+            hash.and_then(|hash| cache.get(&hash)).or_else(|| build().inspect(remember))?;
         self.found.states_weight += weight;
         if resource.keep && *coverage == Coverage::Whole {
             let kept = KeptState {

@@ -8,11 +8,10 @@ use http::header::DATE;
 use http::{HeaderValue, Response, StatusCode};
 use smol_str::SmolStr;
 
-use super::memo::Bounded;
 use super::passage::{Ending, Passage};
 use super::{Body, Fault};
 use crate::dialect::{KeptState, MadeUp, Refusal, Ticket, Trailers};
-use crate::model::{Digest, IncidentId, ResourceId, Time, Verdict, Write};
+use crate::model::{Bounded, Digest, IncidentId, ResourceId, Time, Verdict, Write};
 
 const KEPT_BYTES: u64 = 8 << 20;
 

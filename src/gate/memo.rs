@@ -1,6 +1,5 @@
 //! Controllers repeat themselves, so each distinct request and answer is decoded once.
 
-use std::hash::Hash;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -9,7 +8,6 @@ use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, ETAG};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue};
-use quick_cache::sync::Cache;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Site;
@@ -19,39 +17,11 @@ use crate::dialect::{
     Answer, Decoded, Incoming, Inspected, Inspector, Protocol, Reading, StateCache, Watches,
     push_lasting,
 };
-use crate::model::{Digest, Key, push_text};
+use crate::model::{Bounded, Digest, Key, push_text};
 
 const REQUEST_BYTES: u64 = 4 << 20;
 const ANSWER_BYTES: u64 = 6 << 20;
 const STATE_BYTES: u64 = 8 << 20;
-
-/// A cache that is bounded by what its entries say that they weigh.
-pub(super) struct Bounded<K, V>(Cache<K, (V, usize), Declared>);
-
-#[derive(Clone)]
-struct Declared;
-
-impl<K, V> quick_cache::Weighter<K, (V, usize)> for Declared {
-    fn weight(&self, _: &K, (_, bytes): &(V, usize)) -> u64 {
-        // The cache's own tables take about twice as much as an entry's fixed part.
-        (3 * size_of::<(K, V)>() + bytes) as u64
-    }
-}
-
-impl<K: Eq + Hash, V: Clone> Bounded<K, V> {
-    pub fn new(bytes: u64) -> Self {
-        Self(Cache::with_weighter((bytes / 4096) as usize, bytes, Declared))
-    }
-
-    pub fn get(&self, key: &K) -> Option<V> {
-        self.0.get(key).map(|(value, _)| value)
-    }
-
-    /// An entry that is too large is not kept, and neither is the one that it would replace.
-    pub fn insert(&self, key: K, value: V, bytes: usize) {
-        self.0.insert(key, (value, bytes));
-    }
-}
 
 /// Two writes must never be taken for each other, even if somebody tries. GCM's tag is a universal
 /// hash, and several times as quick as a digest. One nonce will do, since no tag is ever shown.

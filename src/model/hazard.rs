@@ -56,9 +56,8 @@ impl Hazard {
     /// one count too.
     pub fn find(place: Place<'_>, name: &str, value: &Value) -> Option<(Hazard, FieldPath)> {
         let here = |hazard| Some((hazard, FieldPath::default()));
-        match place.rules().find_map(|rule| rule.never) {
-            Some(hazard) => return here(hazard).filter(|_| hazard.is_raised_by(value)),
-            None => {}
+        if let Some(hazard) = place.rules().find_map(|rule| rule.never) {
+            return here(hazard).filter(|_| hazard.is_raised_by(value));
         }
         match value {
             Value::Object(members) => members.iter().find_map(|(name, member)| {

@@ -1,5 +1,6 @@
 //! The vocabulary that every other module shares: calls, intents, states and incidents.
 
+mod cache;
 mod call;
 mod digest;
 mod equivalence;
@@ -16,6 +17,7 @@ mod shape;
 mod state;
 mod time;
 
+pub use cache::Bounded;
 pub use call::{Call, Client, Controller, Kind, ResourceId, Role, Target, TraceRef, Verdict};
 pub use digest::{Digest, Key};
 pub use equivalence::Equivalence;
