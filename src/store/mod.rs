@@ -123,6 +123,15 @@ impl Store {
         self.memory.get(id, look)
     }
 
+    /// As [`Store::get`], but of replicas' records only as recent as the latest `get` or `update`.
+    pub fn peek<R: Record, T>(
+        &self,
+        id: &str,
+        look: impl FnOnce(Option<&R>) -> T,
+    ) -> Result<T, StoreError> {
+        self.memory.get(id, look)
+    }
+
     /// Changes a record atomically, from its default if there is none. `step` may run again.
     pub async fn update<R: Record, T>(
         &self,

@@ -111,7 +111,7 @@ impl Loops {
             if !self.store.get(id.as_str(), knows).await? {
                 continue;
             }
-            let near = self.surroundings(&cx.call.client.name, write, intent, now).await?;
+            let near = self.surroundings(&cx.call.client.name, write, intent, now)?;
             let (attempt, waived) = (attempt(cx, intent, now), self.waived.get().copied());
             let step = |ledger: &mut Ledger| ledger.judge(&attempt, &near, waived);
             let ruling = self.store.update(id.as_str(), step).await?;

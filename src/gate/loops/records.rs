@@ -83,7 +83,8 @@ impl Loops {
         touched
     }
 
-    pub(super) async fn surroundings(
+    /// The store must have been asked for the write's own record first, which brings it up to date.
+    pub(super) fn surroundings(
         &self,
         client: &str,
         write: &Write,
@@ -94,23 +95,23 @@ impl Loops {
         let mut near = Surroundings::default();
         let own =
             |marks: Option<&Marks>| marks.map(|marks| near.add_own_marks(marks, write, intent));
-        store.get(target.id.as_str(), own).await?;
+        store.peek(target.id.as_str(), own)?;
         for id in target.ancestors.iter().chain(&intent.links) {
             let writes =
                 |ledger: Option<&_>| ledger.map(|all| near.add_ancestor(all, write, intent));
-            store.get(id.as_str(), writes).await?;
+            store.peek(id.as_str(), writes)?;
         }
         for id in target.ancestors.iter().chain([&target.root]) {
             let marks =
                 |marks: Option<&_>| marks.map(|marks| near.add_ancestor_marks(marks, write));
-            store.get(id.as_str(), marks).await?;
+            store.peek(id.as_str(), marks)?;
         }
         for namesake in &intent.namesakes {
-            self.add_namesake(namesake, write, now, &mut near).await?;
+            self.add_namesake(namesake, write, now, &mut near)?;
         }
         for scope in &target.lists {
             let listed = |record: Option<&Scope>| Listed::new(scope, record, client);
-            near.listed.push(store.get(scope.as_str(), listed).await?);
+            near.listed.push(store.peek(scope.as_str(), listed)?);
         }
         // Last, so that it covers a record that was evicted while the others were read.
         let relatives = target.ancestors.iter().chain(&intent.links);
@@ -120,7 +121,7 @@ impl Loops {
         Ok(near)
     }
 
-    async fn add_namesake(
+    fn add_namesake(
         &self,
         Namesake { own, other, is_rare }: &Namesake,
         write: &Write,
@@ -128,10 +129,8 @@ impl Loops {
         near: &mut Surroundings,
     ) -> Result<(), StoreError> {
         let (store, own, other) = (&self.store, own.as_str(), other.as_str());
-        if store.contains::<Marks>(other) {
-            let marks = |marks: Option<&_>| marks.map(|it| near.add_ancestor_marks(it, write));
-            store.get(other, marks).await?;
-        }
+        store
+            .peek(other, |marks: Option<&_>| marks.map(|it| near.add_ancestor_marks(it, write)))?;
         if *is_rare {
             // Without its record, the writes under the usual name have gone unnoted.
             near.add_loss(if store.contains::<Marks>(own) { store.forgotten_at(own) } else { now });

@@ -96,13 +96,7 @@ impl<T: AsyncRead + Unpin> AsyncRead for Dozing<T> {
 }
 
 impl<T: AsyncWrite + Unpin> AsyncWrite for Dozing<T> {
-    fn poll_write(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(cx, &[io::IoSlice::new(bytes)])
-    }
+    super::write_vectored!();
 
     fn poll_write_vectored(
         mut self: Pin<&mut Self>,
@@ -111,10 +105,6 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Dozing<T> {
     ) -> Poll<io::Result<usize>> {
         self.unflushed = true;
         self.poll_output(|stream| stream.poll_write_vectored(cx, slices))
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

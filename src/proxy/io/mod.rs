@@ -45,9 +45,9 @@ pub async fn within<T>(
     tokio::time::timeout(limit, work).await.map_err(|_| io::ErrorKind::TimedOut)?
 }
 
-/// All of `AsyncWrite` but `poll_write_vectored`, for a wrapper around the stream in `$field`.
-macro_rules! write_through {
-    ($field:ident) => {
+/// For an `AsyncWrite` whose every write is `poll_write_vectored`.
+macro_rules! write_vectored {
+    () => {
         fn poll_write(
             self: Pin<&mut Self>,
             cx: &mut Context<'_>,
@@ -59,6 +59,14 @@ macro_rules! write_through {
         fn is_write_vectored(&self) -> bool {
             true
         }
+    };
+}
+use write_vectored;
+
+/// All of `AsyncWrite` but `poll_write_vectored`, for a wrapper around the stream in `$field`.
+macro_rules! write_through {
+    ($field:ident) => {
+        super::write_vectored!();
 
         fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
             Pin::new(&mut self.$field).poll_flush(cx)

@@ -1,7 +1,6 @@
 //! A record's encoding, compressed against a sample of other records from its table.
 //!
-//! Records of one type share their field names, and most of their paths and values. What is left
-//! is about a fifth of the size, and takes a microsecond to restore.
+//! Records of one type share their field names, and most of their paths and values.
 
 use std::sync::Arc;
 
