@@ -34,7 +34,7 @@ def cpu_to_start(server: Server, end: Callable[[], object]) -> float:
 def test_start_up_with_a_full_store(
     noopgate: Noopgate, start_cloud: Callable[[Handler], Cloud], valkey: Valkey, store: str
 ) -> None:
-    flags = ["--store-memory=128", *([f"--store={valkey.url}"] if store == "Valkey" else [])]
+    flags = ["--store-memory=128", f"--store={valkey.url}"] if store == "Valkey" else []
     server = noopgate.serve(start_cloud(machines), "quotas: { enforce: never }", flags)
 
     empty = cpu_to_start(server, server.stop)

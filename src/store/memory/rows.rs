@@ -70,6 +70,18 @@ impl Memory {
         Ok(())
     }
 
+    /// Spares the decoding of a row that was made of `record`, unless a later one has come.
+    pub fn adopt<R: Record>(&self, id: &str, version: u64, record: R) -> Result<(), StoreError> {
+        let table = self.table_of::<R>()?;
+        let is_same = |slot: &LockedSlot<'_>| slot.version == version && !slot.dirty;
+        if let Some(mut slot) = table.slots.get_mut(id).filter(is_same) {
+            let weight = record.weight();
+            self.hold(table, id, &mut slot, Held::Decoded(Box::new(record)), weight);
+        }
+        self.make_room(None);
+        Ok(())
+    }
+
     /// The table and id that an address stands for.
     pub fn name<'a>(&'a self, address: &'a Address) -> (&'a str, &'a str) {
         (self.tables[address.table].get().map_or("", |table| &table.name), &address.id)

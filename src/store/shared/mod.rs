@@ -149,10 +149,13 @@ impl Shared {
             let (result, expires_at, value) = change(&mut record)?;
             let now = memory.clock.now();
             let version = next_version(based_on, now);
-            let (table, id) = (R::TABLE.into(), id.into());
-            let row = Row { table, id, durable: R::DURABLE, version, expires_at, value };
+            let table = R::TABLE.into();
+            let row = Row { table, id: id.into(), durable: R::DURABLE, version, expires_at, value };
             match link.call::<Option<Vec<u8>>>(&layout.put(&row, based_on, now)).await? {
-                None => return memory.restore(row).map(|()| result),
+                None => {
+                    memory.restore(row)?;
+                    return memory.adopt(id, version, record).map(|()| result);
+                }
                 Some(later) => layout::restore(&later, memory),
             }
         }
