@@ -8,13 +8,14 @@ use std::time::Duration;
 use quick_cache::sync::Cache;
 use smol_str::SmolStr;
 
-use crate::model::{Digest, IncidentId, Observation, State, Time};
+use crate::model::{Bounded, Digest, IncidentId, Observation, State, Time};
 
 /// What another replica or an eviction does to the records goes unnoticed for this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(1);
 /// The same rollout, sent again within this long, is not a new one.
 const REPEATS_WITHIN: Duration = Duration::from_secs(60);
-const MOST_REMEMBERED: usize = 1024;
+const MOST_WRITES: usize = 1024;
+const PINNED_BYTES: u64 = 1 << 20;
 
 /// Keep the addresses in a read's key from being used again.
 type Pins = Arc<[Weak<State>]>;
@@ -22,7 +23,7 @@ type Pins = Arc<[Weak<State>]>;
 pub(super) struct Recent {
     /// Counts this process's changes to the guards' records.
     changes: AtomicU64,
-    reads: Cache<u64, (Stamp, Pins)>,
+    reads: Bounded<u64, (Stamp, Pins)>,
     writes: Cache<Digest, KnownWrite>,
 }
 
@@ -49,7 +50,7 @@ impl Stamp {
 
 impl Recent {
     pub fn new() -> Self {
-        let (reads, writes) = (Cache::new(MOST_REMEMBERED), Cache::new(MOST_REMEMBERED));
+        let (reads, writes) = (Bounded::new(PINNED_BYTES), Cache::new(MOST_WRITES));
         Self { changes: AtomicU64::new(0), reads, writes }
     }
 
@@ -70,7 +71,8 @@ impl Recent {
     pub fn keep_read(&self, observation: &Observation, before: Stamp) {
         if let Some(key) = read_key(observation) {
             let states = observation.shown.iter().map(|sighting| Arc::downgrade(&sighting.state));
-            self.reads.insert(key, (before, states.collect()));
+            let bytes = states.len() * size_of::<State>();
+            self.reads.insert(key, (before, states.collect()), bytes);
         }
     }
 
