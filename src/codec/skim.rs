@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use memchr::memmem;
+use quick_xml::events::BytesStart;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 
@@ -21,18 +22,27 @@ pub struct Skim<'a> {
     list_depth: Option<usize>,
     /// The name of the open item, and where its content starts.
     item: Option<(SmolStr, usize)>,
+    /// An element of the list's name has turned out to be no list, so its items are needed whole.
+    pub(super) is_mistaken: bool,
 }
 
 impl<'a> Skim<'a> {
     /// `list` is the name of the list's element, and `keys` are those of the members to read.
     pub fn new(list: &'a str, keys: Vec<&'a str>) -> Self {
-        Self { list, keys, list_depth: None, item: None }
+        Self { list, keys, list_depth: None, item: None, is_mistaken: false }
     }
 
     /// An element's content starts at `at`. An item with attributes is read whole.
-    pub(super) fn opened(&mut self, tag: &str, depth: usize, at: usize, known: Collections<'_>) {
+    pub(super) fn opened(
+        &mut self,
+        tag: &BytesStart<'_>,
+        depth: usize,
+        at: usize,
+        known: Collections<'_>,
+    ) {
+        let (name, tag): (_, &str) = (tag.name().into_inner(), tag);
         match self.list_depth {
-            None if tag == self.list => self.list_depth = Some(depth),
+            None if name == self.list => self.list_depth = Some(depth),
             Some(list) if depth == list + 1 => {
                 let is_item = tag != "entry" && known.holds(self.list, tag);
                 self.item = is_item.then(|| (tag.into(), at));
@@ -50,9 +60,12 @@ impl<'a> Skim<'a> {
         text: &[u8],
         siblings: &[(SmolStr, Value)],
     ) -> Option<(usize, (SmolStr, Value))> {
-        self.list_depth.take_if(|list| *list == depth);
+        let (name, value) = siblings.last()?;
+        if self.list_depth.take_if(|list| *list == depth).is_some() {
+            self.is_mistaken |= value.is_object();
+        }
         let has = |key: &&str| siblings.iter().any(|(name, _)| name == key);
-        let is_key = self.keys.contains(&siblings.last()?.0.as_str());
+        let is_key = self.keys.contains(&name.as_str());
         if depth != self.list_depth? + 2 || !is_key || !self.keys.iter().all(has) {
             return None;
         }
@@ -102,7 +115,7 @@ mod tests {
 
     /// Each item, and whether it was skimmed.
     fn items(list: &str, skims: bool) -> Option<Vec<(Value, bool)>> {
-        let text = format!("<R><set>{list}</set><next>t</next></R>");
+        let text = format!("<R><set xmlns='n'>{list}</set><next>t</next></R>");
         let (text, collections) = (text.as_bytes(), Collections(&Value::Null));
         let skim = skims.then(|| Skim::new("set", vec!["id"]));
         let tree: Value = xml::skim(text, collections, skim)?.into();
@@ -130,6 +143,14 @@ mod tests {
             let list = format!("<item>{content}</item><item kind='k'><id>z</id></item>");
             let (whole, skimmed) = (items(&list, false).unwrap(), items(&list, true).unwrap());
             assert_eq!(skimmed, [(whole[0].0.clone(), is_skimmed), whole[1].clone()], "{content}");
+        }
+    }
+
+    #[test]
+    fn nothing_is_left_skimmed_within_what_is_read_whole() {
+        let item = "<item><id>a</id><x>1</x></item>";
+        for list in [format!("{item}<other/>"), format!("<item k='v'><set>{item}</set></item>")] {
+            assert_eq!(items(&list, true).unwrap(), items(&list, false).unwrap(), "{list}");
         }
     }
 

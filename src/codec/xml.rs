@@ -116,6 +116,9 @@ pub fn skim(
                 encoding.is_none_or(|name| name.eq_ignore_ascii_case("utf-8")).then_some(())?;
             }
             Event::Comment(_) => {}
+            Event::Eof if skim.as_ref().is_some_and(|skim| skim.is_mistaken) => {
+                return parse(bytes, collections);
+            }
             Event::Eof if open.is_empty() && is_blank(&text) => {
                 return Some(members(children.into_iter()));
             }
