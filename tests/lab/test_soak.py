@@ -52,7 +52,9 @@ def test_no_write_is_lost_doubled_or_wrongly_suppressed(
     gke, clock = LaggingGke(), FakeClock(tmp_path, libfaketime)
     cloud = FlakyCloud(authority, gke, random.Random(dice.random()))
     request.addfinalizer(cloud.stop)
-    server = noopgate.serve({HOST: cloud.address}, POLICY % 60, state_dir=disk.folder / "state", env=clock.env)
+    server = noopgate.serve(
+        {HOST: cloud.address}, POLICY % 60, state_dir=disk.folder / "state", env=clock.env
+    )
     faults = Faults(server, disk, cloud, clock, dice)
     controllers = [
         Controller(name, server.session(name), gke, dice.getrandbits(32)) for name in "abcd"
