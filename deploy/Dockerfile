@@ -2,11 +2,11 @@
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked --bin noopgate && mkdir /state
+RUN cargo build --profile dist --locked --bin noopgate && mkdir /state
 
 # glibc and the public roots, with no shell.
 FROM gcr.io/distroless/cc-debian12:nonroot
-COPY --from=build /src/target/release/noopgate /usr/local/bin/noopgate
+COPY --from=build /src/target/dist/noopgate /usr/local/bin/noopgate
 COPY --from=build --chown=65532:65532 /state /var/lib/noopgate
 COPY LICENSE /usr/share/doc/noopgate/LICENSE
 

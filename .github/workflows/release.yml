@@ -39,10 +39,10 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with: { persist-credentials: false }
-      - run: rustup update stable && cargo build --release --locked --target "$TARGET"
+      - run: rustup update stable && cargo build --profile dist --locked --target "$TARGET"
       - name: Try it and pack it
         run: |
-          cp "target/$TARGET/release/noopgate" .
+          cp "target/$TARGET/dist/noopgate" .
           ./noopgate demo
           tar -czf "noopgate-$GITHUB_REF_NAME-$TARGET.tar.gz" noopgate LICENSE README.md
       - uses: actions/upload-artifact@v4

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::{HeaderMap, Request, StatusCode};
 use noopgate::catalog::Catalog;
 use noopgate::dialect::{
-    self, Answer, Decoded, Effect, Incoming, Inspector, MadeUp, Refusal, StateCache, Ticket,
+    self, Answer, Decoded, Effect, Incoming, Inspector, MadeUp, Refusal, StateCache, MadeUpId,
 };
 use noopgate::model::{IncidentId, Key, Time};
 
@@ -39,7 +39,7 @@ pub fn exchange(head: &str, body: &[u8], answer: &[u8]) -> Option<()> {
     protocol.refuse(Refusal::Hold, &String::from_utf8_lossy(&answer));
     protocol.succeed(&MadeUp {
         now: Time(0),
-        ticket: Ticket::new(&key, Time(0), &IncidentId("0".into())),
+        id: MadeUpId::new(&key, Time(0), &IncidentId("0".into())),
         running: false,
         state: Some(&answer),
         token: None,

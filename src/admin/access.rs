@@ -57,7 +57,7 @@ fn identify(admin: &Admin, headers: &HeaderMap) -> Result<Option<Caller>, ApiErr
     let mut sessions = cookies
         .flat_map(|cookies| cookies.split(';'))
         .filter_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='));
-    let now = admin.gate.shared.clock.now();
+    let now = admin.gate.services.clock.now();
     Ok(sessions.find_map(|session| tokens.session_caller(session, now)))
 }
 

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Admin, ApiError, Body, Caller};
-use crate::gate::guards::{OrderError, OrderKind};
-use crate::guard::{Guard, Order, Signature};
+use crate::guards::rules::{Directive, Guard, Signature};
+use crate::guards::{DirectiveError, DirectiveKind};
 use crate::model::IncidentId;
 use crate::policy::duration;
 
@@ -49,8 +49,8 @@ pub fn routes() -> Router<Admin> {
     };
     Router::new()
         .route("/api/v1/incidents/{id}/approve", post(approve))
-        .nest("/api/v1/approvals", orders(OrderKind::Approval))
-        .nest("/api/v1/freezes", orders(OrderKind::Freeze))
+        .nest("/api/v1/approvals", orders(DirectiveKind::Approval))
+        .nest("/api/v1/freezes", orders(DirectiveKind::Freeze))
 }
 
 async fn approve(
@@ -66,7 +66,7 @@ async fn approve(
     let length = request.length.map_or(APPROVAL_LASTS, |length| length.0);
     match admin.gate.guards.approve(&id, sign(&admin, caller, request.reason), length).await {
         Ok(order) => Ok(Json(order.into())),
-        Err(error @ OrderError::NotHeld) => {
+        Err(error @ DirectiveError::NotHeld) => {
             super::incidents::find(&admin, &id)?;
             Err(error.into())
         }
@@ -76,14 +76,14 @@ async fn approve(
 
 async fn list(
     State(admin): State<Admin>,
-    Extension(kind): Extension<OrderKind>,
+    Extension(kind): Extension<DirectiveKind>,
 ) -> Json<Vec<OrderView>> {
     views(admin.gate.guards.orders(kind).await)
 }
 
 async fn give(
     State(admin): State<Admin>,
-    Extension(kind): Extension<OrderKind>,
+    Extension(kind): Extension<DirectiveKind>,
     caller: Caller,
     Body(request): Body<OrderRequest>,
 ) -> Result<Json<OrderView>, ApiError> {
@@ -93,18 +93,18 @@ async fn give(
     else {
         return Err(ApiError::bad_request("`cluster` and `for` are both needed"));
     };
-    if kind == OrderKind::Freeze && (resource.is_some() || guard.is_some()) {
+    if kind == DirectiveKind::Freeze && (resource.is_some() || guard.is_some()) {
         return Err(ApiError::bad_request("a freeze covers a whole cluster"));
     }
     let signature = sign(&admin, caller, reason);
-    let order = Order { cluster, resource, guard, until: signature.at + length.0, signature };
+    let order = Directive { cluster, resource, guard, until: signature.at + length.0, signature };
     admin.gate.guards.order(kind, order.clone()).await?;
     Ok(Json(order.into()))
 }
 
 async fn withdraw(
     State(admin): State<Admin>,
-    Extension(kind): Extension<OrderKind>,
+    Extension(kind): Extension<DirectiveKind>,
     Path(cluster): Path<String>,
     caller: Caller,
 ) -> Result<Json<Vec<OrderView>>, ApiError> {
@@ -118,10 +118,10 @@ async fn withdraw(
 
 fn sign(admin: &Admin, caller: Caller, reason: Option<String>) -> Signature {
     let reason = reason.filter(|reason| !reason.trim().is_empty());
-    Signature { by: caller.name.to_string(), reason, at: admin.gate.shared.clock.now() }
+    Signature { by: caller.name.to_string(), reason, at: admin.gate.services.clock.now() }
 }
 
-fn views(orders: Vec<Order>) -> Json<Vec<OrderView>> {
+fn views(orders: Vec<Directive>) -> Json<Vec<OrderView>> {
     Json(orders.into_iter().map(OrderView::from).collect())
 }
 
@@ -141,18 +141,18 @@ impl OrderRequest {
     }
 }
 
-impl From<Order> for OrderView {
-    fn from(Order { cluster, resource, guard, until, signature }: Order) -> Self {
+impl From<Directive> for OrderView {
+    fn from(Directive { cluster, resource, guard, until, signature }: Directive) -> Self {
         let Signature { by, reason, .. } = signature;
         Self { cluster, resource, guard, until: until.timestamp(), by, reason }
     }
 }
 
-impl From<OrderError> for ApiError {
-    fn from(error: OrderError) -> Self {
+impl From<DirectiveError> for ApiError {
+    fn from(error: DirectiveError) -> Self {
         match error {
-            OrderError::Store(error) => error.into(),
-            OrderError::NotHeld | OrderError::TooMany => Self::conflict(error.to_string()),
+            DirectiveError::Store(error) => error.into(),
+            DirectiveError::NotHeld | DirectiveError::TooMany => Self::conflict(error.to_string()),
         }
     }
 }

@@ -49,7 +49,7 @@ pub struct Admin {
 
 impl Admin {
     fn reporter(&self) -> &Reporter {
-        &self.gate.shared.reporter
+        &self.gate.services.reporter
     }
 }
 

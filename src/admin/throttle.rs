@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Admin, ApiError, Body, Caller};
-use crate::gate::budgets::Throttle;
+use crate::budgets::Throttle;
 use crate::policy::{Mode, Rate, duration};
 use crate::report::Audit;
 
@@ -62,7 +62,7 @@ async fn list(State(admin): State<Admin>) -> Result<Json<Throttles>, ApiError> {
         by: throttle.by,
         reason: throttle.reason,
     };
-    let throttles = admin.gate.shared.store.list("").await?;
+    let throttles = admin.gate.services.store.list("").await?;
     Ok(Json(Throttles { throttles: throttles.into_iter().map(view).collect() }))
 }
 
@@ -85,10 +85,10 @@ async fn set(
     if length.is_zero() {
         return Err(ApiError::bad_request("`for` must be above zero"));
     }
-    let (shared, by) = (&admin.gate.shared, &*caller.name);
-    let until = shared.clock.now() + length;
+    let (services, by) = (&admin.gate.services, &*caller.name);
+    let until = services.clock.now() + length;
     let throttle = Throttle { rate, until, by: by.into(), reason: reason.clone() };
-    shared.store.update(&client, |kept: &mut Throttle| kept.clone_from(&throttle)).await?;
+    services.store.update(&client, |kept: &mut Throttle| kept.clone_from(&throttle)).await?;
     let subject = &format!("{client} to {rate} for {}", duration::format(length));
     let reason = reason.as_deref();
     admin.reporter().audit(Audit { by, action: "throttled", subject, reason, incident: None });
@@ -100,7 +100,7 @@ async fn lift(
     Path(client): Path<String>,
     caller: Caller,
 ) -> Result<Json<Throttles>, ApiError> {
-    let store = &admin.gate.shared.store;
+    let store = &admin.gate.services.store;
     if !store.get(&client, |throttle: Option<&Throttle>| throttle.is_some()).await? {
         return Err(ApiError::not_found(format!("{client} is not throttled")));
     }

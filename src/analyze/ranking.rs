@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 use smol_str::SmolStr;
 
@@ -43,7 +43,7 @@ impl Repeat {
 pub(super) fn rank(mut groups: Vec<Group>, fewest_calls: u64) -> Vec<Repeat> {
     fold_ends_into_starts(&mut groups);
     groups.retain(|group| group.calls >= fewest_calls);
-    let mut by_field = FxHashMap::<_, Vec<&Group>>::default();
+    let mut by_field = HashMap::<_, Vec<&Group>>::default();
     for group in &groups {
         let judged = &group.event.judged;
         by_field
@@ -78,7 +78,7 @@ fn fold_ends_into_starts(groups: &mut Vec<Group>) {
         (group.event.principal.clone(), judged.operation.clone(), judged.resource.clone())
     };
     let ends = groups.extract_if(.., |group| group.event.phase == Phase::End);
-    let mut ends: FxHashMap<_, _> = ends.map(|end| (call(&end), (end, false))).collect();
+    let mut ends: HashMap<_, _> = ends.map(|end| (call(&end), (end, false))).collect();
     for start in groups.iter_mut().filter(|group| group.event.phase == Phase::Start) {
         if let Some((end, started)) = ends.get_mut(&call(start)) {
             start.failed = start.calls * end.failed / end.calls;

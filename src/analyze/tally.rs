@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 use smol_str::SmolStr;
 
 use super::judge::Judged;
@@ -39,7 +39,7 @@ pub(super) struct Group {
 
 #[derive(Default)]
 pub(super) struct Tally {
-    pub groups: FxHashMap<u64, Group>,
+    pub groups: HashMap<u64, Group>,
     pub writes: u64,
     pub duplicates: u64,
     /// Something was forgotten, so a rare repeat may be undercounted.
@@ -52,8 +52,8 @@ pub(super) struct Tally {
 /// A map that forgets its older half when it is full.
 #[derive(Default)]
 struct Recent<V> {
-    new: FxHashMap<u64, V>,
-    old: FxHashMap<u64, V>,
+    new: HashMap<u64, V>,
+    old: HashMap<u64, V>,
 }
 
 impl<V> Recent<V> {

@@ -16,7 +16,7 @@ use std::io::Read;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, bail};
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 use wildmatch::WildMatch;
@@ -38,7 +38,7 @@ static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/catalog_fil
 pub const CONVENTION: &str = "rest/api";
 
 pub struct Catalog {
-    services: FxHashMap<SmolStr, Layers>,
+    services: HashMap<SmolStr, Layers>,
     /// The hosts that users listed, each with its service.
     rest_hosts: Vec<(WildMatch, SmolStr)>,
 }
@@ -53,7 +53,7 @@ struct Layers {
 impl Catalog {
     /// The built-in catalog under a user's entries, which are checked now.
     pub fn new(user_entries: &[Value]) -> anyhow::Result<Self> {
-        let mut catalog = Catalog { services: FxHashMap::default(), rest_hosts: Vec::new() };
+        let mut catalog = Catalog { services: HashMap::default(), rest_hosts: Vec::new() };
         for &(path, bytes) in FILES {
             if let Some(name) = service_of(path) {
                 catalog.services.entry(name.into()).or_default().built_in.push((path, bytes));

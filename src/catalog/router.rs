@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use percent_encoding::percent_decode_str;
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
@@ -38,7 +38,7 @@ pub struct Router {
 
 #[derive(Debug, Default)]
 struct Fork {
-    literals: FxHashMap<SmolStr, Fork>,
+    literals: HashMap<SmolStr, Fork>,
     one: Option<Box<Fork>>,
     many: Option<Box<Fork>>,
     ends: Vec<End>,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::remote::{Remote, print, print_json};
 use crate::admin::approvals::{Length, OrderRequest, OrderView};
-use crate::guard::Guard;
+use crate::guards::rules::Guard;
 use crate::policy::duration;
 use crate::report::text;
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::remote::{print, print_json};
-use crate::cluster::Manifests;
+use crate::kubernetes::Manifests;
 use crate::policy::Policy;
 
 #[derive(clap::Args)]

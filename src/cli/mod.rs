@@ -17,6 +17,9 @@ mod run;
 mod serve;
 mod silence;
 mod throttle;
+mod values;
+
+pub use serve::StoreFlags;
 
 use std::io;
 use std::process::ExitCode;

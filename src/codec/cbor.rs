@@ -5,7 +5,7 @@ use ciborium::Value as Cbor;
 use ciborium_ll::{Decoder, Header};
 use serde_json::{Map, Number, Value};
 
-use super::{DEEPEST, MOST_VALUES, Room};
+use super::{DEEPEST, MOST_VALUES, ValueBudget};
 
 const EPOCH_TIME: u64 = 1;
 
@@ -16,7 +16,7 @@ pub fn parse(mut bytes: &[u8]) -> Option<Value> {
         return Some(Map::new().into());
     }
     if bytes.len() > MOST_VALUES {
-        count(bytes, &Room::new())?;
+        count(bytes, &ValueBudget::new())?;
     }
     let cbor = ciborium::de::from_reader_with_recursion_limit(&mut bytes, DEEPEST).ok()?;
     bytes.is_empty().then(|| tree(cbor))?
@@ -30,9 +30,9 @@ pub fn encode(value: &Value) -> Vec<u8> {
 }
 
 /// Keys count too.
-fn count(mut bytes: &[u8], room: &Room) -> Option<()> {
+fn count(mut bytes: &[u8], budget: &ValueBudget) -> Option<()> {
     while !bytes.is_empty() {
-        room.take(1)?;
+        budget.take(1)?;
         let header = Decoder::from(&mut bytes).pull().ok()?;
         if let Header::Bytes(Some(length)) | Header::Text(Some(length)) = header {
             bytes = bytes.get(length..)?;

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::xml::Collections;
-use super::{DEEPEST, Room};
+use super::{DEEPEST, ValueBudget};
 
 /// The decoded pairs of a form or a query. `None` for one that is not UTF-8, since replacing its
 /// bytes would make two values look alike.
@@ -31,20 +31,20 @@ pub fn parse<'a>(
     pairs: impl Iterator<Item = Option<(Cow<'a, str>, Cow<'a, str>)>>,
     collections: Collections<'_>,
 ) -> Option<Map<String, Value>> {
-    let (mut root, room) = (Map::new(), Room::new());
+    let (mut root, budget) = (Map::new(), ValueBudget::new());
     for pair in pairs {
         let (name, value) = pair?;
         let mut steps = name.split('.');
         let last = steps.next_back()?;
         let parent = steps.enumerate().try_fold(&mut root, |parent, (depth, step)| {
             if !parent.contains_key(step) {
-                room.take(1)?;
+                budget.take(1)?;
                 parent.insert(step.into(), Map::new().into());
             }
             let child = parent.get_mut(step)?;
             child.as_object_mut().filter(|_| depth < DEEPEST)
         })?;
-        room.take(1)?;
+        budget.take(1)?;
         if parent.insert(last.into(), value.into()).is_some() {
             return None;
         }

@@ -5,13 +5,14 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{DEEPEST, Room};
+use super::{DEEPEST, ValueBudget};
 
 /// `None` for broken JSON, a tree past the limits, or a repeated key: the cloud may take either of
 /// its values.
 pub fn parse(bytes: &[u8]) -> Option<Value> {
     let mut deserializer = serde_json::Deserializer::from_slice(bytes);
-    let value = Strict { depth: 0, room: &Room::new() }.deserialize(&mut deserializer).ok()?;
+    let value =
+        Strict { depth: 0, budget: &ValueBudget::new() }.deserialize(&mut deserializer).ok()?;
     deserializer.end().ok().map(|()| value)
 }
 
@@ -23,7 +24,7 @@ pub fn parse_body(bytes: &[u8]) -> Option<Value> {
 #[derive(Clone, Copy)]
 struct Strict<'a> {
     depth: usize,
-    room: &'a Room,
+    budget: &'a ValueBudget,
 }
 
 impl Strict<'_> {
@@ -39,7 +40,7 @@ impl<'de> DeserializeSeed<'de> for Strict<'_> {
     type Value = Value;
 
     fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        self.room.take(1).ok_or_else(|| D::Error::custom("too many values"))?;
+        self.budget.take(1).ok_or_else(|| D::Error::custom("too many values"))?;
         deserializer.deserialize_any(self)
     }
 }

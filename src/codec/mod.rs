@@ -25,9 +25,9 @@ pub const LARGEST_BODY: usize = 8 << 20;
 pub const MOST_VALUES: usize = 250_000;
 
 /// How many more values a tree may have.
-struct Room(Cell<usize>);
+struct ValueBudget(Cell<usize>);
 
-impl Room {
+impl ValueBudget {
     fn new() -> Self {
         Self(Cell::new(MOST_VALUES))
     }

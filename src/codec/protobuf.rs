@@ -8,7 +8,7 @@ use prost_reflect::prost::encoding::{
 use prost_reflect::{DeserializeOptions, DynamicMessage, Kind, MessageDescriptor, Value as Field};
 use serde_json::Value;
 
-use super::{DEEPEST, MOST_VALUES, Room, inflate};
+use super::{DEEPEST, MOST_VALUES, ValueBudget, inflate};
 
 pub struct Decoded {
     /// A field that the descriptor lacks is there as `#NUMBER`, with a hash for its value, so that
@@ -19,7 +19,7 @@ pub struct Decoded {
 
 pub fn decode(bytes: Bytes, descriptor: &MessageDescriptor) -> Option<Decoded> {
     if bytes.len() > MOST_VALUES {
-        count(&bytes, descriptor, 0, &Room::new())?;
+        count(&bytes, descriptor, 0, &ValueBudget::new())?;
     }
     let message = DynamicMessage::decode(descriptor.clone(), bytes).ok()?;
     let mut tree = serde_json::to_value(&message).ok()?;
@@ -27,9 +27,14 @@ pub fn decode(bytes: Bytes, descriptor: &MessageDescriptor) -> Option<Decoded> {
     Some(Decoded { tree, has_unknown_fields })
 }
 
-/// A message takes the room of four values, since it is held twice while it becomes a tree.
-fn count(mut bytes: &[u8], message: &MessageDescriptor, depth: usize, room: &Room) -> Option<()> {
-    room.take(4).filter(|()| depth < DEEPEST)?;
+/// A message takes the budget of four values, since it is held twice while it becomes a tree.
+fn count(
+    mut bytes: &[u8],
+    message: &MessageDescriptor,
+    depth: usize,
+    budget: &ValueBudget,
+) -> Option<()> {
+    budget.take(4).filter(|()| depth < DEEPEST)?;
     while !bytes.is_empty() {
         let (number, wire_type) = decode_key(&mut bytes).ok()?;
         let before = bytes;
@@ -38,12 +43,14 @@ fn count(mut bytes: &[u8], message: &MessageDescriptor, depth: usize, room: &Roo
         match (wire_type, message.get_field(number).map(|field| field.kind())) {
             (WireType::LengthDelimited, Some(Kind::Message(inner))) => {
                 decode_varint(&mut field).ok()?;
-                count(field, &inner, depth + 1, room)?;
+                count(field, &inner, depth + 1, budget)?;
             }
-            (WireType::LengthDelimited, None | Some(Kind::String | Kind::Bytes)) => room.take(1)?,
+            (WireType::LengthDelimited, None | Some(Kind::String | Kind::Bytes)) => {
+                budget.take(1)?
+            }
             // A packed list, or a group, may have a value in each byte.
-            (WireType::LengthDelimited | WireType::StartGroup, _) => room.take(field.len())?,
-            _ => room.take(1)?,
+            (WireType::LengthDelimited | WireType::StartGroup, _) => budget.take(field.len())?,
+            _ => budget.take(1)?,
         }
     }
     Some(())

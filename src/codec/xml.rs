@@ -9,7 +9,7 @@ use serde_json::map::Entry;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
-use super::{DEEPEST, Room, Skim};
+use super::{DEEPEST, Skim, ValueBudget};
 
 /// What XML and forms cannot say for themselves: which elements are lists and maps.
 ///
@@ -78,13 +78,13 @@ pub fn skim(
     // The children of all open elements share one stack, so that an element allocates nothing.
     let mut children: Vec<(SmolStr, Value)> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
-    let (mut text, room) = (String::new(), Room::new());
+    let (mut text, budget) = (String::new(), ValueBudget::new());
     loop {
         match reader.read_event().ok()? {
             Event::Start(start) if open.len() < DEEPEST && is_blank(&text) => {
                 open.push(children.len());
-                room.take(1)?;
-                push_attributes(&start, &mut children, &room)?;
+                budget.take(1)?;
+                push_attributes(&start, &mut children, &budget)?;
                 if let Some(skim) = &mut skim {
                     skim.opened(&start, open.len(), reader.buffer_position() as usize, collections);
                 }
@@ -134,12 +134,12 @@ fn is_blank(text: &str) -> bool {
 fn push_attributes(
     start: &BytesStart<'_>,
     children: &mut Vec<(SmolStr, Value)>,
-    room: &Room,
+    budget: &ValueBudget,
 ) -> Option<()> {
     // A repeated attribute is kept twice. The reader's own check takes quadratic time.
     for attribute in start.attributes().with_checks(false) {
         let attribute = attribute.ok()?;
-        room.take(1)?;
+        budget.take(1)?;
         if attribute.key.as_namespace_binding().is_none() {
             let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
             children.push((["@", attribute.key.into_inner()].into_iter().collect(), value.into()));
@@ -169,7 +169,7 @@ fn element(
 
 fn members(children: impl Iterator<Item = (SmolStr, Value)>) -> Map<String, Value> {
     let mut members = Map::new();
-    let mut repeated = rustc_hash::FxHashSet::default();
+    let mut repeated = foldhash::HashSet::default();
     for (name, value) in children {
         match members.entry(name.as_str()) {
             Entry::Vacant(free) => drop(free.insert(value)),

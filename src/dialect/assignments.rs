@@ -23,14 +23,14 @@ pub(super) struct Assignments<'a> {
 
 /// One field under both of its names.
 #[derive(Clone)]
-struct Spot {
+struct FieldNames {
     field: FieldPath,
     sent_as: FieldPath,
 }
 
-impl Spot {
-    fn child(&self, step: &str) -> Spot {
-        Spot { field: self.field.child(step), sent_as: self.sent_as.child(step) }
+impl FieldNames {
+    fn child(&self, step: &str) -> FieldNames {
+        FieldNames { field: self.field.child(step), sent_as: self.sent_as.child(step) }
     }
 }
 
@@ -80,7 +80,8 @@ impl<'a> Assignments<'a> {
     }
 
     fn apply(&mut self, path: &FieldPath, sets: &Sets, value: &Value, mask: Option<&[FieldPath]>) {
-        let spot = Spot { field: sets.to.as_ref().unwrap_or(path).clone(), sent_as: path.clone() };
+        let spot =
+            FieldNames { field: sets.to.as_ref().unwrap_or(path).clone(), sent_as: path.clone() };
         let place = self.resource.fields.at(&spot.field);
         self.form.push(b'=');
         path.steps().iter().for_each(|step| push_text(&mut self.form, step));
@@ -102,7 +103,7 @@ impl<'a> Assignments<'a> {
         }
     }
 
-    fn check(&mut self, spot: &Spot, value: &Value) {
+    fn check(&mut self, spot: &FieldNames, value: &Value) {
         let shape = &self.resource.fields;
         let name = spot.sent_as.steps().last().map_or("", |name| name.as_str());
         let marked_above =
@@ -113,7 +114,7 @@ impl<'a> Assignments<'a> {
         }
     }
 
-    fn assign(&mut self, spot: Spot, value: &Value) {
+    fn assign(&mut self, spot: FieldNames, value: &Value) {
         let place = self.resource.fields.at(&spot.field);
         match place.ignored() {
             Some(Ignored::Token) => self.reader.token(value),
@@ -125,7 +126,7 @@ impl<'a> Assignments<'a> {
         }
     }
 
-    fn push(&mut self, Spot { field, sent_as }: Spot, value: &Value, node: Node) {
+    fn push(&mut self, FieldNames { field, sent_as }: FieldNames, value: &Value, node: Node) {
         let shape = &self.resource.fields;
         let marked = |test: fn(&Rule) -> bool| {
             shape.along(&field).any(|place| place.any(test))
@@ -140,7 +141,7 @@ impl<'a> Assignments<'a> {
         self.sets.push(Assignment { field, sent_as, value: node });
     }
 
-    fn merge(&mut self, spot: &Spot, value: &Value, deep: bool) -> Option<()> {
+    fn merge(&mut self, spot: &FieldNames, value: &Value, deep: bool) -> Option<()> {
         let place = self.resource.fields.at(&spot.field);
         match value {
             Value::Object(members) => {
@@ -169,7 +170,7 @@ impl<'a> Assignments<'a> {
         Some(())
     }
 
-    fn mask(&mut self, spot: &Spot, value: &Value, mask: &[FieldPath]) -> Option<()> {
+    fn mask(&mut self, spot: &FieldNames, value: &Value, mask: &[FieldPath]) -> Option<()> {
         for path in mask {
             let steps = if path.steps() == ["*"] { &[] } else { path.steps() };
             let masked = steps.iter().try_fold(value, |value, step| match value {
@@ -179,7 +180,8 @@ impl<'a> Assignments<'a> {
                 Value::Null if step != "*" => Some(value),
                 _ => None,
             })?;
-            let spot = Spot { field: spot.field.join(steps), sent_as: spot.sent_as.join(steps) };
+            let spot =
+                FieldNames { field: spot.field.join(steps), sent_as: spot.sent_as.join(steps) };
             self.widen(Reach::Everything, spot.field.is_root());
             if masked.is_null() {
                 self.check(&spot, masked);
@@ -189,7 +191,7 @@ impl<'a> Assignments<'a> {
         Some(())
     }
 
-    fn remove(&mut self, spot: &Spot, value: &Value) -> Option<()> {
+    fn remove(&mut self, spot: &FieldNames, value: &Value) -> Option<()> {
         let place = self.resource.fields.at(&spot.field);
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let names: Vec<_> = match self.reader.keyed_items(place, items) {

@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use super::reads::Reading;
+use super::reads::ReadRequest;
 use super::writes::{WriteEntry, opaque};
 use super::{Dialect, Incoming, Parsed, Protocol, Request, address};
 use crate::catalog::Catalog;
@@ -28,7 +28,7 @@ pub struct Decoded {
 pub enum Effect {
     /// It neither shows nor changes a resource that the catalog knows.
     None,
-    Read(Box<Reading>),
+    Read(Box<ReadRequest>),
     Write(Write),
     /// With the id of the operation.
     Poll(SmolStr),
@@ -44,7 +44,7 @@ impl Decoded {
         let mut decoded = Self::from_parsed(dialect.parse(incoming, catalog), incoming, key);
         if let Effect::Write(write) = &mut decoded.effect {
             for intent in &mut write.intents {
-                intent.namesakes = dialect.namesakes(&intent.target);
+                intent.alternate_names = dialect.alternate_names(&intent.target);
             }
         }
         decoded
@@ -63,7 +63,7 @@ impl Decoded {
             (None, Some(service), Some(operation)) if !operation.shows.is_empty() => {
                 let (variables, request) =
                     (std::mem::take(&mut parsed.variables), parsed.request.take());
-                Effect::Read(Box::new(Reading::new(
+                Effect::Read(Box::new(ReadRequest::new(
                     key,
                     service.clone(),
                     operation.clone(),

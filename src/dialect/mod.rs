@@ -10,21 +10,21 @@ mod address;
 mod assignments;
 mod decode;
 mod headers;
+mod made_up_id;
 mod observe;
 mod reads;
 mod request;
 mod rest;
 mod state;
-mod ticket;
 mod wire;
 mod writes;
 
 pub use decode::{Decoded, Effect};
 pub use headers::push_lasting;
-pub use observe::{Inspected, Inspector, KeptState, StateCache};
-pub use reads::{Reading, Watches};
+pub use made_up_id::{MadeUpId, request_id};
+pub use observe::{InspectedAnswer, Inspector, KeptState, StateCache};
+pub use reads::{ReadRequest, Watches};
 pub use request::{Request, query_parameters};
-pub use ticket::{Ticket, request_id};
 pub use wire::{Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal, Trailers};
 
 use crate::catalog::Catalog;

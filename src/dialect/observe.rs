@@ -3,22 +3,22 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::address::{self, Address};
-use super::reads::{Reading, Watches};
+use super::reads::{ReadRequest, Watches};
 use super::state::{narrow, read_state};
 use crate::catalog::{Resource, Shows, Variables};
 use crate::codec::{Document, Part};
 use crate::model::{
-    Bounded, Coverage, Key, Observation, ResourceId, Sighting, State, Target, View,
+    BoundedCache, Coverage, Key, Observation, ObservedResource, ResourceId, State, Target, View,
 };
 
 /// An answer as it was understood.
 #[derive(Default)]
-pub struct Inspected {
+pub struct InspectedAnswer {
     pub observation: Observation,
     /// Bodies that a made-up answer may need.
     pub kept: Vec<(ResourceId, Arc<KeptState>)>,
@@ -27,7 +27,7 @@ pub struct Inspected {
     states_weight: usize,
 }
 
-impl Inspected {
+impl InspectedAnswer {
     /// The bytes that it holds, roughly.
     pub fn weight(&self) -> usize {
         let kept = self.kept.iter().map(|(_, state)| state.json.len());
@@ -42,10 +42,10 @@ pub struct KeptState {
 }
 
 /// States by a hash of their bytes, so that one changed item does not cost a whole list's parsing.
-pub type StateCache = Bounded<u128, Seen>;
+pub type StateCache = BoundedCache<u128, CachedState>;
 
 /// With their weight, which takes a walk of the tree to find.
-type Seen = (Arc<Target>, Arc<State>, usize);
+type CachedState = (Arc<Target>, Arc<State>, usize);
 
 /// The bytes of a target, and of a state's facts and tokens, roughly.
 const BESIDE_A_TREE: usize = 2048;
@@ -58,11 +58,11 @@ pub struct Inspector<'a> {
 
 struct Walk<'a> {
     inspector: &'a Inspector<'a>,
-    reading: &'a Reading,
+    reading: &'a ReadRequest,
     document: &'a Document<'a>,
     /// Concurrency tokens from beside the states.
     tokens: Vec<Value>,
-    found: Inspected,
+    found: InspectedAnswer,
     /// An item did not say which resource it is.
     unnamed: bool,
 }
@@ -71,12 +71,12 @@ impl Inspector<'_> {
     /// `None` if the document is broken.
     pub fn inspect(
         &self,
-        reading: &Reading,
+        reading: &ReadRequest,
         document: &Document<'_>,
         etag: Option<&str>,
-    ) -> Option<Inspected> {
+    ) -> Option<InspectedAnswer> {
         let root = document.root();
-        let found = Inspected::default();
+        let found = InspectedAnswer::default();
         let mut walk =
             Walk { inspector: self, reading, document, tokens: Vec::new(), found, unnamed: false };
         for shows in &reading.operation.shows {
@@ -96,14 +96,14 @@ impl Inspector<'_> {
         }
         let Walk { mut found, unnamed, .. } = walk;
         let observation = &mut found.observation;
-        let mut times_shown = FxHashMap::<ResourceId, usize>::default();
-        for sighting in &observation.shown {
-            *times_shown.entry(sighting.target.id.clone()).or_default() += 1;
+        let mut times_shown = HashMap::<ResourceId, usize>::default();
+        for observed in &observation.shown {
+            *times_shown.entry(observed.target.id.clone()).or_default() += 1;
         }
         // Two items with one id mean that the id does not tell them apart.
         let ambiguous = observation.shown.extract_if(.., |one| times_shown[&one.target.id] > 1);
         observation.missed =
-            ambiguous.map(|sighting| Arc::unwrap_or_clone(sighting.target)).collect();
+            ambiguous.map(|observed| Arc::unwrap_or_clone(observed.target)).collect();
         let incomplete = unnamed || !observation.missed.is_empty();
         let absent = reading
             .watched_named(self.watches)
@@ -169,7 +169,7 @@ impl Walk<'_> {
             Some(id) if resource.role.is_none() && !(self.inspector.watches)(&id) => {
                 self.found.skipped.push(id)
             }
-            Some(id) => self.sight(&id, resource, shows, item, &variables, coverage)?,
+            Some(id) => self.read_item(&id, resource, shows, item, &variables, coverage)?,
         }
         let tokens = std::mem::take(&mut self.tokens);
         resource
@@ -189,7 +189,7 @@ impl Walk<'_> {
         hasher.digest128()
     }
 
-    fn sight(
+    fn read_item(
         &mut self,
         id: &ResourceId,
         resource: &Resource,
@@ -220,8 +220,9 @@ impl Walk<'_> {
         // These are the very bytes of the answer, which is remembered whole.
         let is_answer = matches!(item, Part::Json(_)) && shows.each.is_none() && shows.at.is_root();
         let (cache, hash) = (self.inspector.cache, (!is_answer).then(|| self.hash(id, &bytes)));
-        let remember =
-            |seen: &Seen| hash.into_iter().for_each(|it| cache.insert(it, seen.clone(), seen.2));
+        let remember = |seen: &CachedState| {
+            hash.into_iter().for_each(|it| cache.insert(it, seen.clone(), seen.2))
+        };
         let (target, state, weight) =
             hash.and_then(|hash| cache.get(&hash)).or_else(|| build().inspect(remember))?;
         self.found.states_weight += weight;
@@ -235,7 +236,7 @@ impl Walk<'_> {
         let in_scope =
             |list: &&ResourceId| self.reading.scopes.iter().any(|scope| scope.id == **list);
         let listed_in = target.lists.iter().find(in_scope).cloned();
-        self.found.observation.shown.push(Sighting { target, state, listed_in });
+        self.found.observation.shown.push(ObservedResource { target, state, listed_in });
         Some(())
     }
 }

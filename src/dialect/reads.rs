@@ -14,7 +14,7 @@ use crate::model::{
 /// Says whether a resource or a list's scope is watched.
 pub type Watches<'a> = &'a (dyn Fn(&ResourceId) -> bool + Sync);
 
-pub struct Reading {
+pub struct ReadRequest {
     pub(super) service: Arc<Service>,
     pub(super) operation: Arc<Operation>,
     /// From the route: these hold for every item.
@@ -24,20 +24,20 @@ pub struct Reading {
     /// Its coverage starts at the root of the answer.
     pub(super) view: View,
     pub(super) named: Vec<Target>,
-    pub(super) scopes: Vec<Scope>,
+    pub(super) scopes: Vec<ListedScope>,
     /// Equal for two readings that make the same observation of the same answer.
     pub identity: Digest,
     continued: bool,
     filtered: bool,
 }
 
-pub(super) struct Scope {
+pub(super) struct ListedScope {
     pub id: ResourceId,
     /// Its members have a role, so it is always watched.
     guarded: bool,
 }
 
-impl Reading {
+impl ReadRequest {
     /// With no `request`, the read was not decoded: it ends freshness and licenses nothing.
     pub(super) fn new(
         key: &Key,
@@ -72,7 +72,7 @@ impl Reading {
             None => Coverage::Whole,
         };
 
-        let mut reading = Reading {
+        let mut reading = ReadRequest {
             variables: if let [only] = &each[..] { only.clone() } else { routed.clone() },
             filtered: filtered || coverage != Coverage::Whole,
             view: View { id: key.digest(&form), version, coverage },
@@ -99,12 +99,13 @@ impl Reading {
         match address::locate(&service, resource, &variables) {
             Address::Exact(target) => {
                 if let Some(IdSegment::Path(_)) = resource.id.0.last() {
-                    self.scopes.push(Scope { id: address::members_of(&target.id), guarded: false });
+                    self.scopes
+                        .push(ListedScope { id: address::members_of(&target.id), guarded: false });
                 }
                 self.named.push(target);
             }
             Address::Partial { scope, .. } => {
-                self.scopes.push(Scope { id: scope, guarded: resource.role.is_some() })
+                self.scopes.push(ListedScope { id: scope, guarded: resource.role.is_some() })
             }
         }
         for child in &resource.children {
@@ -140,8 +141,12 @@ impl Reading {
         watches: Watches<'_>,
     ) -> Vec<Listing> {
         let (continued, filtered) = (self.continued, self.filtered || incomplete);
-        let listing =
-            |scope: &Scope| Listing { scope: scope.id.clone(), continued, finished, filtered };
+        let listing = |scope: &ListedScope| Listing {
+            scope: scope.id.clone(),
+            continued,
+            finished,
+            filtered,
+        };
         self.watched_scopes(watches).map(listing).collect()
     }
 
@@ -149,7 +154,7 @@ impl Reading {
         self.named.iter().filter(move |target| target.role.is_some() || watches(&target.id))
     }
 
-    fn watched_scopes(&self, watches: Watches<'_>) -> impl Iterator<Item = &Scope> {
+    fn watched_scopes(&self, watches: Watches<'_>) -> impl Iterator<Item = &ListedScope> {
         self.scopes.iter().filter(move |scope| scope.guarded || watches(&scope.id))
     }
 

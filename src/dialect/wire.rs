@@ -8,10 +8,10 @@ use http::{HeaderMap, Response, StatusCode};
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{Request, Ticket};
+use super::{MadeUpId, Request};
 use crate::catalog::{Catalog, Operation, Service, Variables};
 use crate::codec::Document;
-use crate::model::{Kind, Namesake, Outcome, QuotaHint, Target, Time};
+use crate::model::{AlternateName, Kind, Outcome, QuotaHint, Target, Time};
 
 pub trait Dialect: Send + Sync {
     /// `None` if the host is not this family's. The name is lowercase and has no port.
@@ -31,7 +31,7 @@ pub trait Dialect: Send + Sync {
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed;
 
     /// The other names under which a write could reach the target.
-    fn namesakes(&self, _target: &Target) -> Vec<Namesake> {
+    fn alternate_names(&self, _target: &Target) -> Vec<AlternateName> {
         Vec::new()
     }
 }
@@ -115,8 +115,8 @@ pub struct Answer<'a> {
 /// What a made-up success is built from. The gate adds `Date` and noopgate's own headers.
 pub struct MadeUp<'a> {
     pub now: Time,
-    /// Any operation id must end in this ticket's hex digits.
-    pub ticket: Ticket,
+    /// Any operation id must end in this id's hex digits.
+    pub id: MadeUpId,
     /// The operation is still running. Never true unless [`Protocol::can_defer`].
     pub running: bool,
     /// The JSON of the client's latest read of the first target, if its resource has `keep`.

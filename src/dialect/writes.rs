@@ -32,7 +32,7 @@ pub(super) fn opaque(target: Target, fingerprint: Digest, hazard: Hazard) -> Wri
         obstacle: Some(hazard.into()),
         reach: Reach::Everything,
         links: Vec::new(),
-        namesakes: Vec::new(),
+        alternate_names: Vec::new(),
         tokens: Vec::new(),
         version: Default::default(),
         revision: None,
@@ -224,7 +224,7 @@ impl WriteEntry<'_> {
                 .iter()
                 .filter_map(|link| address::link(link, variables))
                 .collect(),
-            namesakes: Vec::new(),
+            alternate_names: Vec::new(),
             tokens: found.reader.tokens.clone(),
             version: address::lookup(variables, "version").cloned().unwrap_or_default(),
             revision: operation.revises.clone(),

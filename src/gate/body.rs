@@ -21,7 +21,7 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// A body that takes longer than this to arrive is a stream, and is passed on uninspected.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// This much of each body is read ahead without drawing on the [`Allowance`].
+/// This much of each body is read ahead without drawing on the [`BodyMemory`].
 const FREE_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
@@ -34,9 +34,9 @@ pub struct Body {
 }
 
 /// The memory that all large bodies may take together while they are inspected.
-pub(super) struct Allowance(Arc<Semaphore>);
+pub(super) struct BodyMemory(Arc<Semaphore>);
 
-impl Allowance {
+impl BodyMemory {
     pub fn new(bytes: usize) -> Self {
         Self(Arc::new(Semaphore::new(bytes)))
     }
@@ -64,13 +64,13 @@ impl Body {
 
     /// Reads ahead to the end. `None` if the body is too large, too slow or broken; whoever reads
     /// it later then gets the same bytes, and the same error.
-    pub(super) async fn read_ahead(&mut self, allowance: &Allowance) -> Option<Whole> {
+    pub(super) async fn read_ahead(&mut self, body_memory: &BodyMemory) -> Option<Whole> {
         if let Some(rest) = &self.rest {
             let declared = usize::try_from(http_body::Body::size_hint(rest).lower()).ok()?;
-            self.allow(declared, allowance)?;
+            self.allow(declared, body_memory)?;
             let mut joined = BytesMut::new();
             let finished = {
-                let mut reading = pin!(self.read_rest(declared, &mut joined, allowance));
+                let mut reading = pin!(self.read_rest(declared, &mut joined, body_memory));
                 // Most bodies come with their head, and need no timer.
                 match poll_immediate(&mut reading).await {
                     Some(finished) => Ok(finished),
@@ -91,7 +91,7 @@ impl Body {
         &mut self,
         declared: usize,
         joined: &mut BytesMut,
-        allowance: &Allowance,
+        body_memory: &BodyMemory,
     ) -> Option<()> {
         while let Some(rest) =
             self.rest.as_mut().filter(|rest| !http_body::Body::is_end_stream(*rest))
@@ -113,19 +113,19 @@ impl Body {
                     return None;
                 }
             }
-            self.allow(self.ahead.len() + joined.len(), allowance)?;
+            self.allow(self.ahead.len() + joined.len(), body_memory)?;
         }
         self.rest = None;
         Some(())
     }
 
-    fn allow(&mut self, size: usize, allowance: &Allowance) -> Option<()> {
+    fn allow(&mut self, size: usize, body_memory: &BodyMemory) -> Option<()> {
         let held = FREE_BYTES + self.allowed.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
         if size <= held {
             return Some(());
         }
         let more = u32::try_from(size - held).ok().filter(|_| size <= LARGEST_BODY)?;
-        let permit = Arc::clone(&allowance.0).try_acquire_many_owned(more).ok()?;
+        let permit = Arc::clone(&body_memory.0).try_acquire_many_owned(more).ok()?;
         match &mut self.allowed {
             Some(allowed) => allowed.merge(permit),
             none => *none = Some(permit),

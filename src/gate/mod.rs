@@ -1,19 +1,15 @@
-//! Joins the rules, the dialects and the store, without sockets.
+//! The pipeline that every intercepted call passes through. It uses no sockets.
 //!
-//! [`Gate::handle`] is the way of a call. `loops`, `guards` and `budgets` each join one set of
-//! pure rules to the store and the reporter.
+//! [`Gate::handle`] asks loops, guards and budgets what to do. Only the gate builds answers and
+//! holds them back.
 
-pub mod budgets;
-pub mod guards;
-pub mod loops;
-
+mod answer;
 mod body;
+mod decode;
 mod detach;
-mod made_up;
-mod memo;
-mod passage;
+mod host;
+mod pipeline;
 mod read;
-mod site;
 mod upstream;
 mod write;
 
@@ -22,24 +18,24 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use prometheus_client::metrics::counter::Counter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::body::Allowance;
+use self::answer::RealAnswers;
+use self::body::BodyMemory;
 pub use self::body::{Body, BoxError};
-use self::budgets::Budgets;
-use self::guards::Guards;
-use self::loops::Loops;
-use self::made_up::Kept;
-use self::memo::Decoder;
-pub use self::site::Site;
+use self::decode::Decoder;
+pub use self::host::InterceptedHost;
 pub use self::upstream::{Fault, Upstream};
+use crate::budgets::Budgets;
 use crate::catalog::Catalog;
+use crate::context::Services;
 use crate::dialect::{self, HostKind};
-use crate::model::{Call, Client, Clock, Key, TraceRef};
-use crate::policy::{LoopPolicy, Mode, Policy};
-use crate::report::Reporter;
-use crate::store::Store;
+use crate::guards::Guards;
+use crate::loops::Loops;
+use crate::model::Client;
+use crate::policy::{Mode, Policy};
 
 /// What all large bodies may take together while they are inspected.
 const READ_AHEAD_BYTES: usize = 128 << 20;
@@ -47,36 +43,16 @@ const READ_AHEAD_BYTES: usize = 128 << 20;
 const SWEEP_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Gate {
-    pub shared: Shared,
+    pub services: Services,
     pub loops: Loops,
     pub guards: Guards,
     pub budgets: Budgets,
     settings: ArcSwap<Settings>,
-    kept: Kept,
-    allowance: Allowance,
+    real_answers: RealAnswers,
+    body_memory: BodyMemory,
     writes: TaskTracker,
     /// A control plane has been tunnelled, so writes may have passed unseen.
-    looked_away: AtomicBool,
-}
-
-/// What every part of the gate uses.
-#[derive(Clone)]
-pub struct Shared {
-    pub clock: Clock,
-    pub key: Key,
-    pub store: Store,
-    pub reporter: Arc<Reporter>,
-}
-
-/// One call, with the policy as it applies to that call.
-#[derive(Clone, Copy)]
-pub struct Context<'a> {
-    pub shared: &'a Shared,
-    pub call: &'a Call,
-    pub policy: &'a Policy,
-    pub mode: Mode,
-    pub loops: &'a LoopPolicy,
-    pub trace: Option<TraceRef>,
+    has_tunnelled_control_plane: AtomicBool,
 }
 
 /// What a reload replaces, in one step.
@@ -86,18 +62,20 @@ struct Settings {
 }
 
 impl Gate {
-    pub fn new(shared: Shared, policy: Policy) -> anyhow::Result<Arc<Self>> {
-        let decoder = Arc::new(Decoder::new(Catalog::new(&policy.catalog)?)?);
+    pub fn new(services: Services, policy: Policy) -> anyhow::Result<Arc<Self>> {
+        let decoder = Arc::new(Decoder::new(Catalog::new(&policy.catalog)?, Counter::default()));
+        let help = "Faults in a decoder. Each cost one call its inspection";
+        services.reporter.metrics().register("decoder_panics", help, decoder.panics.clone());
         Ok(Arc::new(Self {
-            loops: Loops::new(&shared),
-            guards: Guards::new(&shared),
-            budgets: Budgets::new(&shared),
+            loops: Loops::new(&services),
+            guards: Guards::new(&services),
+            budgets: Budgets::new(&services),
             settings: ArcSwap::from_pointee(Settings { policy: Arc::new(policy), decoder }),
-            kept: Kept::default(),
-            allowance: Allowance::new(READ_AHEAD_BYTES),
+            real_answers: RealAnswers::default(),
+            body_memory: BodyMemory::new(READ_AHEAD_BYTES),
             writes: TaskTracker::new(),
-            looked_away: AtomicBool::new(false),
-            shared,
+            has_tunnelled_control_plane: AtomicBool::new(false),
+            services,
         }))
     }
 
@@ -114,27 +92,30 @@ impl Gate {
         let running = self.settings.load();
         let decoder = match running.policy.catalog == policy.catalog {
             true => Arc::clone(&running.decoder),
-            false => Arc::new(Decoder::new(Catalog::new(&policy.catalog)?)?),
+            false => Arc::new(Decoder::new(
+                Catalog::new(&policy.catalog)?,
+                running.decoder.panics.clone(),
+            )),
         };
         self.settings.store(Arc::new(Settings { policy: Arc::new(policy), decoder }));
-        if self.looked_away.load(Ordering::Relaxed) {
-            self.shared.store.forget_now();
+        if self.has_tunnelled_control_plane.load(Ordering::Relaxed) {
+            self.services.store.forget_now();
         }
         Ok(())
     }
 
     /// Takes note of a new connection. `None` means that it is to be tunnelled unread.
-    pub fn admit_host(&self, client: &Client, host: &str) -> Option<Site> {
+    pub fn admit_host(&self, client: &Client, host: &str) -> Option<InterceptedHost> {
         let settings = self.settings.load();
         let (dialect, kind) = dialect::of_host(host, &settings.decoder.catalog);
         if kind == HostKind::Token && !settings.policy.bypasses(client) {
-            self.budgets.token_connection(&self.shared, &settings.policy, client, host);
+            self.budgets.token_connection(&self.services, &settings.policy, client, host);
         }
         let intercepted = is_intercepted(&settings.policy, client, host, kind);
         if !intercepted && kind == HostKind::ControlPlane {
-            self.looked_away.store(true, Ordering::Relaxed);
+            self.has_tunnelled_control_plane.store(true, Ordering::Relaxed);
         }
-        intercepted.then(|| Site::new(host, dialect))
+        intercepted.then(|| InterceptedHost::new(client, host, dialect))
     }
 
     /// Whether a connection would be intercepted now, without counting one.
@@ -160,7 +141,7 @@ impl Gate {
         self.writes.wait().await;
         // The next run cannot know what this one let through.
         if self.policy().mode == Mode::Bypass {
-            self.shared.store.forget_now();
+            self.services.store.forget_now();
         }
     }
 }

@@ -1,99 +1,71 @@
-//! The way of a call that changes nothing: a read, a poll or a data call.
+//! Forwards a call that changes nothing: a read, a poll or a data call.
 
 use std::sync::Arc;
 
 use http::{Request, Response, StatusCode};
 
-use super::body::Whole;
-use super::memo::inflated;
-use super::passage::{Ending, Passage, answer};
+use super::decode::inflated;
+use super::detach::Detached;
+use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
-use crate::dialect::{Effect, Inspected, Reading};
-use crate::model::{ErrorClass, Observation, Outcome, ResourceId, Time};
+use crate::dialect::{Answer, Effect, InspectedAnswer, ReadRequest};
+use crate::model::{Decision, ErrorClass, Observation, Outcome, ResourceId, Time};
 
-/// A watched read whose answer is still to come.
-struct Awaited<'a> {
-    passage: &'a Passage,
-    reading: &'a Reading,
+/// A read of a watched resource whose answer is still to come.
+pub(super) struct WatchedRead<'a> {
+    active: &'a Arc<ActiveCall>,
+    request: &'a ReadRequest,
     began: Time,
-    observed: bool,
+    /// The cloud has said that what was asked for does not exist.
+    gone: bool,
+    recorded: bool,
 }
 
-/// What an answer showed.
-enum Shown {
-    Resources(Arc<Inspected>),
-    Nothing { gone: bool },
-}
-
-impl Passage {
-    pub(super) async fn read(
+impl ActiveCall {
+    pub(super) async fn forward_read(
         &self,
         request: Request<Body>,
         upstream: &impl Upstream,
-        reason: &'static str,
-    ) -> Ending {
-        let awaited = match &self.decoded.effect {
-            Effect::Read(reading) if reading.is_watched(&|id| self.watches(id)) => {
-                Some(Awaited { passage: self, reading, began: self.now(), observed: false })
+        decision: Decision,
+        mut watched: Option<WatchedRead<'_>>,
+    ) -> Reply {
+        let (head, mut body) = match upstream.send(request).await {
+            Ok(response) => response.into_parts(),
+            Err(fault) => {
+                WatchedRead::end(watched, None).await;
+                return self.unreachable(&fault, decision);
             }
-            _ => None,
         };
-        let nothing = Shown::Nothing { gone: false };
-        let (ending, shown) = match self.queue().await {
-            Some(throttled) => (throttled, nothing),
-            None => match upstream.send(request).await {
-                Ok(response) => {
-                    self.look_at(response, awaited.as_ref().map(|read| read.reading), reason).await
-                }
-                Err(fault) => (self.unanswered(&fault), nothing),
-            },
-        };
-        if let Some(awaited) = awaited {
-            awaited.ended(shown).await;
-        }
-        ending
-    }
-
-    async fn look_at(
-        &self,
-        response: Response<Body>,
-        watched: Option<&Reading>,
-        reason: &'static str,
-    ) -> (Ending, Shown) {
-        let (head, mut body) = response.into_parts();
         let is_poll = matches!(self.decoded.effect, Effect::Poll(_));
         let needs_body = is_poll || head.status.is_client_error() || head.status.is_server_error();
         let whole = match needs_body || watched.is_some() {
-            true => body.read_ahead(&self.gate.allowance).await,
+            true => body.read_ahead(&self.gate.body_memory).await,
             false => None,
         };
-        let (raw, trailers) = match &whole {
-            Some(Whole { bytes, trailers }) => (Some(bytes), trailers.as_ref()),
-            None => (None, None),
-        };
+        let raw = whole.as_ref().map(|whole| &whole.bytes);
         let plain = raw.filter(|_| needs_body).and_then(|raw| inflated(&head.headers, raw));
-        let mut inspected = true;
-        let shown = match (self.outcome(&answer(&head, trailers, plain.as_ref())), watched) {
+        let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
+        let answer = Answer { status: head.status, headers: &head.headers, trailers, body: raw };
+
+        let (mut found, mut inspected) = (None, true);
+        match (self.outcome(&Answer { body: plain.as_ref(), ..answer }), &mut watched) {
             (Outcome::Accepted(Some(operation)), _) if is_poll => {
                 self.gate.loops.polled(&self.context(), &operation).await;
-                Shown::Nothing { gone: false }
             }
-            (Outcome::Accepted(_), Some(reading)) if head.status == StatusCode::OK => {
-                let (key, protocol) = (&self.gate.shared.key, &*self.decoded.protocol);
-                let answer = answer(&head, trailers, raw);
-                let found = self
-                    .settings
-                    .decoder
-                    .inspect(key, reading, protocol, &answer, &|id| self.watches(id));
+            (Outcome::Accepted(_), Some(read)) if head.status == StatusCode::OK => {
+                let (key, protocol) = (&self.gate.services.key, &*self.decoded.protocol);
+                let watches = |id: &_| self.watches(id);
+                found =
+                    self.settings.decoder.inspect(key, read.request, protocol, &answer, &watches);
                 inspected = found.is_some();
-                found.map_or(Shown::Nothing { gone: false }, Shown::Resources)
             }
-            (Outcome::Rejected(error), _) => {
-                Shown::Nothing { gone: error.class == ErrorClass::NotFound }
+            (Outcome::Rejected(error), Some(read)) => {
+                read.gone = error.class == ErrorClass::NotFound
             }
-            _ => Shown::Nothing { gone: false },
-        };
-        (Ending { inspected, ..Ending::forwarded(Response::from_parts(head, body), reason) }, shown)
+            _ => {}
+        }
+        WatchedRead::end(watched, found.as_deref()).await;
+        Reply { response: Response::from_parts(head, body), decision, inspected }
     }
 
     fn watches(&self, id: &ResourceId) -> bool {
@@ -107,34 +79,47 @@ impl Passage {
     }
 }
 
-impl Awaited<'_> {
-    async fn ended(mut self, shown: Shown) {
-        let passage = self.passage;
-        match shown {
-            Shown::Nothing { gone } => passage.observe(self.began, &self.missed(gone)).await,
-            Shown::Resources(inspected) => {
-                for (id, state) in &inspected.kept {
-                    let key = (passage.call.client.name.clone(), id.clone());
-                    passage.gate.kept.states.insert(key, Arc::clone(state), state.json.len());
-                }
-                passage.observe(self.began, &inspected.observation).await;
-            }
-        }
-        self.observed = true;
+impl<'a> WatchedRead<'a> {
+    /// `None` if the call is not one.
+    pub fn begin(active: &'a Arc<ActiveCall>) -> Option<Self> {
+        let Effect::Read(request) = &active.decoded.effect else { return None };
+        let read = || Self { active, request, began: active.now(), gone: false, recorded: false };
+        request.is_watched(&|id| active.watches(id)).then(read)
     }
 
-    fn missed(&self, gone: bool) -> Observation {
-        self.reading.missed(gone, &|id| self.passage.watches(id))
+    /// Records what the answer showed, before the client can act on it.
+    pub async fn end(read: Option<Self>, answer: Option<&InspectedAnswer>) {
+        let Some(mut read) = read else { return };
+        let active = read.active;
+        match answer {
+            None => active.observe(read.began, &read.missed()).await,
+            Some(answer) => {
+                for (id, state) in &answer.kept {
+                    let key = (active.call.client.name.clone(), id.clone());
+                    active.gate.real_answers.states.insert(
+                        key,
+                        Arc::clone(state),
+                        state.json.len(),
+                    );
+                }
+                active.observe(read.began, &answer.observation).await;
+            }
+        }
+        read.recorded = true;
+    }
+
+    fn missed(&self) -> Observation {
+        self.request.missed(self.gone, &|id| self.active.watches(id))
     }
 }
 
 /// A client that gives up on a read has had an error, which ends the freshness of its earlier one.
-impl Drop for Awaited<'_> {
+impl Drop for WatchedRead<'_> {
     fn drop(&mut self) {
-        if !self.observed {
-            let (passage, began, missed) = (self.passage.clone(), self.began, self.missed(false));
-            let observe = async move { passage.observe(began, &missed).await };
-            drop(super::detach::Detached::new(&self.passage.gate.writes, observe));
+        if !self.recorded {
+            let (active, began, missed) = (Arc::clone(self.active), self.began, self.missed());
+            let observe = async move { active.observe(began, &missed).await };
+            drop(Detached::new(&self.active.gate.writes, observe));
         }
     }
 }

@@ -1,88 +1,97 @@
-//! A write's way from its commit to its outcome.
+//! Forwards a write, from its commit to its outcome.
+
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request, Response};
 
 use super::body::Whole;
-use super::memo::inflated;
-use super::passage::{Ending, Passage, answer};
+use super::decode::inflated;
+use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
-use crate::model::{Outcome, Write};
+use crate::dialect::{Answer, Trailers};
+use crate::model::{Decision, ErrorClass, Outcome, Write};
 use crate::policy::Mode;
 
 /// A larger answer is not kept for made-up successes or for replays.
 const LARGEST_KEPT: usize = 256 << 10;
+/// What the headers of a kept error are taken to weigh.
+const HEADER_BYTES: usize = 1024;
 
-impl Passage {
-    pub(super) async fn write(
+impl ActiveCall {
+    pub(super) async fn forward_write(
         &self,
         write: &Write,
         request: Request<Body>,
         upstream: &impl Upstream,
-        reason: &'static str,
-    ) -> Ending {
+        decision: Decision,
+    ) -> Reply {
         let (gate, cx) = (&self.gate, self.context());
-        // Even a bypassed write is recorded, since it may undo what another has proven.
         let claim = match cx.mode {
             Mode::Bypass => None,
             _ => match gate.guards.commit(&cx, write).await {
                 Ok(claim) => Some(claim),
-                Err(hold) => return self.held(hold),
+                Err(hold) => return self.refusal(hold),
             },
         };
-        let flight = gate.loops.commit(&cx, write).await;
+        // Even a bypassed write is recorded, since it may undo what another has proven.
+        let pending = gate.loops.commit(&cx, write).await;
 
-        let (ending, outcome, error) = match upstream.send(request).await {
-            Ok(response) => self.read_outcome(write, response, reason).await,
-            Err(fault) if fault.reached_cloud => (self.unanswered(&fault), Outcome::Unknown, None),
-            Err(fault) => (self.unanswered(&fault), Outcome::NotSent, None),
+        let (reply, outcome) = match upstream.send(request).await {
+            Ok(response) => self.read_outcome(write, response, decision).await,
+            Err(fault) => {
+                let outcome = if fault.reached_cloud { Outcome::Unknown } else { Outcome::NotSent };
+                (self.unreachable(&fault, decision), outcome)
+            }
         };
 
-        gate.loops.finish(&cx, write, flight, &outcome, error.as_ref()).await;
+        gate.loops.finish(&cx, write, pending, &outcome).await;
         if let Some(claim) = claim {
             gate.guards.finish(&cx, write, claim, &outcome).await;
         }
-        ending
+        reply
     }
 
-    /// Also gives a copy of a rejection, which a failing loop may be answered with.
     async fn read_outcome(
         &self,
         write: &Write,
         response: Response<Body>,
-        reason: &'static str,
-    ) -> (Ending, Outcome, Option<Response<Bytes>>) {
+        decision: Decision,
+    ) -> (Reply, Outcome) {
         let (head, mut body) = response.into_parts();
-        let whole = if self.streams { None } else { body.read_ahead(&self.gate.allowance).await };
+        let whole = if self.streams { None } else { body.read_ahead(&self.gate.body_memory).await };
         let plain = whole.as_ref().and_then(|whole| inflated(&head.headers, &whole.bytes));
         let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
-        let outcome = match self.outcome(&answer(&head, trailers, plain.as_ref())) {
+        let answer =
+            Answer { status: head.status, headers: &head.headers, trailers, body: plain.as_ref() };
+        let outcome = match self.outcome(&answer) {
             // Its body may hold an operation, or an error.
             Outcome::Accepted(_) if plain.is_none() => Outcome::Unknown,
             outcome => outcome,
         };
         let inspected = plain.is_some();
-        let mut error = None;
+        let real = &self.gate.real_answers;
+        let key = (self.call.client.name.clone(), write.fingerprint);
         match (&outcome, plain.filter(|plain| plain.len() <= LARGEST_KEPT), whole) {
             (Outcome::Accepted(_), Some(plain), _) if write.is_declarative() => {
-                // A copy, since a slice would keep the connection's whole buffer alive.
-                let (client, copy) =
-                    (self.call.client.name.clone(), Bytes::copy_from_slice(&plain));
-                self.gate.kept.answers.insert(
-                    (client, write.fingerprint),
-                    (head.status, copy),
-                    plain.len(),
-                );
+                // A slice would keep the connection's whole buffer alive.
+                let copy = Bytes::copy_from_slice(&plain);
+                real.successes.insert(key, (head.status, copy), plain.len());
             }
-            (Outcome::Rejected(_), Some(_), Some(whole)) => error = Some(copy_of(&head, whole)),
+            (Outcome::Rejected(error), Some(_), Some(whole))
+                if error.class == ErrorClass::Invalid =>
+            {
+                let weight = HEADER_BYTES + whole.bytes.len();
+                let copy = Arc::new(copy_of(&head, whole));
+                real.errors.insert(key, (copy, self.call.credential), weight);
+            }
             _ => {}
         }
-        let ending = Ending::forwarded(Response::from_parts(head, body), reason);
-        (Ending { inspected, ..ending }, outcome, error)
+        (Reply { response: Response::from_parts(head, body), decision, inspected }, outcome)
     }
 }
 
-/// It shares no buffer with the connection.
+/// The copy shares no buffer with the connection.
 fn copy_of(head: &http::response::Parts, whole: Whole) -> Response<Bytes> {
     let mut copy = Response::new(Bytes::copy_from_slice(&whole.bytes));
     *copy.status_mut() = head.status;
@@ -91,7 +100,7 @@ fn copy_of(head: &http::response::Parts, whole: Whole) -> Response<Bytes> {
     };
     *copy.headers_mut() = head.headers.iter().filter_map(own).collect();
     if let Some(trailers) = whole.trailers {
-        copy.extensions_mut().insert(crate::dialect::Trailers(trailers));
+        copy.extensions_mut().insert(Trailers(trailers));
     }
     copy
 }

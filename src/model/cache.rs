@@ -9,7 +9,7 @@ use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 /// would lose a new state before the read or the write that follows it.
 const PART_FOR_REUSED: f64 = 0.7;
 
-pub struct Bounded<K, V>(Cache<K, (V, usize), Declared>);
+pub struct BoundedCache<K, V>(Cache<K, (V, usize), Declared>);
 
 #[derive(Clone)]
 struct Declared;
@@ -21,7 +21,7 @@ impl<K, V> Weighter<K, (V, usize)> for Declared {
     }
 }
 
-impl<K: Eq + Hash, V: Clone> Bounded<K, V> {
+impl<K: Eq + Hash, V: Clone> BoundedCache<K, V> {
     pub fn new(bytes: u64) -> Self {
         // An entry has to fit its shard, and by default there are more of those on a larger machine.
         let options = OptionsBuilder::new()
@@ -39,6 +39,10 @@ impl<K: Eq + Hash, V: Clone> Bounded<K, V> {
         self.0.get(key).map(|(value, _)| value)
     }
 
+    pub fn remove(&self, key: &K) -> Option<V> {
+        self.0.remove(key).map(|(_, (value, _))| value)
+    }
+
     /// An entry that is too large is not kept, and neither is the one that it would replace.
     pub fn insert(&self, key: K, value: V, bytes: usize) {
         self.0.insert(key, (value, bytes));
@@ -52,7 +56,7 @@ mod tests {
     #[test]
     fn a_full_cache_keeps_a_new_entry_while_others_arrive() {
         const ENTRY: usize = 10 << 10;
-        let cache = Bounded::new(4 << 20);
+        let cache = BoundedCache::new(4 << 20);
         for key in 0..5000_u32 {
             cache.insert(key, (), ENTRY);
             assert!(cache.get(&key.saturating_sub(64)).is_some(), "{key}");

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::Digest;
+use super::{Controller, Digest};
 
 /// Who sent a call: the proxy user name, else the source address.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -79,67 +79,6 @@ impl Kind {
             Kind::Action => "action",
             Kind::Unknown => "unknown",
         }
-    }
-}
-
-/// What became of a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Forwarded,
-    Suppressed,
-    Throttled,
-    Replayed,
-    Held,
-}
-
-impl Verdict {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Verdict::Forwarded => "forwarded",
-            Verdict::Suppressed => "suppressed",
-            Verdict::Throttled => "throttled",
-            Verdict::Replayed => "replayed",
-            Verdict::Held => "held",
-        }
-    }
-}
-
-/// The tool behind a call, so that a fix can be worded in its terms.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Controller {
-    Crossplane,
-    Pulumi,
-    ConfigConnector,
-    Ack,
-    ClusterApi,
-    Rancher,
-    Gardener,
-    Terraform,
-    #[default]
-    Unknown,
-}
-
-impl Controller {
-    pub fn from_user_agent(agent: &str) -> Self {
-        // Terraform comes last: Upjet, Pulumi and Config Connector embed its providers.
-        const MARKS: [(&str, Controller); 12] = [
-            ("crossplane", Controller::Crossplane),
-            ("upjet", Controller::Crossplane),
-            ("pulumi", Controller::Pulumi),
-            ("kcc/", Controller::ConfigConnector),
-            ("aws-controllers-k8s", Controller::Ack),
-            ("cluster-api", Controller::ClusterApi),
-            ("cluster.x-k8s.io", Controller::ClusterApi),
-            ("rancher", Controller::Rancher),
-            ("docker-machine", Controller::Rancher),
-            ("gardener", Controller::Gardener),
-            ("terraform", Controller::Terraform),
-            ("opentofu", Controller::Terraform),
-        ];
-        let agent = agent.to_ascii_lowercase();
-        MARKS.iter().find(|(mark, _)| agent.contains(mark)).map_or(Self::Unknown, |found| found.1)
     }
 }
 

@@ -10,21 +10,9 @@ use smol_str::SmolStr;
 use super::{Equivalence, Key, Time};
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    clap::ValueEnum,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
 pub enum IncidentKind {
     NoopLoop,
     FailingLoop,
@@ -37,6 +25,17 @@ pub enum IncidentKind {
 }
 
 impl IncidentKind {
+    pub const ALL: [Self; 8] = [
+        Self::NoopLoop,
+        Self::FailingLoop,
+        Self::VersionLoop,
+        Self::Fight,
+        Self::Storm,
+        Self::HeldChange,
+        Self::RiskyChange,
+        Self::StalledRepair,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::NoopLoop => "noop_loop",

@@ -34,7 +34,7 @@ pub struct Intent {
     pub reach: Reach,
     /// Other resources that the write may change in any field.
     pub links: Vec<ResourceId>,
-    pub namesakes: Vec<Namesake>,
+    pub alternate_names: Vec<AlternateName>,
     /// Concurrency tokens. Each must be among the state's.
     pub tokens: Vec<Digest>,
     /// The API version. Only a read of the same version can show what the write sets.
@@ -51,7 +51,7 @@ pub struct Intent {
 /// Some resources have two names, and nothing on the wire says which belong together. So a write
 /// under one kind of name is a rival of those under the other kind that could be its like.
 #[derive(Clone, Debug)]
-pub struct Namesake {
+pub struct AlternateName {
     /// Stands for the like writes under this kind of name.
     pub own: ResourceId,
     pub other: ResourceId,
@@ -59,7 +59,7 @@ pub struct Namesake {
     pub is_rare: bool,
 }
 
-impl Namesake {
+impl AlternateName {
     pub fn new(likeness: &str, is_rare: bool) -> Self {
         let id =
             |is_rare| [likeness, if is_rare { ":rare" } else { ":usual" }].concat().as_str().into();

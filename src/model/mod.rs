@@ -2,6 +2,8 @@
 
 mod cache;
 mod call;
+mod controller;
+mod decision;
 mod digest;
 mod equivalence;
 mod form;
@@ -17,8 +19,10 @@ mod shape;
 mod state;
 mod time;
 
-pub use cache::Bounded;
-pub use call::{Call, Client, Controller, Kind, ResourceId, Role, Target, TraceRef, Verdict};
+pub use cache::BoundedCache;
+pub use call::{Call, Client, Kind, ResourceId, Role, Target, TraceRef};
+pub use controller::Controller;
+pub use decision::{Action, Decision, Reason, Verdict};
 pub use digest::{Digest, Key};
 pub use equivalence::Equivalence;
 pub use form::{push_text, scalar_text};
@@ -26,12 +30,12 @@ pub use hazard::Hazard;
 pub use incident::{
     Cause, Evidence, Finding, Fix, IncidentId, IncidentKind, Origin, Owner, Relation, Suspect,
 };
-pub use intent::{Assignment, Intent, Namesake, Obstacle, Reach, Write};
+pub use intent::{AlternateName, Assignment, Intent, Obstacle, Reach, Write};
 pub use node::Node;
 pub use outcome::{CloudError, ErrorClass, OperationStatus, Outcome, Progress, QuotaHint};
 pub use outline::Outline;
 pub use path::FieldPath;
 pub use reader::Reader;
 pub use shape::{Ignored, Pattern, Place, Rule, Shape};
-pub use state::{Coverage, Facts, Health, Listing, Observation, Sighting, State, View};
+pub use state::{Coverage, Facts, Health, Listing, Observation, ObservedResource, State, View};
 pub use time::{Clock, Time};

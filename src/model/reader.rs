@@ -211,7 +211,7 @@ fn item_keys(key: &[FieldPath], items: &[Value], nodes: &[Node]) -> Option<Vec<S
         (!parts.is_empty()).then(|| format_smolstr!("[{}]", parts.join(" ")))
     };
     let names: Vec<SmolStr> = items.iter().zip(nodes).map(name).collect::<Option<_>>()?;
-    let distinct: rustc_hash::FxHashSet<_> = names.iter().collect();
+    let distinct: foldhash::HashSet<_> = names.iter().collect();
     (by_value || distinct.len() == names.len()).then_some(names)
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use smol_str::SmolStr;
@@ -69,14 +69,14 @@ impl<'de> Deserialize<'de> for Pattern {
 #[serde(from = "BTreeMap<FieldPath, Rule>")]
 pub struct Shape {
     root: Branch,
-    anywhere: FxHashMap<SmolStr, Rule>,
+    anywhere: HashMap<SmolStr, Rule>,
     everywhere: Option<Rule>,
 }
 
 #[derive(Clone, Debug, Default)]
 struct Branch {
     rule: Rule,
-    members: FxHashMap<SmolStr, Branch>,
+    members: HashMap<SmolStr, Branch>,
 }
 
 impl From<BTreeMap<FieldPath, Rule>> for Shape {

@@ -74,7 +74,7 @@ pub enum Health {
 /// All that one answer to a read says about watched resources.
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
-    pub shown: Vec<Sighting>,
+    pub shown: Vec<ObservedResource>,
     /// Asked for by name and not shown: an error, an absence or an unreadable answer.
     pub missed: Vec<Target>,
     /// The cloud said that what was missed does not exist.
@@ -84,7 +84,7 @@ pub struct Observation {
 }
 
 #[derive(Clone, Debug)]
-pub struct Sighting {
+pub struct ObservedResource {
     pub target: Arc<Target>,
     pub state: Arc<State>,
     /// The [`Listing`] that it came in, unless it was asked for by name.

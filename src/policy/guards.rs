@@ -28,13 +28,13 @@ pub struct GuardPolicy {
 /// What a guard does about a change that it objects to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, JsonSchema)]
 #[schemars(rename_all = "snake_case")]
-pub enum Action {
+pub enum GuardAction {
     Off,
     Flag,
     Hold,
 }
 
-impl<'de> Deserialize<'de> for Action {
+impl<'de> Deserialize<'de> for GuardAction {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let word = Value::deserialize(deserializer)?;
         match word.as_str() {
@@ -53,14 +53,14 @@ impl<'de> Deserialize<'de> for Action {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ActionPolicy {
-    pub action: Action,
+    pub action: GuardAction,
 }
 
 /// A pool is deleted while its replacement is not ready, or is too small.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReplacementPolicy {
-    pub action: Action,
+    pub action: GuardAction,
     /// A pool made this recently counts as a replacement.
     #[serde(with = "duration")]
     #[schemars(with = "duration::Text")]
@@ -73,7 +73,7 @@ pub struct ReplacementPolicy {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MachineDeletesPolicy {
-    pub action: Action,
+    pub action: GuardAction,
     pub max: usize,
     #[serde(with = "duration")]
     #[schemars(with = "duration::Text")]
@@ -84,7 +84,7 @@ pub struct MachineDeletesPolicy {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RolloutsPolicy {
-    pub action: Action,
+    pub action: GuardAction,
     pub max: NonZeroUsize,
 }
 

@@ -123,7 +123,7 @@ enum KindName {
     Create,
     Update,
     Delete,
-    Action,
+    GuardAction,
     Unknown,
 }
 
@@ -137,7 +137,7 @@ impl KindName {
             Self::Create => kind == Kind::Create,
             Self::Update => kind == Kind::Update,
             Self::Delete => kind == Kind::Delete,
-            Self::Action => kind == Kind::Action,
+            Self::GuardAction => kind == Kind::Action,
             Self::Unknown => kind == Kind::Unknown,
         }
     }

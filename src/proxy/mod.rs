@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use destination::Destination;
-pub use inbound::{Doorkeeper, ROUTE};
+pub use inbound::{AccessControl, ROUTE};
 pub use io::Link;
 pub use listener::serve_router;
 pub use outbound::{ConnectTo, DialError, Dialer, ParentProxy, Way, exchange};
@@ -36,7 +36,7 @@ const MAX_HEAD_BYTES: usize = 64 * 1024;
 const UNACKNOWLEDGED_LIMIT: Duration = Duration::from_secs(45);
 
 pub struct Settings {
-    pub doorkeeper: Doorkeeper,
+    pub access_control: AccessControl,
     pub dialer: Dialer,
     pub trust: Live<Trust>,
     pub listener_tls: Option<ListenerTls>,
@@ -57,8 +57,8 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn new(gate: Arc<Gate>, settings: Settings) -> anyhow::Result<Arc<Self>> {
-        settings.doorkeeper.vet(&gate.policy().access)?;
-        let metrics = Metrics::register(&gate.shared.reporter);
+        settings.access_control.vet(&gate.policy().access)?;
+        let metrics = Metrics::register(&gate.services.reporter);
         metrics.show_expiry(&settings.trust.load());
         let (clouds, draining) = (Clouds::new(settings.max_connections), watch::Sender::new(false));
         Ok(Arc::new(Self { gate, settings, metrics, clouds, draining }))
@@ -83,7 +83,7 @@ impl Proxy {
 
     /// Puts a policy in force, also for the connections that are open.
     pub fn set_policy(&self, policy: Policy) -> anyhow::Result<()> {
-        self.settings.doorkeeper.vet(&policy.access)?;
+        self.settings.access_control.vet(&policy.access)?;
         self.gate.set_policy(policy)?;
         self.draining.send_modify(|_| ());
         Ok(())
@@ -107,7 +107,7 @@ impl Proxy {
 
     fn way(&self, to: &Destination) -> Way {
         let (policy, host) = (self.gate.policy(), to.host.clone());
-        let shared = self.settings.doorkeeper.shared;
+        let shared = self.settings.access_control.shared;
         // Whatever the mode: a switch to `bypass` must not cut off a private endpoint.
         let (_, kind) = dialect::of_host(&host, &self.gate.catalog());
         let is_api = (to.port == 443 && matches!(kind, HostKind::ControlPlane | HostKind::Token))

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::mem::take;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::counter::ConstCounter;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
@@ -27,7 +27,7 @@ pub struct Calls(Mutex<Table>);
 
 #[derive(Debug, Default)]
 struct Table {
-    series: FxHashMap<Labels, Tally>,
+    series: HashMap<Labels, Tally>,
     clients: HashSet<SmolStr>,
     totals: Counts,
     unplotted: Counts,
@@ -67,7 +67,7 @@ pub struct ServiceCoverage {
 
 impl Tally {
     fn add(&mut self, report: &CallReport<'_>) {
-        *self.calls.of_mut(report.verdict) += 1;
+        *self.calls.of_mut(report.decision.action.verdict()) += 1;
         self.uninspected += u64::from(!report.inspected);
         self.suppressible += u64::from(report.suppressible);
         self.is_active = true;
@@ -103,8 +103,8 @@ impl Calls {
             kind: call.kind,
         };
         let mut table = self.0.lock();
-        *table.totals.of_mut(report.verdict) += 1;
-        *table.unplotted.of_mut(report.verdict) += 1;
+        *table.totals.of_mut(report.decision.action.verdict()) += 1;
+        *table.unplotted.of_mut(report.decision.action.verdict()) += 1;
         if let Some(tally) = table.series.get_mut(&labels) {
             return tally.add(report);
         }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Weak;
 
-use clap::ValueEnum;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::counter::ConstCounter;
@@ -60,7 +59,7 @@ impl Collector for Gauges {
 
 fn groups(reporter: &Reporter) -> BTreeMap<(IncidentKind, SmolStr), Group> {
     let now = reporter.clock.now();
-    let kinds = IncidentKind::value_variants().iter();
+    let kinds = IncidentKind::ALL.iter();
     let mut groups: BTreeMap<_, _> =
         kinds.map(|kind| ((*kind, SmolStr::default()), Group::default())).collect();
     for incident in reporter.book.all().iter().filter(|incident| incident.is_open()) {

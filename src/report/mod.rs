@@ -1,12 +1,12 @@
 //! What noopgate tells people: incidents, metrics, spans, audit lines and notifications.
 
-mod book;
 mod calls;
 mod counts;
 mod filter;
 mod gauges;
 pub mod https;
 mod incident;
+mod incident_table;
 mod markdown;
 mod metrics;
 mod notify;
@@ -24,25 +24,24 @@ pub mod words;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use clap::ValueEnum;
 use http::HeaderMap;
 use hyper_util::client::proxy::matcher::Matcher;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use smol_str::SmolStr;
 
-pub use self::book::MAX_INCIDENTS;
 pub use self::calls::{Coverage, ServiceCoverage};
 pub use self::counts::{Counts, VERDICTS};
 pub use self::filter::{Filter, Status};
 pub use self::incident::{Answer, Event, Incident, MAX_ANSWERS};
+pub use self::incident_table::MAX_INCIDENTS;
 pub use self::metrics::{Metrics, encode_family};
 pub use self::silence::Silence;
 pub use self::span::CallSpan;
 pub use self::traffic::{History, Window};
 pub use self::view::{AnswerView, EventView, View, Views};
 use crate::model::{
-    Call, Clock, Digest, Finding, IncidentId, IncidentKind, Owner, TraceRef, Verdict,
+    Call, Clock, Decision, Digest, Finding, IncidentId, IncidentKind, Owner, Verdict,
 };
 use crate::store::{Store, StoreError};
 
@@ -50,7 +49,7 @@ use crate::store::{Store, StoreError};
 pub struct Reporter {
     clock: Clock,
     store: Store,
-    book: book::Book,
+    book: incident_table::IncidentTable,
     silences: silence::Silences,
     traffic: traffic::Traffic,
     metrics: Metrics,
@@ -63,12 +62,9 @@ pub struct Reporter {
 /// How a call ended.
 pub struct CallReport<'a> {
     pub call: &'a Call,
-    pub verdict: Verdict,
+    pub decision: &'a Decision,
     pub status: u16,
     pub fingerprint: Option<Digest>,
-    pub reason: &'static str,
-    pub incident: Option<&'a IncidentId>,
-    pub proved_by: &'a [TraceRef],
     /// False if the call could not be decoded, or was over the inspection limit.
     pub inspected: bool,
     /// The call is a write that the catalog knows to be declarative.
@@ -93,7 +89,7 @@ impl Reporter {
         let reporter = Arc::new(Self {
             clock,
             store,
-            book: book::Book::default(),
+            book: incident_table::IncidentTable::default(),
             silences: silence::Silences::default(),
             traffic: traffic::Traffic::default(),
             notifications: notify::Outcomes::register(&metrics),
@@ -103,7 +99,7 @@ impl Reporter {
             upstream_proxy: OnceLock::new(),
         });
         let Self { metrics, opened, book, .. } = &*reporter;
-        for kind in IncidentKind::value_variants() {
+        for kind in IncidentKind::ALL {
             opened.get_or_create_owned(&[("kind", kind.as_str())]);
         }
         metrics.register("opened_incidents", "Incidents opened or reopened", opened.clone());
@@ -200,19 +196,24 @@ impl Reporter {
         }
     }
 
-    pub fn begin(&self, _: &Call, headers: &HeaderMap) -> CallSpan {
+    pub fn begin(&self, headers: &HeaderMap) -> CallSpan {
         CallSpan(self.tracer.get().map(|tracer| tracer.begin(headers)))
     }
 
     pub fn finish(&self, span: CallSpan, report: CallReport<'_>) {
         self.metrics.calls.count(&report);
         let trace = span.0.and_then(|begun| self.tracer.get()?.finish(&begun, &report));
-        if let Some(id) = report.incident.filter(|_| report.verdict != Verdict::Forwarded) {
+        if let Some(id) = report
+            .decision
+            .incident
+            .as_ref()
+            .filter(|_| report.decision.action.verdict() != Verdict::Forwarded)
+        {
             let answer = || Answer {
                 at: self.clock.now(),
-                verdict: report.verdict,
+                verdict: report.decision.action.verdict(),
                 status: report.status,
-                reason: SmolStr::new_static(report.reason),
+                reason: SmolStr::new_static(report.decision.reason.as_str()),
                 operation: report.call.operation.clone(),
                 resource: report.call.resource.clone(),
                 fingerprint: report.fingerprint,

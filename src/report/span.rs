@@ -63,12 +63,14 @@ impl Tracer {
 
     /// Queues the span if it is sampled, and then says where it is. A full queue drops it.
     pub fn finish(&self, begun: &Begun, report: &CallReport<'_>) -> Option<TraceRef> {
-        if !matches!(report.verdict, Verdict::Suppressed | Verdict::Held) && !self.samples(begun) {
+        if !matches!(report.decision.action.verdict(), Verdict::Suppressed | Verdict::Held)
+            && !self.samples(begun)
+        {
             return None;
         }
         let parent = begun.parent.span().span_context().clone();
         let mut links = SpanLinks::default();
-        links.links.extend(report.proved_by.iter().map(|proof| {
+        links.links.extend(report.decision.action.proved_by().iter().map(|proof| {
             let role = vec![KeyValue::new("noopgate.link", "proved_by")];
             Link::new(context_of(*proof, TraceState::NONE), role, 0)
         }));
@@ -113,15 +115,18 @@ fn context_of(place: TraceRef, state: TraceState) -> SpanContext {
 fn attributes(report: &CallReport<'_>) -> Vec<KeyValue> {
     let call = report.call;
     let mut attributes = vec![
-        KeyValue::new("noopgate.verdict", report.verdict.as_str()),
-        KeyValue::new("noopgate.reason", report.reason),
+        KeyValue::new("noopgate.verdict", report.decision.action.verdict().as_str()),
+        KeyValue::new("noopgate.reason", report.decision.reason.as_str()),
         KeyValue::new("noopgate.kind", call.kind.as_str()),
         KeyValue::new("http.response.status_code", i64::from(report.status)),
     ];
     let texts = [
         ("noopgate.client", call.client.name.to_string()),
         ("noopgate.fingerprint", report.fingerprint.map(|it| it.short()).unwrap_or_default()),
-        ("noopgate.incident", report.incident.map(ToString::to_string).unwrap_or_default()),
+        (
+            "noopgate.incident",
+            report.decision.incident.as_ref().map(ToString::to_string).unwrap_or_default(),
+        ),
         ("cloud.provider", call.provider.to_string()),
         ("cloud.account.id", call.account.to_string()),
         ("cloud.region", call.region.to_string()),

@@ -2,24 +2,24 @@
 //!
 //! They live in memory. One process journals them to SQLite; replicas share them through Valkey.
 
-mod args;
 mod files;
 mod forgotten;
 mod journal;
 mod memory;
 mod record;
+mod settings;
 mod shared;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
-pub use args::Args;
 use journal::Journal;
 use memory::{Changes, Memory};
 pub use record::Record;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub use settings::Settings;
 use shared::Shared;
 
 use crate::model::{Clock, Key, Time};
@@ -70,21 +70,25 @@ enum Backend {
 
 impl Store {
     pub fn in_memory(clock: Clock) -> Self {
-        let memory = Memory::new(clock, Args::default().cap(), Changes::Ignored);
+        let memory = Memory::new(clock, Settings::default().cap(), Changes::Ignored);
         Self { memory: Arc::new(memory), backend: Backend::None }
     }
 
     /// Opens or creates the journal at `path`, which one process can use at a time.
     pub async fn open(path: &Path, clock: Clock) -> anyhow::Result<Self> {
-        Self::journalled(path, clock, Args::default().cap()).await
+        Self::journalled(path, clock, Settings::default().cap()).await
     }
 
     /// Opens the store that the flags ask for.
-    pub async fn connect(args: Args, state_dir: &Path, clock: Clock) -> anyhow::Result<Self> {
-        let Some(url) = args.store.as_ref().filter(|url| !url.is_empty()) else {
-            return Self::journalled(&state_dir.join(FILE_NAME), clock, args.cap()).await;
+    pub async fn connect(
+        settings: Settings,
+        state_dir: &Path,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
+        let Some(url) = settings.url.as_ref().filter(|url| !url.is_empty()) else {
+            return Self::journalled(&state_dir.join(FILE_NAME), clock, settings.cap()).await;
         };
-        let shared = Arc::new(Shared::connect(url, &args, state_dir, clock).await?);
+        let shared = Arc::new(Shared::connect(url, &settings, state_dir, clock).await?);
         Ok(Self { memory: shared.replica.memory.clone(), backend: Backend::Shared(shared) })
     }
 

@@ -50,9 +50,9 @@ impl Desk {
         let ready = Arc::new(AtomicBool::new(true));
         let access = Access { tokens: tokens.clone(), on_loopback, ready: ready.clone() };
         let (router, reporter) =
-            (admin::router(access, gate.clone()), gate.shared.reporter.clone());
+            (admin::router(access, gate.clone()), gate.services.reporter.clone());
         let upkeep = tokio::spawn(async move {
-            gate.shared.reporter.run(|| gate.policy(), CancellationToken::new()).await;
+            gate.services.reporter.run(|| gate.policy(), CancellationToken::new()).await;
         });
         Self { reporter, tokens, ready, router, _upkeep: AbortOnDropHandle::new(upkeep) }
     }

@@ -17,7 +17,7 @@ fn assert_names(finding: &Finding, names: &[&str]) {
 }
 
 fn assert_hides(rig: &Rig, secret: &str) {
-    let incidents = serde_json::to_string(&rig.gate.shared.reporter.incidents()).unwrap();
+    let incidents = serde_json::to_string(&rig.gate.services.reporter.incidents()).unwrap();
     assert!(!incidents.contains(secret), "{incidents}");
 }
 

@@ -6,7 +6,7 @@ mod support;
 
 use std::sync::Arc;
 
-use noopgate::gate::Context;
+use noopgate::context::Context;
 use noopgate::model::{Call, Client, Controller, Digest, Kind};
 use support::{Rig, wait};
 use tokio::task::JoinSet;
@@ -20,7 +20,7 @@ fn resident_mib() -> f64 {
 }
 
 fn gauge(rig: &Rig, name: &str) -> usize {
-    let page = rig.gate.shared.reporter.metrics().encode();
+    let page = rig.gate.services.reporter.metrics().encode();
     page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap()
 }
 
@@ -37,9 +37,9 @@ async fn is_admitted(rig: Arc<Rig>, number: usize) -> bool {
         kind: Kind::Read,
         resource: Some(format!("aws/sqs/111122223333/eu-west-1/queue-{number}").as_str().into()),
     };
-    let (shared, policy) = (&rig.gate.shared, &*rig.gate.policy());
+    let (services, policy) = (&rig.gate.services, &*rig.gate.policy());
     let (mode, loops) = policy.for_call(&call);
-    let cx = Context { shared, call: &call, policy, mode, loops, trace: None };
+    let cx = Context { services, call: &call, policy, mode, loops, trace: None };
     rig.gate.budgets.admit(&cx).await.is_ok()
 }
 

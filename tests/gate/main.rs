@@ -1,7 +1,8 @@
 //! What the gate promises for every dialect.
 
 mod equivalences;
-mod passage;
+mod imports;
+mod pipeline;
 mod properties;
 #[path = "../support/mod.rs"]
 mod support;

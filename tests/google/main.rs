@@ -3,12 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod alternate_names;
 mod answers;
 mod field_cases;
 mod gke;
 mod grpc;
 mod models;
-mod namesakes;
 mod rest;
 mod rivals;
 mod services;

@@ -187,7 +187,7 @@ async fn a_thousand_operations_are_suppressible_and_forward_a_change() {
                 intercepted += usize::from(by_default.gate.admit_host(&client, host).is_some());
                 counted.insert(id, name.clone());
             }
-            rig.gate.shared.store.evict_all();
+            rig.gate.services.store.evict_all();
             crate::support::wait(120).await;
         }
     }

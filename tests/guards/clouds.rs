@@ -220,7 +220,7 @@ impl Machines {
         };
         let (request, answer) = match self {
             Self::Ec2 => (
-                query("ec2", "Action=DescribeInstances&Version=2016-11-15"),
+                query("ec2", "GuardAction=DescribeInstances&Version=2016-11-15"),
                 xml(&format!(
                     "<DescribeInstancesResponse><reservationSet><item><instancesSet>{}\
                      </instancesSet></item></reservationSet></DescribeInstancesResponse>",
@@ -275,7 +275,9 @@ impl Machines {
         match self {
             Self::Ec2 => query(
                 "ec2",
-                &format!("Action=TerminateInstances&Version=2016-11-15&InstanceId.1=i-{number}"),
+                &format!(
+                    "GuardAction=TerminateInstances&Version=2016-11-15&InstanceId.1=i-{number}"
+                ),
             ),
             Self::Compute => delete(format!("{COMPUTE}/r-a/instances/{prefix}-{number}")),
             Self::DigitalOcean => delete(format!("{DROPLETS}/{number}")),

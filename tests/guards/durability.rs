@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use noopgate::gate::guards::OrderKind;
-use noopgate::guard::Cluster;
+use noopgate::guards::DirectiveKind;
+use noopgate::guards::rules::Cluster;
 use noopgate::model::Clock;
 use noopgate::model::IncidentKind::HeldChange;
 use noopgate::store::Store;
@@ -34,7 +34,7 @@ async fn a_hold_its_approval_and_a_freeze_each_survive_a_crash() {
 
     let rig = start(folder.path(), &clock).await;
     assert_eq!(Gke.delete(&rig, "old").await.text(), first.text());
-    give(&rig, OrderKind::Freeze, "prod", "").await;
+    give(&rig, DirectiveKind::Freeze, "prod", "").await;
     approve_the_hold(&rig).await;
     drop(rig);
 
@@ -46,7 +46,7 @@ async fn a_hold_its_approval_and_a_freeze_each_survive_a_crash() {
 #[tokio::test(start_paused = true)]
 async fn a_read_that_shows_nothing_new_leaves_the_durable_records_as_they_are() {
     let rig = Rig::new("").await;
-    let records = async || rig.gate.shared.store.list::<Cluster>("").await.unwrap();
+    let records = async || rig.gate.services.store.list::<Cluster>("").await.unwrap();
     Gke.miss(&rig, "mistyped").await;
     rig.exchange(Gke.creation("refused"), answer(400, "{}")).await;
     assert_eq!(records().await, []);
@@ -64,7 +64,7 @@ async fn a_held_machine_delete_stays_held_when_the_machine_is_forgotten() {
         let rig = cloud.running(PROTECT, 2).await;
         cloud.delete(&rig, node(1)).await;
         cloud.delete(&rig, node(2)).await;
-        rig.gate.shared.store.evict_all();
+        rig.gate.services.store.evict_all();
         assert_held(&cloud.delete(&rig, node(2)).await, "at most 1");
     }
 }
@@ -76,8 +76,8 @@ async fn a_lost_incident_is_opened_again_and_ends_when_the_budget_refills() {
     cloud.delete(&before, node(1)).await;
     cloud.delete(&before, node(2)).await;
 
-    let shared = &before.gate.shared;
-    let rig = Rig::on_store(PROTECT, shared.clock.clone(), shared.store.clone()).await;
+    let services = &before.gate.services;
+    let rig = Rig::on_store(PROTECT, services.clock.clone(), services.store.clone()).await;
     assert_eq!(rig.findings(HeldChange), []);
     let gate = rig.gate.clone();
     tokio::spawn(async move { gate.run(CancellationToken::new()).await });
@@ -95,7 +95,7 @@ async fn reads_of_very_many_clusters_take_bounded_room_and_a_later_one_is_still_
         let read = request(&format!("GET {url}/other-{number}/nodePools/web"), "");
         rig.exchange(read, ok(r#"{"status": "RUNNING"}"#)).await;
     }
-    assert_eq!(rig.gate.shared.store.count::<Cluster>(), 1000);
+    assert_eq!(rig.gate.services.store.count::<Cluster>(), 1000);
 
     rig.exchange(Gke.creation("new"), ok(r#"{"status": "DONE"}"#)).await;
     Gke.read(&rig, "old", running(10)).await;

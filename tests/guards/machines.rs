@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use noopgate::gate::guards::MachineAlias;
-use noopgate::guard::Machine as MachineRecord;
+use noopgate::guards::MachineAlias;
+use noopgate::guards::rules::Machine as MachineRecord;
 use noopgate::model::IncidentKind::RiskyChange;
 use serde_json::json;
 
@@ -19,7 +19,7 @@ fn terminate(numbers: &[u32]) -> http::Request<bytes::Bytes> {
         numbers.iter().zip(1..).map(|(number, index)| format!("&InstanceId.{index}=i-{number}"));
     query(
         "ec2",
-        &format!("Action=TerminateInstances&Version=2016-11-15{}", ids.collect::<String>()),
+        &format!("GuardAction=TerminateInstances&Version=2016-11-15{}", ids.collect::<String>()),
     )
 }
 
@@ -161,7 +161,8 @@ async fn every_kind_of_batch_counts_each_of_its_machines() {
 #[tokio::test(start_paused = true)]
 async fn other_ways_to_delete_a_machine_spend_the_same_budget() {
     let destroy = format!("DELETE {DROPLETS}/2/destroy_with_associated_resources/dangerous");
-    let in_group = "Action=TerminateInstanceInAutoScalingGroup&Version=2011-01-01&InstanceId=i-2";
+    let in_group =
+        "GuardAction=TerminateInstanceInAutoScalingGroup&Version=2011-01-01&InstanceId=i-2";
     for (cloud, delete) in
         [(DigitalOcean, request(&destroy, "")), (Ec2, query("autoscaling", in_group))]
     {
@@ -191,7 +192,8 @@ async fn a_held_batch_takes_nothing_from_its_other_clusters() {
 async fn of_a_machines_tags_only_its_cluster_and_name_are_kept() {
     for cloud in [Ec2, Compute, Hetzner] {
         let rig = cloud.running("", 1).await;
-        let kept = format!("{:?}", rig.gate.shared.store.list::<MachineRecord>("").await.unwrap());
+        let kept =
+            format!("{:?}", rig.gate.services.store.list::<MachineRecord>("").await.unwrap());
         assert!(kept.contains("prod") && !kept.contains("s3cret"), "{kept}");
     }
 }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use noopgate::gate::guards::{OrderError, OrderKind};
-use noopgate::guard::{Allowance, Guard, Order, Signature};
+use noopgate::guards::rules::{Directive, Guard, RunApproval, Signature};
+use noopgate::guards::{DirectiveError, DirectiveKind};
 use noopgate::model::IncidentKind::HeldChange;
 
 use crate::clouds::Machines::Hetzner;
@@ -15,12 +15,12 @@ use crate::{PROTECT, assert_forwarded, assert_held};
 const HOUR: Duration = Duration::from_hours(1);
 
 fn signature(rig: &Rig, reason: &str) -> Signature {
-    Signature { by: "ops".into(), reason: Some(reason.into()), at: rig.gate.shared.clock.now() }
+    Signature { by: "ops".into(), reason: Some(reason.into()), at: rig.gate.services.clock.now() }
 }
 
-fn for_an_hour(rig: &Rig, cluster: &str, reason: &str) -> Order {
+fn for_an_hour(rig: &Rig, cluster: &str, reason: &str) -> Directive {
     let signature = signature(rig, reason);
-    Order {
+    Directive {
         cluster: cluster.into(),
         resource: None,
         guard: None,
@@ -29,7 +29,7 @@ fn for_an_hour(rig: &Rig, cluster: &str, reason: &str) -> Order {
     }
 }
 
-pub async fn give(rig: &Rig, kind: OrderKind, cluster: &str, reason: &str) {
+pub async fn give(rig: &Rig, kind: DirectiveKind, cluster: &str, reason: &str) {
     rig.gate.guards.order(kind, for_an_hour(rig, cluster, reason)).await.unwrap();
 }
 
@@ -51,11 +51,11 @@ async fn an_approval_lets_one_change_through_once_and_outlasts_a_rejection() {
     assert_forwarded(&rig.exchange(scale, answer(400, "{}")).await);
     assert_forwarded(&Gke.scale(&rig, "web", 0).await);
     let spent = rig.gate.guards.approve(&id, signature(&rig, ""), HOUR).await;
-    assert!(matches!(spent, Err(OrderError::NotHeld)));
+    assert!(matches!(spent, Err(DirectiveError::NotHeld)));
 
     Gke.read(&rig, "web", running(4)).await;
     assert_held(&Gke.scale(&rig, "web", 0).await, "to zero");
-    let timeline = format!("{:?}", rig.gate.shared.reporter.incident(&id).unwrap().timeline);
+    let timeline = format!("{:?}", rig.gate.services.reporter.incident(&id).unwrap().timeline);
     assert!(timeline.contains("ops") && timeline.contains("checked"), "{timeline}");
 }
 
@@ -64,7 +64,7 @@ async fn an_approval_that_is_not_used_lapses_and_the_hold_stays() {
     let rig = Gke.replacing("", running(1)).await;
     Gke.delete(&rig, "old").await;
     approve_the_hold(&rig).await;
-    give(&rig, OrderKind::Approval, "prod", "").await;
+    give(&rig, DirectiveKind::Approval, "prod", "").await;
     Gke.read(&rig, "new", running(1)).await;
     wait(7200).await;
     assert_held(&Gke.delete(&rig, "old").await, "replacement");
@@ -74,10 +74,10 @@ async fn an_approval_that_is_not_used_lapses_and_the_hold_stays() {
 #[tokio::test(start_paused = true)]
 async fn a_cluster_can_be_approved_in_advance_for_a_time() {
     let rig = Hetzner.running(PROTECT, 6).await;
-    give(&rig, OrderKind::Approval, "staging", "").await;
+    give(&rig, DirectiveKind::Approval, "staging", "").await;
     Hetzner.delete(&rig, node(1)).await;
     assert_held(&Hetzner.delete(&rig, node(2)).await, "machine_deletes");
-    give(&rig, OrderKind::Approval, "prod", "").await;
+    give(&rig, DirectiveKind::Approval, "prod", "").await;
     wait(3599).await;
     for number in 2..=4 {
         assert_forwarded(&Hetzner.delete(&rig, node(number)).await);
@@ -99,15 +99,15 @@ async fn an_allowance_covers_only_its_guard_and_its_resource() {
     allow("undrained_delete:clusters/prod/nodePools/old");
     assert_forwarded(&Gke.delete(&rig, "old").await);
 
-    assert!("replacment:old".parse::<Allowance>().unwrap_err().contains("there are replacement"));
-    assert!("replacement".parse::<Allowance>().is_err());
+    assert!("replacment:old".parse::<RunApproval>().unwrap_err().contains("there are replacement"));
+    assert!("replacement".parse::<RunApproval>().is_err());
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_freeze_holds_rollouts_and_pool_deletes_until_it_ends() {
     for cloud in ALL_POOLS {
         let rig = cloud.replacing("", Pool { status: Status::Starting, ..running(10) }).await;
-        give(&rig, OrderKind::Freeze, "pro*", "Rancher upgrade").await;
+        give(&rig, DirectiveKind::Freeze, "pro*", "Rancher upgrade").await;
         assert_forwarded(&cloud.delete(&rig, "new").await);
         assert_held(&cloud.upgrade(&rig, "old", 34).await, "(Rancher upgrade)");
         assert_held(&cloud.delete(&rig, "old").await, "frozen until 2027-01-01T01:00:00Z");
@@ -122,14 +122,14 @@ async fn a_freeze_outranks_earlier_approvals_and_yields_to_later_ones() {
     let rig = Rig::new("").await;
     Gke.read(&rig, "a", running(3)).await;
     rig.gate.guards.allow("*:*".parse().unwrap());
-    give(&rig, OrderKind::Approval, "prod", "").await;
-    give(&rig, OrderKind::Freeze, "prod", "the image does not exist yet").await;
+    give(&rig, DirectiveKind::Approval, "prod", "").await;
+    give(&rig, DirectiveKind::Freeze, "prod", "the image does not exist yet").await;
     let reply = Gke.upgrade(&rig, "a", 34).await;
     assert_held(&reply, "frozen");
     assert!(!reply.text().contains("does not exist"));
     assert!(rig.finding(HeldChange).cause.summary.contains("does not exist"));
 
-    let thaw = Order { guard: Some(Guard::Freeze), ..for_an_hour(&rig, "prod", "") };
-    rig.gate.guards.order(OrderKind::Approval, thaw).await.unwrap();
+    let thaw = Directive { guard: Some(Guard::Freeze), ..for_an_hour(&rig, "prod", "") };
+    rig.gate.guards.order(DirectiveKind::Approval, thaw).await.unwrap();
     assert_forwarded(&Gke.upgrade(&rig, "a", 34).await);
 }

@@ -134,7 +134,7 @@ async fn instance_groups_outrank_the_configured_count() {
     list_groups(1, 0).await;
     assert_held(&Gke.delete(&rig, "old").await, TOO_SMALL);
     assert!(rig.finding(HeldChange).cause.summary.contains("4 vCPUs to replace 36"));
-    rig.gate.shared.store.evict_all();
+    rig.gate.services.store.evict_all();
     assert_held(&Gke.delete(&rig, "old").await, TOO_SMALL);
     list_groups(9, 6).await;
     assert_held(&Gke.delete(&rig, "old").await, TOO_SMALL);

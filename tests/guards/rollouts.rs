@@ -1,5 +1,5 @@
 use futures_util::future::join_all;
-use noopgate::gate::guards::OrderKind;
+use noopgate::guards::DirectiveKind;
 use noopgate::model::IncidentKind::RiskyChange;
 use noopgate::model::Verdict;
 use serde_json::json;
@@ -89,9 +89,9 @@ async fn a_write_that_passed_a_moment_ago_is_judged_again_when_that_matters() {
     for _ in 0..3 {
         assert_forwarded(&Gke.upgrade(&rig, "b", 34).await);
     }
-    let incident = rig.gate.shared.reporter.incident(&rig.finding(RiskyChange).id).unwrap();
+    let incident = rig.gate.services.reporter.incident(&rig.finding(RiskyChange).id).unwrap();
     assert_eq!(incident.calls.of(Verdict::Forwarded), 3);
-    give(&rig, OrderKind::Freeze, "prod", "").await;
+    give(&rig, DirectiveKind::Freeze, "prod", "").await;
     assert_held(&Gke.upgrade(&rig, "b", 34).await, "frozen");
 }
 

@@ -80,7 +80,7 @@ async fn a_storm_cannot_take_the_last_places_in_the_queue() {
     let (quiet, cloud) = (Caller { name: "quiet", per_second: 1.0, ..STORM }, generous());
     let queued = async {
         wait(3).await;
-        rig.gate.shared.reporter.metrics().encode()
+        rig.gate.services.reporter.metrics().encode()
     };
     let (_, quiet, metrics) =
         tokio::join!(STORM.run(&rig, &cloud, 10), quiet.run(&rig, &cloud, 10), queued);

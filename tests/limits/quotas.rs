@@ -205,5 +205,5 @@ async fn quota_use_is_listed_and_exported() {
     assert!((listed.used - 0.8).abs() < 0.02, "{listed:?}");
     let series =
         r#"noopgate_quota_used_ratio{provider="azure",quota="Resource Manager reads"} 0.7"#;
-    assert!(rig.gate.shared.reporter.metrics().encode().contains(series));
+    assert!(rig.gate.services.reporter.metrics().encode().contains(series));
 }

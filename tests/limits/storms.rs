@@ -42,7 +42,7 @@ async fn a_controller_that_starts_up_and_reads_5000_resources_is_no_storm() {
     let starting = Caller { name: "provider", per_second: 250.0, request: read_disk };
     assert_eq!(starting.run(&rig, &generous(), 20).await.failed, 0);
     Caller { per_second: 5000.0 / 600.0, ..starting }.run(&rig, &generous(), 660).await;
-    assert!(rig.gate.shared.reporter.incidents().is_empty());
+    assert!(rig.gate.services.reporter.incidents().is_empty());
 }
 
 #[tokio::test(start_paused = true)]

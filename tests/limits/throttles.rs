@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use noopgate::gate::budgets::Throttle;
+use noopgate::budgets::Throttle;
 use noopgate::model::IncidentKind;
 
 use crate::support::wait;
@@ -11,8 +11,8 @@ use crate::world::{Caller, gate, generous, read_disk};
 #[tokio::test(start_paused = true)]
 async fn a_throttle_slows_one_client_until_it_ends() {
     let (rig, cloud) = (gate("").await, generous());
-    let until = rig.gate.shared.clock.now() + Duration::from_mins(1);
-    rig.gate.shared.store.update("noisy", |it: &mut Throttle| it.until = until).await.unwrap();
+    let until = rig.gate.services.clock.now() + Duration::from_mins(1);
+    rig.gate.services.store.update("noisy", |it: &mut Throttle| it.until = until).await.unwrap();
 
     let noisy = Caller { name: "noisy", per_second: 10.0, request: read_disk };
     let other = Caller { name: "other", ..noisy };

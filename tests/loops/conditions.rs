@@ -189,7 +189,7 @@ async fn a_rival_is_remembered_among_any_number_of_other_writes() {
 async fn an_eviction_counts_as_a_rival_even_of_a_write_not_yet_proven() {
     let world = World::new("").await;
     world.get(POOL).await;
-    world.rig.gate.shared.store.evict_all();
+    world.rig.gate.services.store.evict_all();
     assert_eq!(world.passes(5, &update()).await, [F, F, F, F, S]);
 }
 

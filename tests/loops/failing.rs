@@ -83,7 +83,7 @@ async fn errors_that_may_pass_by_themselves_are_never_replayed() {
         let world = World::new("").await;
         world.gke().write_error = Some(error);
         assert_eq!(world.passes(20, &update()).await, [F; 20], "{error:?}");
-        assert!(world.rig.gate.shared.reporter.incidents().is_empty());
+        assert!(world.rig.gate.services.reporter.incidents().is_empty());
     }
 }
 

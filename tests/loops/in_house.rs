@@ -158,7 +158,7 @@ async fn deleting_and_creating_under_a_new_id_each_time_is_a_fight() {
         wait(60).await;
     }
     assert!(rig.finding(Fight).cause.summary.contains("remove and add"));
-    assert_eq!(rig.gate.shared.reporter.incidents().len(), 1);
+    assert_eq!(rig.gate.services.reporter.incidents().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -178,7 +178,7 @@ async fn a_failing_create_with_no_id_yet_is_replayed_and_its_field_is_named() {
 async fn like_creates_are_a_leak_only_when_they_go_on() {
     let rig = Rig::new(POLICY).await;
     for pause in [0, 10] {
-        assert!(rig.gate.shared.reporter.incidents().is_empty());
+        assert!(rig.gate.services.reporter.incidents().is_empty());
         for _ in 0..40 {
             assert_eq!(call(&rig, "POST /records", json!({"target": "x"}), json!({})).await, F);
             wait(pause).await;

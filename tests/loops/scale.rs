@@ -1,7 +1,7 @@
 //! Many resources.
 
 use noopgate::model::Clock;
-use noopgate::store::{Args, Store};
+use noopgate::store::{Settings, Store};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -13,8 +13,9 @@ const NO_STORMS: &str = "storms: { rate: 1000000/s }";
 
 /// Its store has 1 MiB.
 async fn small_rig(folder: &TempDir) -> Rig {
-    let (clock, args) = (Clock::starting_at(START), Args { store_memory: 1, ..Args::default() });
-    let store = Store::connect(args, folder.path(), clock.clone()).await.unwrap();
+    let (clock, settings) =
+        (Clock::starting_at(START), Settings { memory_mib: 1, ..Settings::default() });
+    let store = Store::connect(settings, folder.path(), clock.clone()).await.unwrap();
     Rig::on_store(NO_STORMS, clock, store).await
 }
 
@@ -37,9 +38,9 @@ async fn a_healthy_controller_reconciles_1250_resources_a_mebibyte_with_no_incid
     for number in 0..1250 {
         call(&rig, "GET", number, "new").await;
     }
-    let incidents = rig.gate.shared.reporter.incidents();
+    let incidents = rig.gate.services.reporter.incidents();
     assert!(incidents.is_empty(), "{:?}", incidents[0]);
-    assert_eq!(rig.gate.shared.store.health().evictions, 0);
+    assert_eq!(rig.gate.services.store.health().evictions, 0);
 }
 
 #[tokio::test(start_paused = true)]

@@ -51,7 +51,7 @@ async fn the_incident_names_the_scopes_that_only_the_create_carried() {
         ["config.oauthScopes", "nodePool.config.oauthScopes", "config.imageType", "imageType"]
     );
     assert_eq!(finding.cause.field.unwrap(), "config.oauthScopes");
-    let calls = world.rig.gate.shared.reporter.incident(&finding.id).unwrap().calls;
+    let calls = world.rig.gate.services.reporter.incident(&finding.id).unwrap().calls;
     assert_eq!((calls.forwarded, calls.suppressed), (2, 1));
     let suspect = &finding.cause.suspects[0];
     assert_eq!((suspect.origin, suspect.equivalence), (Origin::Create, Some(Equivalence::Set)));

@@ -11,7 +11,7 @@ mod oracle;
 mod scenarios;
 mod world;
 
-use noopgate::ledger::Condition;
+use noopgate::loops::rules::Condition;
 use oracle::Tally;
 use scenarios::Scenario;
 use world::Plan;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use futures_util::future::join_all;
 use noopgate::gate::Fault;
-use noopgate::ledger::Condition;
+use noopgate::loops::rules::Condition;
 use noopgate::model::Clock;
 use noopgate::store::Store;
 use parking_lot::Mutex;
@@ -131,7 +131,7 @@ impl World<'_> {
             Step::Drift(field, value) => self.cloud.lock().drift(field, value),
             Step::Release => self.cloud.lock().release_a_version(),
             Step::Pause(range) => self.pause(&range).await,
-            Step::Evict => self.rig.gate.shared.store.evict_all(),
+            Step::Evict => self.rig.gate.services.store.evict_all(),
             Step::Crash => {
                 self.ended.cancel();
                 std::future::pending().await

@@ -8,9 +8,9 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use noopgate::gate::budgets::Throttle;
-use noopgate::gate::guards::OrderKind;
-use noopgate::guard::{Order, Signature};
+use noopgate::budgets::Throttle;
+use noopgate::guards::DirectiveKind;
+use noopgate::guards::rules::{Directive, Signature};
 use noopgate::model::{Clock, IncidentKind, Time};
 use noopgate::store::{FILE_NAME, Store};
 use serde_json::json;
@@ -32,8 +32,8 @@ async fn open(folder: &Path, at: Time) -> Rig {
 }
 
 async fn close(rig: Rig) {
-    rig.gate.shared.reporter.flush().await;
-    rig.gate.shared.store.close().await;
+    rig.gate.services.reporter.flush().await;
+    rig.gate.services.store.close().await;
 }
 
 fn pool_loop() -> (Pair, Pair) {
@@ -68,18 +68,18 @@ async fn live_a_little(folder: &Path) {
     read_machines(&rig).await;
     rig.repeat(8, &read, &write).await;
     let id = rig.finding(IncidentKind::NoopLoop).id;
-    gate.shared.reporter.silence(&id, DAY, "admin", Some("known".into())).await.unwrap();
+    gate.services.reporter.silence(&id, DAY, "admin", Some("known".into())).await.unwrap();
 
     let (until, by) = (START + DAY, "admin".to_owned());
     let throttle = Throttle { until, by: by.clone(), ..Throttle::default() };
-    gate.shared
+    gate.services
         .store
         .update("noisy", |kept: &mut Throttle| kept.clone_from(&throttle))
         .await
         .unwrap();
-    let signature = Signature { by, reason: Some("upgrade".into()), at: gate.shared.clock.now() };
-    let freeze = Order { cluster: "c".into(), resource: None, guard: None, until, signature };
-    gate.guards.order(OrderKind::Freeze, freeze).await.unwrap();
+    let signature = Signature { by, reason: Some("upgrade".into()), at: gate.services.clock.now() };
+    let freeze = Directive { cluster: "c".into(), resource: None, guard: None, until, signature };
+    gate.guards.order(DirectiveKind::Freeze, freeze).await.unwrap();
     assert_eq!(delete_pool(&rig).await, "held");
     close(rig).await;
 }
@@ -115,7 +115,7 @@ async fn every_record_in_a_file_of_format_1_is_still_read() {
     assert_eq!(tables(old.path()).len(), 12, "{saved:#?}");
 
     let rig = open(old.path(), START + Duration::from_secs(600)).await;
-    let (shared, (read, write)) = (&rig.gate.shared, pool_loop());
+    let (shared, (read, write)) = (&rig.gate.services, pool_loop());
     assert_eq!(rig.findings(IncidentKind::NoopLoop).len(), 1);
     // A change to the catalog may change digests, so the loop may have to be proven again.
     assert_eq!(rig.repeat(8, &read, &write).await[7].verdict(), "suppressed");

@@ -1,7 +1,7 @@
 //! Records for the tests, and short ways to use them.
 
 use noopgate::model::{Clock, Time};
-use noopgate::store::{Args, Record, Store};
+use noopgate::store::{Record, Settings, Store};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
@@ -51,13 +51,13 @@ pub async fn fill(store: &Store, id: &str) {
 }
 
 /// The flags, as a user would give them.
-pub fn flags(flags: &[&str]) -> Args {
+pub fn flags(flags: &[&str]) -> Settings {
     #[derive(clap::Parser)]
     struct Command {
         #[command(flatten)]
-        store: Args,
+        store: noopgate::cli::StoreFlags,
     }
-    <Command as clap::Parser>::parse_from([&["noopgate"], flags].concat()).store
+    <Command as clap::Parser>::parse_from([&["noopgate"], flags].concat()).store.into()
 }
 
 pub const MIB: usize = 1 << 20;

@@ -239,8 +239,8 @@ async fn a_newer_format_is_refused_untouched() {
 
 #[tokio::test]
 async fn a_bad_url_is_refused_without_showing_its_password() {
-    let args = flags(&["--store", "redis://:hunter2/x@valkey:6379"]);
-    let refusal = Store::connect(args, "unused".as_ref(), clock()).await.err().unwrap();
+    let settings = flags(&["--store", "redis://:hunter2/x@valkey:6379"]);
+    let refusal = Store::connect(settings, "unused".as_ref(), clock()).await.err().unwrap();
     let message = format!("{refusal:#}");
     assert!(message.contains("percent-encode") && !message.contains("hunter2"), "{message}");
 }

@@ -47,13 +47,13 @@ impl Valkey {
         more: &[&str],
         clock: Clock,
     ) -> anyhow::Result<Store> {
-        let args = flags(&[&["--store", &self.url(socket)], more].concat());
-        Store::connect(args, TempDir::new()?.path(), clock).await
+        let settings = flags(&[&["--store", &self.url(socket)], more].concat());
+        Store::connect(settings, TempDir::new()?.path(), clock).await
     }
 
     pub async fn replica_in(&self, state_dir: &TempDir) -> Store {
-        let args = flags(&["--store", &self.url("valkey")]);
-        Store::connect(args, state_dir.path(), clock()).await.unwrap()
+        let settings = flags(&["--store", &self.url("valkey")]);
+        Store::connect(settings, state_dir.path(), clock()).await.unwrap()
     }
 
     /// Relays a socket named `name` to Valkey's.

@@ -11,8 +11,9 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, Request, Response, StatusCode};
 use http_body_util::BodyExt;
+use noopgate::context::Services;
 use noopgate::dialect::Trailers;
-use noopgate::gate::{Body, Fault, Gate, Shared, Upstream};
+use noopgate::gate::{Body, Fault, Gate, Upstream};
 use noopgate::model::{Client, Clock, Finding, IncidentKind, Key, Time};
 use noopgate::policy::Policy;
 use noopgate::report::Reporter;
@@ -27,9 +28,9 @@ pub struct Rig {
 }
 
 /// What a gate needs, on a given store. Every rig has the same key.
-pub async fn shared(clock: Clock, store: Store) -> Shared {
+pub async fn services(clock: Clock, store: Store) -> Services {
     let reporter = Reporter::new(clock.clone(), store.clone()).await;
-    Shared { clock, key: Key::derive(b"test key"), store, reporter }
+    Services { clock, key: Key::derive(b"test key"), store, reporter }
 }
 
 impl Rig {
@@ -41,7 +42,7 @@ impl Rig {
 
     pub async fn on_store(policy: &str, clock: Clock, store: Store) -> Self {
         let policy = Policy::parse(policy).unwrap_or_else(|error| panic!("{error:#}"));
-        Self { gate: Gate::new(shared(clock, store).await, policy).unwrap() }
+        Self { gate: Gate::new(services(clock, store).await, policy).unwrap() }
     }
 
     /// One call from the client `controller`, which gets `answer` if it is forwarded.
@@ -73,7 +74,7 @@ impl Rig {
 
     /// The open incidents of one kind.
     pub fn findings(&self, kind: IncidentKind) -> Vec<Finding> {
-        let open = self.gate.shared.reporter.incidents();
+        let open = self.gate.services.reporter.incidents();
         open.iter()
             .filter(|one| one.finding.kind == kind)
             .map(|one| Finding::clone(&one.finding))

@@ -4,7 +4,6 @@ mod bench;
 mod bench_analyze;
 mod catalog;
 mod lab;
-mod link_order;
 
 use std::path::{Path, PathBuf};
 
@@ -21,8 +20,6 @@ enum Task {
     BenchAnalyze(bench_analyze::Args),
     /// Generate the catalog from the published API models
     Catalog(catalog::Args),
-    /// List the functions that `serve` runs, for the linker to place together. Needs valgrind
-    LinkOrder,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -31,7 +28,6 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(args),
         Task::BenchAnalyze(args) => bench_analyze::run(args),
         Task::Catalog(args) => catalog::run(args),
-        Task::LinkOrder => link_order::run(),
     }
 }
 

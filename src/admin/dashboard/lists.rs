@@ -3,7 +3,6 @@
 use askama::Template;
 use axum::extract::{Query, RawQuery, State};
 use axum::response::Response;
-use clap::ValueEnum;
 use http::Uri;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

@@ -66,10 +66,10 @@ impl FromRequestParts<Admin> for Frame {
     async fn from_request_parts(parts: &mut Parts, admin: &Admin) -> Result<Self, Self::Rejection> {
         Ok(Self {
             path: parts.uri.path().into(),
-            now: admin.gate.shared.clock.now().timestamp(),
+            now: admin.gate.services.clock.now().timestamp(),
             user: parts.extensions.get().cloned(),
             mode: admin.gate.policy().mode,
-            store: admin.gate.shared.store.health(),
+            store: admin.gate.services.store.health(),
         })
     }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::chart::Chart;
 use super::{Frame, path_and_name, render, several};
 use crate::admin::Admin;
-use crate::gate::budgets::{QuotaUse, TopTalkers};
+use crate::budgets::{QuotaUse, TopTalkers};
 use crate::report::{VERDICTS, View, Window, words};
 
 const INCIDENTS_SHOWN: usize = 10;

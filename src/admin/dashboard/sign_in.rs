@@ -48,7 +48,7 @@ pub async fn sign_in(State(admin): State<Admin>, request: Request) -> Result<Res
     let Form(Fields { token, next }) =
         fields.map_err(|why| ApiError::bad_request(why.body_text()))?;
 
-    let ends = admin.gate.shared.clock.now() + SESSION;
+    let ends = admin.gate.services.clock.now() + SESSION;
     let Some(session) = admin.access.tokens.load().session(&token, ends) else {
         let form = form(&next, Some("That token is not known."));
         return Ok((StatusCode::UNAUTHORIZED, form).into_response());

@@ -21,10 +21,12 @@ use serde_json::{Value, json};
 use super::gke::{HOST, POOLS};
 use crate::cli::serve::Server;
 
+/// Crossplane's provider-gcp adds no mark of its own, so only its proxy user name tells what it is.
+const GOOGLE_CLIENT: &str = "google-api-go-client/0.5";
+
 pub const IMAGE: &str = "COS_CONTAINERD";
 
 pub struct Controller {
-    name: &'static str,
     http: Client<HttpsConnector<Tunnel<HttpConnector>>, Full<Bytes>>,
     token: u64,
 }
@@ -36,7 +38,7 @@ pub struct Reply {
 }
 
 impl Controller {
-    pub fn new(name: &'static str, server: &Server) -> anyhow::Result<Self> {
+    pub fn new(name: &str, server: &Server) -> anyhow::Result<Self> {
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_file(server.state.path().join("ca/ca.crt"))?)?;
         let tls = ClientConfig::builder_with_provider(Arc::new(
@@ -51,7 +53,7 @@ impl Controller {
         let tunnel = Tunnel::new(server.proxy_url.parse()?, tcp).with_auth(user.parse()?);
         let https = HttpsConnectorBuilder::new().with_tls_config(tls).https_only().enable_http2();
         let http = Client::builder(TokioExecutor::new()).build(https.wrap_connector(tunnel));
-        Ok(Self { name, http, token: 0 })
+        Ok(Self { http, token: 0 })
     }
 
     /// `path` starts below the cluster's pools.
@@ -65,7 +67,7 @@ impl Controller {
             .method(method)
             .uri(format!("https://{HOST}{POOLS}{path}?alt=json&prettyPrint=false"))
             .header(AUTHORIZATION, format!("Bearer demo-{}", self.token))
-            .header(USER_AGENT, self.name)
+            .header(USER_AGENT, GOOGLE_CLIENT)
             .header(CONTENT_TYPE, "application/json")
             .body(body.map(|body| Full::from(body.to_string())).unwrap_or_default())?;
         let (head, body) = self.http.request(request).await?.into_parts();

@@ -35,7 +35,7 @@ impl<'a> Story<'a> {
         self.drift().await?;
         self.storm().await?;
         self.hold().await?;
-        print(&format!("\n{}", text::table(&self.server.gate.shared.reporter.views())))
+        print(&format!("\n{}", text::table(&self.server.gate.services.reporter.views())))
     }
 
     /// Keeps the loop and the storm going, so that the dashboard has something to show.
@@ -70,7 +70,7 @@ impl<'a> Story<'a> {
             "\n\n   Updates sent: {sent}. Updates that reached the cloud: {reached}.\n"
         ))?;
 
-        let views = self.server.gate.shared.reporter.views();
+        let views = self.server.gate.services.reporter.views();
         let incident = views
             .iter()
             .find(|view| view.kind == IncidentKind::NoopLoop)

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::serve::{self, Server};
-use crate::guard::Allowance;
+use crate::guards::rules::RunApproval;
 
 use summary::{FailOn, Summary};
 
@@ -23,7 +23,7 @@ pub struct Args {
     fail_on: Vec<FailOn>,
     /// Let a guard's objections to a resource pass, as in 'replacement:web-*'
     #[arg(long, env = "NOOPGATE_ALLOW", value_name = "GUARD:RESOURCE", value_delimiter = ',')]
-    allow: Vec<Allowance>,
+    allow: Vec<RunApproval>,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -42,11 +42,11 @@ pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let server = Server::start(args.serve).await?;
     let gate = server.gate.clone();
     args.allow.into_iter().for_each(|allowance| gate.guards.allow(allowance));
-    let began = gate.shared.clock.now();
+    let began = gate.services.clock.now();
     let exit_code = child::run(&args.command, environment::of(&server), signals).await;
     server.stop().await;
 
-    let reporter = &gate.shared.reporter;
+    let reporter = &gate.services.reporter;
     let summary =
         Summary { exit_code, calls: reporter.totals(), incidents: reporter.seen_since(began) };
     eprintln!("{}", summary.brief());

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::ledger::LONGEST_FLIGHT;
+use crate::loops::rules::LONGEST_CALL;
 use crate::policy::access::Network;
 use crate::policy::{Mode, duration};
 use crate::proxy::ConnectTo;
-use crate::{cluster, store};
+use crate::{kubernetes, store};
 
 #[derive(clap::Parser)]
 #[group(id = "serve")]
@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, env = "NOOPGATE_MODE")]
     pub mode: Option<Mode>,
     #[command(flatten)]
-    pub store: store::Args,
+    pub store: StoreFlags,
     #[command(flatten)]
     pub upstream: Upstream,
     #[command(flatten)]
@@ -36,7 +36,7 @@ pub struct Args {
     #[command(flatten)]
     pub lifecycle: Lifecycle,
     #[command(flatten)]
-    pub cluster: cluster::Args,
+    pub cluster: kubernetes::Args,
 }
 
 #[derive(clap::Args)]
@@ -114,10 +114,48 @@ pub struct Lifecycle {
 
 /// A wait for a write, which must end before the ledger takes it for one that a crash left behind.
 fn timeout(text: &str) -> Result<Duration, String> {
-    let longest = LONGEST_FLIGHT - Duration::from_secs(120);
+    let longest = LONGEST_CALL - Duration::from_secs(120);
     let time = duration::parse(text).map_err(|error| error.to_string())?;
     if time.is_zero() || time > longest {
         return Err(format!("must be above zero, and at most {}", duration::format(longest)));
     }
     Ok(time)
+}
+
+#[derive(clap::Args, Clone)]
+#[group(id = "store_flags")]
+pub struct StoreFlags {
+    /// Share state with other replicas through Valkey or Redis, such as
+    /// `rediss://USER:PASSWORD@HOST:6379/0` (`redis://` has no TLS)
+    #[arg(long, env = "NOOPGATE_STORE", value_name = "URL", hide_env_values = true)]
+    pub store: Option<String>,
+
+    /// A file with the password for --store
+    #[arg(long, env = "NOOPGATE_STORE_PASSWORD_FILE", value_name = "FILE", requires = "store")]
+    pub store_password_file: Option<PathBuf>,
+
+    /// The roots that sign the certificate of --store, in place of the system's
+    #[arg(long, env = "NOOPGATE_STORE_CA", value_name = "PEM", requires = "store")]
+    pub store_ca: Option<PathBuf>,
+
+    /// The memory for what is known of resources, in MiB. Past it, the least used are dropped
+    #[arg(
+        long,
+        env = "NOOPGATE_STORE_MEMORY",
+        value_name = "MIB",
+        default_value_t = store::Settings::default().memory_mib,
+        value_parser = clap::value_parser!(u32).range(1..),
+    )]
+    pub store_memory: u32,
+}
+
+impl From<StoreFlags> for store::Settings {
+    fn from(flags: StoreFlags) -> Self {
+        Self {
+            url: flags.store,
+            password_file: flags.store_password_file,
+            ca_file: flags.store_ca,
+            memory_mib: flags.store_memory,
+        }
+    }
 }

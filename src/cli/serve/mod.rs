@@ -7,6 +7,8 @@ mod roots;
 mod server;
 mod state;
 
+pub use self::args::StoreFlags;
+
 use std::process::ExitCode;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

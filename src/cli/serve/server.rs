@@ -16,11 +16,14 @@ use super::files::{read_key, read_tokens, reload_policy, with_mode};
 use super::listen::{affordable, bind, is_loopback, local_url};
 use super::{Args, Roots, StateDir};
 use crate::admin;
-use crate::gate::{Gate, Shared};
+use crate::context::Services;
+use crate::gate::Gate;
 use crate::model::Clock;
 use crate::policy::Watch;
 use crate::proxy::tls::live;
-use crate::proxy::{Dialer, Doorkeeper, ListenerTls, ParentProxy, Proxy, Settings, serve_router};
+use crate::proxy::{
+    AccessControl, Dialer, ListenerTls, ParentProxy, Proxy, Settings, serve_router,
+};
 use crate::report::Reporter;
 use crate::store::Store;
 
@@ -78,7 +81,7 @@ impl Server {
         let (proxy_address, admin_address) =
             (proxy_listener.local_addr()?, admin_listener.local_addr()?);
         let settings = Settings {
-            doorkeeper: Doorkeeper {
+            access_control: AccessControl {
                 shared: !is_loopback(proxy_address),
                 sources: security.allow_source,
                 welcomes_loopback: security.welcomes_loopback,
@@ -95,18 +98,18 @@ impl Server {
         let admin_url = local_url(admin_address, admin_tls.is_some());
 
         let clock = Clock::system();
-        let store = Store::connect(args.store, state.path(), clock.clone()).await?;
+        let store = Store::connect(args.store.into(), state.path(), clock.clone()).await?;
         store.announce_key(&key);
         let reporter = Reporter::new(clock.clone(), store.clone()).await;
         reporter.export_traces();
         if let Some(parent) = &settings.dialer.parent {
             reporter.notify_through(parent.matcher());
         }
-        let shared = Shared { clock, key, store: store.clone(), reporter };
+        let services = Services { clock, key, store: store.clone(), reporter };
         let joined = async {
-            let gate = Gate::new(shared, policy)?;
+            let gate = Gate::new(services, policy)?;
             let proxy = Proxy::new(Arc::clone(&gate), settings)?;
-            crate::cluster::start(args.cluster, Arc::clone(&gate), shutdown.clone()).await?;
+            crate::kubernetes::start(args.cluster, Arc::clone(&gate), shutdown.clone()).await?;
             anyhow::Ok((gate, proxy))
         };
         let (gate, proxy) = match joined.await {
@@ -127,7 +130,8 @@ impl Server {
         let router = admin::router(access, Arc::clone(&gate));
         tasks.spawn(serve_router(admin_listener, admin_tls, router, shutdown.clone()));
         tasks.spawn(keep_house(Arc::clone(&gate), shutdown.clone()));
-        let reloading = reload_policy(&gate.shared.reporter, Arc::clone(&proxy), watch, args.mode);
+        let reloading =
+            reload_policy(&gate.services.reporter, Arc::clone(&proxy), watch, args.mode);
         tasks.spawn(shutdown.clone().run_until_cancelled_owned(reloading));
         state.advertise(Some(&admin_url));
         let closing = CancellationToken::new();
@@ -169,9 +173,9 @@ impl Server {
         self.shutdown.cancel();
         self.tasks.close();
         self.tasks.wait().await;
-        self.gate.shared.reporter.flush().await;
+        self.gate.services.reporter.flush().await;
         if writes_ended {
-            self.gate.shared.store.close().await;
+            self.gate.services.store.close().await;
         } else {
             tracing::warn!("a write is still unanswered, so the next start treats this as a crash");
         }
@@ -181,6 +185,6 @@ impl Server {
 }
 
 async fn keep_house(gate: Arc<Gate>, shutdown: CancellationToken) {
-    let reporting = gate.shared.reporter.run(|| gate.policy(), shutdown.clone());
+    let reporting = gate.services.reporter.run(|| gate.policy(), shutdown.clone());
     tokio::join!(gate.run(shutdown), reporting);
 }

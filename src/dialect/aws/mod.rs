@@ -17,7 +17,7 @@ use smol_str::{SmolStr, format_smolstr};
 use self::answer::Exchange;
 use self::host::Endpoint;
 use self::request::Decoded;
-use self::signature::Scope;
+use self::signature::CredentialScope;
 use super::{Dialect, HostKind, Incoming, Parsed, Request};
 use crate::catalog::{Catalog, Operation, Service, Variables};
 
@@ -80,7 +80,7 @@ impl Dialect for Aws {
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
         let endpoint = Endpoint::of(incoming.host).unwrap_or_default();
-        let scope = Scope::of(incoming.head);
+        let scope = CredentialScope::of(incoming.head);
         let entry = catalog
             .service(&endpoint.entry)
             .or_else(|| catalog.service(&format_smolstr!("aws/{}", scope.service)));

@@ -10,13 +10,13 @@ const LONGEST_KEY_ID: usize = 128;
 
 /// From `Credential=KEY/DATE/REGION/SERVICE/aws4_request`. A part that is missing is empty.
 #[derive(Default)]
-pub struct Scope<'a> {
+pub struct CredentialScope<'a> {
     pub key_id: &'a str,
     pub region: Option<&'a str>,
     pub service: &'a str,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> CredentialScope<'a> {
     pub fn of(head: &'a Parts) -> Self {
         let credential = match head.headers.get(AUTHORIZATION) {
             Some(value) => std::str::from_utf8(value.as_bytes())
@@ -53,7 +53,9 @@ pub fn credential(head: &Parts) -> &[u8] {
     let header = |name| head.headers.get(name).map(|value| value.as_bytes());
     header("x-amz-security-token")
         .or_else(|| presigned(head, "X-Amz-Security-Token=").map(str::as_bytes))
-        .or_else(|| Some(Scope::of(head).key_id.as_bytes()).filter(|key_id| !key_id.is_empty()))
+        .or_else(|| {
+            Some(CredentialScope::of(head).key_id.as_bytes()).filter(|key_id| !key_id.is_empty())
+        })
         .or_else(|| header("authorization"))
         .unwrap_or_default()
 }
@@ -95,7 +97,7 @@ mod tests {
     use super::*;
 
     fn account(key_id: &str) -> SmolStr {
-        Scope { key_id, ..Scope::default() }.account()
+        CredentialScope { key_id, ..CredentialScope::default() }.account()
     }
 
     #[test]
@@ -115,7 +117,7 @@ mod tests {
     fn a_presigned_url_has_a_scope_and_a_credential() {
         let uri = "/?X-Amz-Credential=K%2F20270102%2Feu-west-1%2Fec2%2Faws4_request&X-Amz-Security-Token=T";
         let (head, ()) = http::Request::get(uri).body(()).unwrap().into_parts();
-        let scope = Scope::of(&head);
+        let scope = CredentialScope::of(&head);
         assert_eq!((scope.region, scope.service), (Some("eu-west-1"), "ec2"));
         assert_eq!(credential(&head), b"T");
     }

@@ -98,7 +98,7 @@ fn with_request_id(answer: &[u8], id: &str) -> Vec<u8> {
 fn eks_update(made_up: &MadeUp<'_>) -> Value {
     let last = made_up.last_answer.and_then(json::parse).unwrap_or_default();
     json!({"update": {
-        "id": made_up.ticket.uuid(),
+        "id": made_up.id.uuid(),
         "status": if made_up.running { "InProgress" } else { "Successful" },
         "type": last["update"]["type"].as_str().unwrap_or("ConfigUpdate"),
         "params": [],
@@ -108,8 +108,8 @@ fn eks_update(made_up: &MadeUp<'_>) -> Value {
 }
 
 fn route53_change(name: &str, made_up: &MadeUp<'_>) -> String {
-    // A change's id has at most 32 characters, so the ticket is the whole of it.
-    let id = made_up.ticket.to_string().to_uppercase();
+    // A change's id has at most 32 characters, so the id is the whole of it.
+    let id = made_up.id.to_string().to_uppercase();
     let status = if made_up.running { "PENDING" } else { "INSYNC" };
     format!(
         "<{name}Response xmlns=\"https://route53.amazonaws.com/doc/2013-04-01/\"><ChangeInfo>\

@@ -22,7 +22,7 @@ impl Exchange {
         }
     }
 
-    /// Whether a poll of this API's operations can be answered from the ticket alone.
+    /// Whether a poll of this API's operations can be answered from the id alone.
     pub(super) fn has_plain_operations(&self) -> bool {
         (self.polled.is_some() || self.setting("answer") == "operation")
             && matches!(self.setting("operations"), "gke" | "compute" | "sql")
@@ -34,8 +34,8 @@ impl Exchange {
         let style = self.setting("operations");
         let name = match &self.polled {
             Some(name) => name.to_string(),
-            None if matches!(style, "sql" | "dns" | "dns_change") => made_up.ticket.uuid(),
-            None => format!("operation-{}", made_up.ticket),
+            None if matches!(style, "sql" | "dns" | "dns_change") => made_up.id.uuid(),
+            None => format!("operation-{}", made_up.id),
         };
         let parent = match (scope, location_kind) {
             ("", _) => String::new(),
@@ -112,7 +112,7 @@ fn compute(address: Address<'_>, made_up: &MadeUp<'_>) -> Value {
     let Address { prefix, account, location_kind, location, .. } = address;
     let mut operation = json!({
         "kind": "compute#operation",
-        "id": made_up.ticket.done_at().0.to_string(),
+        "id": made_up.id.done_at().0.to_string(),
         "operationType": "update",
         "progress": if made_up.running { 0 } else { 100 },
     });

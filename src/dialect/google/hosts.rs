@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashSet;
+use foldhash::HashSet;
 use serde::Deserialize;
 
 use crate::dialect::HostKind;
@@ -10,8 +10,8 @@ use crate::dialect::HostKind;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Hosts {
-    token: FxHashSet<String>,
-    control_plane: FxHashSet<String>,
+    token: HashSet<String>,
+    control_plane: HashSet<String>,
 }
 
 static HOSTS: LazyLock<Hosts> = LazyLock::new(|| {

@@ -1,6 +1,7 @@
 //! Google's APIs, over REST and unary gRPC. `docs/google.md` describes them for users.
 
 mod address;
+mod alternate_names;
 mod answers;
 mod exchange;
 mod grpc;
@@ -8,7 +9,6 @@ mod grpc_exchange;
 mod hosts;
 mod masks;
 mod names;
-mod namesakes;
 mod outcome;
 mod reshape;
 mod rest;
@@ -27,7 +27,7 @@ use self::hosts::Endpoint;
 use self::names::Names;
 use super::{Dialect, HostKind, Incoming, Parsed, Request};
 use crate::catalog::{Catalog, Service, Variables};
-use crate::model::{Kind, Namesake, Target};
+use crate::model::{AlternateName, Kind, Target};
 
 #[derive(Default)]
 pub struct Google {}
@@ -57,8 +57,8 @@ impl Dialect for Google {
         rest::credential(head)
     }
 
-    fn namesakes(&self, target: &Target) -> Vec<Namesake> {
-        namesakes::of(target)
+    fn alternate_names(&self, target: &Target) -> Vec<AlternateName> {
+        alternate_names::of(target)
     }
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {

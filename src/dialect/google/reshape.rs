@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use foldhash::HashMap;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 
@@ -93,7 +93,7 @@ fn dns_change(body: &mut Value) -> Option<()> {
     let (additions, deletions) = (take("additions")?, take("deletions")?);
     let identity = |record: &Value| [&record["name"], &record["type"]].map(Value::to_string);
     let mut changes = Vec::new();
-    let mut deleted = FxHashMap::default();
+    let mut deleted = HashMap::default();
     for record in deletions {
         deleted.insert(identity(&record), changes.len());
         changes.push(json!({"action": "delete", "record": record}));

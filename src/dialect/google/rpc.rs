@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use dashmap::DashMap;
+use foldhash::HashMap;
 use prost_reflect::{DescriptorPool, MessageDescriptor};
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
@@ -12,7 +12,7 @@ use crate::catalog::{Catalog, Service};
 
 /// A service's methods by their gRPC path. Most services have none.
 #[derive(Default)]
-pub(super) struct Methods(FxHashMap<String, Arc<Method>>);
+pub(super) struct Methods(HashMap<String, Arc<Method>>);
 
 pub(super) struct Method {
     pub input: MessageDescriptor,
@@ -67,7 +67,7 @@ impl Methods {
     fn load(service: &str) -> Option<Methods> {
         let file = |part| Catalog::file(&format!("generated/{service}.{part}.gz"));
         let pool = DescriptorPool::decode(&file("descriptors")?[..]).ok()?;
-        let described: FxHashMap<String, Described> =
+        let described: HashMap<String, Described> =
             serde_json::from_slice(&file("methods")?).ok()?;
         let resolve = |(path, Described { input, output, http })| {
             let (input, output) =

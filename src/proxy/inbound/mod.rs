@@ -1,6 +1,6 @@
 //! The side that faces the clients. A connection's first request decides what it becomes.
 
-mod doorkeeper;
+mod access_control;
 mod plain;
 mod refusal;
 mod session;
@@ -24,13 +24,13 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tower::{BoxError, ServiceBuilder};
 
-pub use doorkeeper::Doorkeeper;
+pub use access_control::AccessControl;
 
 use super::io::Socket;
 use super::{Destination, DialError, Link, ListenerTls, MAX_HEAD_BYTES, Proxy};
-use crate::gate::{Body, Site};
+use crate::gate::{Body, InterceptedHost};
 use crate::model::Client;
-use doorkeeper::Badge;
+use access_control::Badge;
 use refusal::Refusal;
 
 /// On the answer to CONNECT: `inspected` or `tunnelled`.
@@ -51,7 +51,7 @@ struct Visit {
 }
 
 enum Route {
-    Inspect(Site, Arc<ServerConfig>),
+    Inspect(InterceptedHost, Arc<ServerConfig>),
     Tunnel(Link),
 }
 
@@ -123,7 +123,7 @@ async fn receive(
     let to = Destination::of(request.uri()).ok_or(Refusal::NoDestination)?;
     let draining = proxy.draining.subscribe();
     let badge = Badge::read(peer, request.headers());
-    let client = proxy.settings.doorkeeper.admit(&badge, &proxy.gate.policy().access)?;
+    let client = proxy.settings.access_control.admit(&badge, &proxy.gate.policy().access)?;
     let visit = Visit { proxy: Arc::clone(proxy), badge, client, to, draining };
     if request.method() != Method::CONNECT {
         return Box::pin(plain::forward(visit, request)).await;
@@ -140,7 +140,7 @@ async fn receive(
 
 impl Visit {
     /// What it takes to inspect this visit's calls, unless they are to be tunnelled.
-    fn inspection(&self) -> Option<(Site, Arc<ServerConfig>)> {
+    fn inspection(&self) -> Option<(InterceptedHost, Arc<ServerConfig>)> {
         let Self { proxy, client, to, .. } = self;
         let site = proxy.gate.admit_host(client, &to.host)?;
         let trust = proxy.settings.trust.load();
@@ -149,7 +149,7 @@ impl Visit {
     }
 
     /// The same under a new policy, which is not a new connection to a token host.
-    fn reinspection(&self) -> Option<(Site, Arc<ServerConfig>)> {
+    fn reinspection(&self) -> Option<(InterceptedHost, Arc<ServerConfig>)> {
         self.proxy.gate.intercepts(&self.client, &self.to.host).then(|| self.inspection())?
     }
 
@@ -164,7 +164,7 @@ impl Visit {
         let Self { proxy, badge, client, .. } = self;
         let mut draining = self.draining.clone();
         while !*draining.borrow() && draining.changed().await.is_ok() {
-            let admitted = proxy.settings.doorkeeper.admit(badge, &proxy.gate.policy().access);
+            let admitted = proxy.settings.access_control.admit(badge, &proxy.gate.policy().access);
             if admitted.ok().as_ref() != Some(client) || !still_fits() {
                 return Outlived::ByPolicy;
             }

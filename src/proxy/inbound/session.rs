@@ -23,7 +23,7 @@ use tokio::time::sleep;
 use tokio_rustls::LazyConfigAcceptor;
 
 use super::{Refusal, Visit};
-use crate::gate::{Body, Site};
+use crate::gate::{Body, InterceptedHost};
 use crate::proxy::io::{Dozing, aside, limit_stalls, within};
 use crate::proxy::outbound::Cloud;
 use crate::proxy::tls::{HANDSHAKE_TIMEOUT, HTTP2};
@@ -46,7 +46,7 @@ type Tls = tokio_rustls::server::TlsStream<TokioIo<Upgraded>>;
 
 struct Session {
     visit: Visit,
-    site: ArcSwap<Site>,
+    site: ArcSwap<InterceptedHost>,
     cloud: Cloud,
     begun: AtomicU64,
     answered: AtomicU64,
@@ -54,7 +54,12 @@ struct Session {
     flooded: Notify,
 }
 
-pub async fn serve(visit: Visit, site: Site, leaf: Arc<ServerConfig>, link: TokioIo<Upgraded>) {
+pub async fn serve(
+    visit: Visit,
+    site: InterceptedHost,
+    leaf: Arc<ServerConfig>,
+    link: TokioIo<Upgraded>,
+) {
     let session = Arc::new(Session {
         cloud: Cloud::new(Arc::clone(&visit.proxy), visit.to.clone()),
         visit,

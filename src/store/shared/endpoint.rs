@@ -7,7 +7,7 @@ use anyhow::Context;
 use redis::io::tcp::TcpSettings;
 use redis::{Client, ConnectionAddr, ConnectionInfo, ProtocolVersion, TlsCertificates};
 
-use crate::store::Args;
+use crate::store::Settings;
 
 pub struct Endpoint {
     info: ConnectionInfo,
@@ -16,17 +16,17 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(url: &str, args: &Args) -> anyhow::Result<Self> {
+    pub fn new(url: &str, settings: &Settings) -> anyhow::Result<Self> {
         // The message leaves the URL out, since it may hold a password.
         let info: ConnectionInfo = url.trim().parse().ok().context(
             "--store is not a URL like redis://[USER:PASSWORD@]HOST:PORT[/DB] (rediss:// for TLS); \
              percent-encode a password's symbols, or use --store-password-file",
         )?;
         anyhow::ensure!(
-            args.store_ca.is_none() || matches!(info.addr(), ConnectionAddr::TcpTls { .. }),
+            settings.ca_file.is_none() || matches!(info.addr(), ConnectionAddr::TcpTls { .. }),
             "--store-ca is given, but --store does not use TLS: start its URL with rediss://"
         );
-        let (roots, password_file) = (args.store_ca.clone(), args.store_password_file.clone());
+        let (roots, password_file) = (settings.ca_file.clone(), settings.password_file.clone());
         Ok(Self { info, roots, password_file })
     }
 

@@ -31,7 +31,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::memory::{Changes, Memory};
 use super::record::{AnyRecord, NEVER, Row};
-use super::{Args, Record, StoreError};
+use super::{Record, Settings, StoreError};
 use crate::model::{Clock, Time};
 
 /// Each lost race was won by another replica, so this many in a row mean that something is wrong.
@@ -62,14 +62,14 @@ pub(super) struct Replica {
 impl Shared {
     pub async fn connect(
         url: &str,
-        args: &Args,
+        settings: &Settings,
         state_dir: &Path,
         clock: Clock,
     ) -> anyhow::Result<Self> {
-        let endpoint = Endpoint::new(url, args)?;
+        let endpoint = Endpoint::new(url, settings)?;
         let changes = Changes::Evictions(Default::default());
         let replica = Arc::new(Replica {
-            memory: Arc::new(Memory::new(clock, args.cap(), changes)),
+            memory: Arc::new(Memory::new(clock, settings.cap(), changes)),
             peers: Peers::default(),
             layout: Layout::new(endpoint.database()),
             endpoint,
@@ -139,7 +139,7 @@ impl Shared {
         mut change: impl FnMut(&mut R) -> Result<(T, Time, Vec<u8>), StoreError>,
     ) -> Result<T, StoreError> {
         let Replica { memory, layout, link, .. } = &*self.replica;
-        let turn = rustc_hash::FxBuildHasher.hash_one(id) as usize % TURNS;
+        let turn = foldhash::fast::FixedState::default().hash_one(id) as usize % TURNS;
         let _turn = self.turns[turn].lock().await;
         for _ in 0..MAX_TRIES {
             if !link.is_up() {

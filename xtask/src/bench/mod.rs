@@ -37,13 +37,13 @@ pub fn command() -> anyhow::Result<Command> {
             "note: cannot fetch the peers from Debian, so only installed ones run: {error:#}"
         );
     }
-    let build = ["build", "--release", "--package=noopgate", "--package=noopgate-bench"];
+    let build = ["build", "--profile=dist", "--package=noopgate", "--package=noopgate-bench"];
     finish(cargo(&mut Command::new(env!("CARGO"))).args(build))?;
 
     let this = std::env::current_exe()?;
-    let release = this.ancestors().nth(2).context("cannot find the target folder")?.join("release");
-    let mut bench = Command::new(release.join("noopgate-bench"));
-    bench.arg("--noopgate").arg(release.join("noopgate")).arg("--peers").arg(peers);
+    let dist = this.ancestors().nth(2).context("cannot find the target folder")?.join("dist");
+    let mut bench = Command::new(dist.join("noopgate-bench"));
+    bench.arg("--noopgate").arg(dist.join("noopgate")).arg("--peers").arg(peers);
     Ok(bench)
 }
 

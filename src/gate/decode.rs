@@ -1,0 +1,124 @@
+//! Controllers repeat themselves, so each distinct request and answer is decoded once.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{CONTENT_ENCODING, ETAG, USER_AGENT};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue};
+use prometheus_client::metrics::counter::Counter;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::InterceptedHost;
+use crate::catalog::Catalog;
+use crate::codec::inflate;
+use crate::dialect::{
+    Answer, Decoded, Incoming, InspectedAnswer, Inspector, Protocol, ReadRequest, StateCache,
+    Watches, push_lasting,
+};
+use crate::model::{BoundedCache, Controller, Digest, Key, push_text};
+
+const REQUEST_BYTES: u64 = 4 << 20;
+const ANSWER_BYTES: u64 = 6 << 20;
+const STATE_BYTES: u64 = 8 << 20;
+
+/// What a request's headers say of who sent it.
+#[derive(Clone, Copy)]
+pub(super) struct Sender {
+    pub credential: Digest,
+    pub controller: Controller,
+}
+
+/// One catalog, with what was decoded by it.
+pub(super) struct Decoder {
+    pub catalog: Arc<Catalog>,
+    requests: BoundedCache<Digest, (Arc<Decoded>, Sender)>,
+    answers: BoundedCache<(Digest, u128, u128), Arc<InspectedAnswer>>,
+    states: StateCache,
+    pub panics: Counter,
+}
+
+pub(super) fn inflated(headers: &HeaderMap, body: &Bytes) -> Option<Bytes> {
+    inflate(headers.get(CONTENT_ENCODING).map(HeaderValue::as_bytes), body)
+}
+
+impl Decoder {
+    pub fn new(catalog: Catalog, panics: Counter) -> Self {
+        Self {
+            catalog: Arc::new(catalog),
+            requests: BoundedCache::new(REQUEST_BYTES),
+            answers: BoundedCache::new(ANSWER_BYTES),
+            states: StateCache::new(STATE_BYTES),
+            panics,
+        }
+    }
+
+    pub fn decode(
+        &self,
+        key: &Key,
+        host: &InterceptedHost,
+        head: &Parts,
+        body: Option<&Bytes>,
+    ) -> (Arc<Decoded>, Sender) {
+        let credential = host.dialect.credential(head);
+        let agent = head.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok());
+        let agent = agent.unwrap_or_default();
+        let decode = |body: Option<&Bytes>| {
+            let incoming = Incoming { host: &host.name, head, body };
+            let controller = Controller::from_user_agent(agent);
+            let sender = Sender { credential: key.digest(credential), controller };
+            (Arc::new(Decoded::new(host.dialect, &incoming, &self.catalog, key)), sender)
+        };
+        let Some(body) = body else { return decode(None) };
+
+        let mut content = Vec::with_capacity(1024 + credential.len() + body.len());
+        let (path, query) = (head.uri.path(), head.uri.query().unwrap_or_default());
+        for part in [&host.name, head.method.as_str(), path, query, agent] {
+            push_text(&mut content, part);
+        }
+        push_lasting(&head.headers, &mut content);
+        content.extend(credential.len().to_le_bytes());
+        content.extend_from_slice(credential);
+        content.extend_from_slice(body);
+        let content = key.digest(&content);
+        self.requests.get(&content).unwrap_or_else(|| {
+            let body = inflated(&head.headers, body);
+            let decoded = self.catch_panic(|| Some(decode(body.as_ref())));
+            let decoded = decoded.unwrap_or_else(|| decode(None));
+            let weight = decoded.0.weight() + body.map_or(0, |body| body.len());
+            self.requests.insert(content, decoded.clone(), weight);
+            decoded
+        })
+    }
+
+    /// `answer` has the body as it came.
+    pub fn inspect(
+        &self,
+        key: &Key,
+        reading: &ReadRequest,
+        protocol: &dyn Protocol,
+        answer: &Answer<'_>,
+        watches: Watches<'_>,
+    ) -> Option<Arc<InspectedAnswer>> {
+        let (body, etag) = (answer.body?, answer.headers.get(ETAG));
+        let content =
+            (reading.identity, xxh3_128(body), etag.map_or(0, |etag| xxh3_128(etag.as_bytes())));
+        let known = self.answers.get(&content).filter(|known| !known.skipped.iter().any(watches));
+        known.or_else(|| {
+            let body = inflated(answer.headers, body)?;
+            let inspected = Arc::new(self.catch_panic(|| {
+                let document = protocol.document(&Answer { body: Some(&body), ..*answer })?;
+                let etag = etag.and_then(|etag| etag.to_str().ok());
+                Inspector { key, cache: &self.states, watches }.inspect(reading, &document, etag)
+            })?);
+            self.answers.insert(content, Arc::clone(&inspected), inspected.weight());
+            Some(inspected)
+        })
+    }
+
+    /// A fault in a decoder must cost only the inspection, never the call.
+    fn catch_panic<T>(&self, decode: impl FnOnce() -> Option<T>) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(decode)).inspect_err(|_| _ = self.panics.inc()).ok()?
+    }
+}

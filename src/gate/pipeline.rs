@@ -1,0 +1,189 @@
+//! The way of one call: decode, decide, queue, forward, observe and answer.
+
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{Request, Response, StatusCode};
+
+use super::detach::Detached;
+use super::read::WatchedRead;
+use super::{Body, Gate, InterceptedHost, Settings, Upstream};
+use crate::context::Context;
+use crate::dialect::{Answer, Decoded, Effect};
+use crate::model::{Call, Client, Decision, ErrorClass, Outcome, Reason, Time, TraceRef, Write};
+use crate::policy::Mode;
+use crate::report::{CallReport, CallSpan};
+
+/// One decoded call, under the policy that it arrived under.
+pub(super) struct ActiveCall {
+    pub gate: Arc<Gate>,
+    pub settings: Arc<Settings>,
+    pub decoded: Arc<Decoded>,
+    pub call: Call,
+    /// Its answer may depend on a body that is still being sent, so neither is read ahead.
+    pub streams: bool,
+    trace: Option<TraceRef>,
+}
+
+/// What the client gets, and the decision that led to it.
+pub(super) struct Reply {
+    pub response: Response<Body>,
+    pub decision: Decision,
+    /// False if the cloud's answer was wanted and could not be read.
+    pub inspected: bool,
+}
+
+impl Gate {
+    /// Answers one request to an intercepted host. If this is dropped before a write is committed,
+    /// the write leaves no trace. If it is dropped later, the write runs on to its end.
+    pub async fn handle(
+        self: &Arc<Self>,
+        client: &Client,
+        host: &InterceptedHost,
+        request: Request<Body>,
+        upstream: &impl Upstream,
+    ) -> Response<Body> {
+        let Some((active, span, request)) = self.decode(client, host, request).await else {
+            let mut refusal =
+                Response::new(Bytes::from("noopgate: the request's body was cut short\n").into());
+            *refusal.status_mut() = StatusCode::BAD_REQUEST;
+            return refusal;
+        };
+        let watched = WatchedRead::begin(&active);
+        let reply = match active.decide_and_queue().await {
+            Break(reply) => {
+                WatchedRead::end(watched, None).await;
+                active.report(span, reply)
+            }
+            Continue(decision) if active.decoded.write().is_some() => {
+                let (active, upstream) = (Arc::clone(&active), upstream.clone());
+                let forward = async move {
+                    let write = active.decoded.write().expect("the call is a write");
+                    let reply = active.forward_write(write, request, &upstream, decision).await;
+                    active.report(span, reply)
+                };
+                Detached::new(&self.writes, forward).await
+            }
+            Continue(decision) => {
+                let reply = active.forward_read(request, upstream, decision, watched).await;
+                active.report(span, reply)
+            }
+        };
+        if !reply.decision.delay.is_zero() {
+            Box::pin(tokio::time::sleep(reply.decision.delay)).await;
+        }
+        reply.response
+    }
+
+    async fn decode(
+        self: &Arc<Self>,
+        client: &Client,
+        host: &InterceptedHost,
+        request: Request<Body>,
+    ) -> Option<(Arc<ActiveCall>, CallSpan, Request<Body>)> {
+        let settings = self.settings.load_full();
+        let (head, mut body) = request.into_parts();
+        let streams = host.dialect.streams(&host.name, &head, &settings.decoder.catalog);
+        let whole = if streams { None } else { body.read_ahead(&self.body_memory).await };
+        if body.is_broken() {
+            return None;
+        }
+        let bytes = whole.as_ref().map(|whole| &whole.bytes);
+        let (decoded, sender) = settings.decoder.decode(&self.services.key, host, &head, bytes);
+        let controller = sender.controller.or(host.controller_by_name);
+        let call = decoded.call(client.clone(), sender.credential, controller);
+        tracing::debug!(
+            client = &*client.name,
+            host = &*host.name,
+            operation = &*call.operation,
+            kind = call.kind.as_str(),
+            resource = call.resource.as_ref().map(|id| id.as_str()),
+            ?controller,
+            "call decoded"
+        );
+        let span = self.services.reporter.begin(&head.headers);
+        let (gate, trace) = (Arc::clone(self), span.trace());
+        let active = ActiveCall { gate, settings, decoded, call, streams, trace };
+        Some((Arc::new(active), span, Request::from_parts(head, body)))
+    }
+}
+
+impl ActiveCall {
+    pub fn context(&self) -> Context<'_> {
+        let (call, policy) = (&self.call, &*self.settings.policy);
+        let (mode, loops) = policy.for_call(call);
+        Context { services: &self.gate.services, call, policy, mode, loops, trace: self.trace }
+    }
+
+    pub fn now(&self) -> Time {
+        self.gate.services.clock.now()
+    }
+
+    /// Breaks with a made-up answer, or continues once the call may go to the cloud.
+    async fn decide_and_queue(&self) -> ControlFlow<Reply, Decision> {
+        let cx = self.context();
+        let decision = match &self.decoded.effect {
+            Effect::Write(_) if cx.mode == Mode::Bypass => Decision::forward(Reason::Bypass),
+            Effect::Write(write) => self.decide_write(&cx, write).await?,
+            Effect::Poll(id) if let Some(reply) = self.poll_of_made_up_operation(id) => {
+                return Break(reply);
+            }
+            _ => Decision::forward(Reason::NotAWrite(self.call.kind)),
+        };
+        if cx.mode != Mode::Bypass
+            && let Err(throttle) = self.gate.budgets.admit(&cx).await
+        {
+            return Break(self.refusal(throttle));
+        }
+        Continue(decision)
+    }
+
+    async fn decide_write(&self, cx: &Context<'_>, write: &Write) -> ControlFlow<Reply, Decision> {
+        let plan = self.gate.loops.plan(cx, write, self.decoded.protocol.can_defer()).await;
+        let answer = self.make_up(plan.decision());
+        let decision = self.gate.loops.confirm(cx, write, plan, answer.is_some()).await;
+        if let Some(answer) = answer.filter(|_| !decision.forwards()) {
+            return Break(self.made_up_reply(answer, decision));
+        }
+        match self.gate.guards.decide(cx, write).await {
+            Some(hold) => Break(self.refusal(hold)),
+            None => Continue(decision),
+        }
+    }
+
+    /// How the cloud answered. The budgets learn from it too.
+    pub fn outcome(&self, answer: &Answer<'_>) -> Outcome {
+        let outcome = self.decoded.protocol.outcome(answer);
+        let throttled =
+            matches!(&outcome, Outcome::Rejected(error) if error.class == ErrorClass::Throttled);
+        let quota = self.decoded.protocol.quota(answer.headers);
+        self.gate.budgets.answered(&self.context(), throttled, quota);
+        outcome
+    }
+
+    fn report(&self, span: CallSpan, reply: Reply) -> Reply {
+        let (write, decision) = (self.decoded.write(), &reply.decision);
+        let report = CallReport {
+            call: &self.call,
+            decision,
+            status: reply.response.status().as_u16(),
+            fingerprint: write.map(|write| write.fingerprint),
+            inspected: self.decoded.understood && reply.inspected,
+            suppressible: write.is_some_and(Write::is_declarative),
+        };
+        tracing::debug!(
+            client = &*self.call.client.name,
+            operation = &*self.call.operation,
+            resource = self.call.resource.as_ref().map(|id| id.as_str()),
+            verdict = decision.action.verdict().as_str(),
+            reason = decision.reason.as_str(),
+            delay_seconds = decision.delay.as_secs_f64(),
+            incident = decision.incident.as_ref().map(|id| &*id.0),
+            status = report.status,
+            "call answered"
+        );
+        self.gate.services.reporter.finish(span, report);
+        reply
+    }
+}

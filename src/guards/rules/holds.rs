@@ -1,0 +1,210 @@
+//! Weighs a proposal against the guards and the operators' orders, and keeps the holds.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::pool::{LAG, Pool};
+use super::replacement::Succession;
+use super::{
+    Breach, Change, Cluster, Directive, Directives, Proposal, Signature, machines, removal,
+    rollouts,
+};
+use crate::model::{IncidentId, Time};
+use crate::policy::Policy;
+
+/// Past this many in one cluster, the oldest that a retry would raise again makes room.
+const MOST_HOLDS: usize = 256;
+
+/// A refused change. It stays until it is safe, goes through, or is given up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    pub proposal: Proposal,
+    pub breaches: Vec<Breach>,
+    pub since: Time,
+    /// It lets this change through, once.
+    pub approval: Option<Directive>,
+}
+
+/// All that a ruling depends on, besides the cluster.
+#[derive(Clone, Copy)]
+pub struct Rules<'r> {
+    pub policy: &'r Policy,
+    pub orders: &'r Directives,
+    pub now: Time,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ruling {
+    /// Those that no approval covers.
+    pub breaches: Vec<Breach>,
+    /// The approval without which the change would be held.
+    pub excused_by: Option<Signature>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Records a hold, and nothing else.
+    Ask,
+    /// Records a hold, or else the change as forwarded.
+    Commit,
+    /// Records the change as forwarded, whatever the ruling.
+    Observe,
+}
+
+#[derive(Clone, Debug)]
+pub struct Submission {
+    pub ruling: Ruling,
+    /// The change's hold as it was before.
+    pub earlier: Option<Hold>,
+}
+
+impl Hold {
+    pub fn approve(&mut self, signature: Signature, lasts: Duration) -> &Directive {
+        let resource = match &self.proposal.subjects[..] {
+            [only] => Some(only.id.clone()),
+            _ => None,
+        };
+        let (cluster, until) = (self.proposal.cluster.name.to_string(), signature.at + lasts);
+        self.approval.insert(Directive { cluster, resource, guard: None, until, signature })
+    }
+
+    pub fn is_approved(&self, now: Time) -> bool {
+        self.approval.as_ref().is_some_and(|approval| now < approval.until)
+    }
+
+    /// Such a hold rests on pools that were new when it began, so a retry alone could not raise it
+    /// again. It is never given up.
+    pub fn awaits_capacity(&self) -> bool {
+        self.breaches.iter().any(Breach::awaits_capacity)
+    }
+}
+
+impl Ruling {
+    pub fn holds(&self) -> bool {
+        self.breaches.iter().any(|breach| breach.holds)
+    }
+}
+
+impl Cluster {
+    /// `id` is the proposal's `held_change` incident.
+    pub fn submit(
+        &mut self,
+        id: &IncidentId,
+        proposal: &Proposal,
+        rules: Rules<'_>,
+        stage: Stage,
+    ) -> Submission {
+        self.tidy(&rules.policy.guards, rules.now);
+        let ruling = self.rule(id, proposal, rules);
+        let earlier = self.holds.get(id).cloned();
+        if ruling.holds() && stage != Stage::Observe {
+            let hold = Hold {
+                proposal: proposal.clone(),
+                breaches: ruling.breaches.clone(),
+                since: earlier.as_ref().map_or(rules.now, |hold| hold.since),
+                approval: None,
+            };
+            self.keep(id, hold);
+        } else if stage != Stage::Ask {
+            let approval = self.holds.get_mut(id).and_then(|hold| hold.approval.as_mut());
+            match (approval, &proposal.change) {
+                // The API server asks again when its update meets a conflict.
+                (Some(approval), Change::Edit(_)) => {
+                    approval.until = approval.until.min(rules.now + LAG)
+                }
+                _ => drop(self.holds.remove(id)),
+            }
+            self.begin(proposal, &rules.policy.guards, rules.now);
+        }
+        Submission { ruling, earlier }
+    }
+
+    pub fn keep(&mut self, id: &IncidentId, hold: Hold) {
+        if self.holds.len() >= MOST_HOLDS && !self.holds.contains_key(id) {
+            let spare = self.holds.iter().filter(|(_, hold)| !hold.awaits_capacity());
+            let oldest = spare.min_by_key(|(_, hold)| (hold.approval.is_some(), hold.since));
+            if let Some(oldest) = oldest.map(|(id, _)| id.clone()) {
+                self.holds.remove(&oldest);
+            }
+        }
+        self.holds.insert(id.clone(), hold);
+    }
+
+    pub fn rule(&self, id: &IncidentId, proposal: &Proposal, rules: Rules<'_>) -> Ruling {
+        let Rules { policy, orders, now } = rules;
+        let protected = policy.protects(&proposal.cluster.name);
+        let hold = self.holds.get(id);
+        let freeze = orders.freeze_of(&proposal.cluster, now);
+        let (mut found, disrupts) = self.breaches(proposal, hold, policy, now);
+        found.extend(freeze.filter(|_| disrupts).map(Directive::as_freeze));
+
+        let mut ruling = Ruling::default();
+        for breach in found.into_iter().filter_map(|it| it.weighed(&policy.guards, protected)) {
+            let mut approvals = hold.iter().flat_map(|it| &it.approval).chain(&orders.approvals);
+            match approvals.find(|order| order.excuses(proposal, breach.guard, freeze, now)) {
+                Some(order) if breach.holds => ruling.excused_by = Some(order.signature.clone()),
+                Some(_) => {}
+                None => ruling.breaches.push(breach),
+            }
+        }
+        ruling
+    }
+
+    /// Whether a retry would pass with no approval.
+    pub fn has_become_safe(&self, id: &IncidentId, hold: &Hold, rules: Rules<'_>) -> bool {
+        // Only a retry can tell how the other deployments are doing.
+        let is_stale = matches!(&hold.proposal.change, Change::Edit(edit) if edit.turn.is_some());
+        let ruling = self.rule(id, &hold.proposal, rules);
+        !is_stale && !ruling.holds() && ruling.excused_by.is_none()
+    }
+
+    /// What the guards object to, and whether the change is one that a freeze stops.
+    fn breaches(
+        &self,
+        proposal: &Proposal,
+        hold: Option<&Hold>,
+        policy: &Policy,
+        now: Time,
+    ) -> (Vec<Breach>, bool) {
+        let (guards, name) = (&policy.guards, &proposal.subject().name);
+        let unknown = Pool::default();
+        let pool = self.pools.get(name).unwrap_or(&unknown);
+        match &proposal.change {
+            Change::CreatePool { may_update } => {
+                (Vec::new(), *may_update && !self.lacks_pool(name))
+            }
+            Change::UpdatePool { wanted, rolls } => {
+                let found =
+                    rollouts::judge_update(self, name, pool, wanted, *rolls, &guards.rollouts);
+                (found, *rolls || (wanted.empties() && pool.nodes() != Some(0)))
+            }
+            Change::UnreadableUpdate => (vec![rollouts::unreadable()], true),
+            Change::DeletePool { drain, drain_advice } => {
+                let standing = hold.filter(|hold| hold.awaits_capacity());
+                let since = hold.map_or(now, |hold| hold.since) - guards.replacement.window;
+                let succession = Succession::of(self, name, pool, since);
+                if !pool.stands() || succession.is_rollback() {
+                    return (Vec::new(), false);
+                }
+                let found = [
+                    succession.judge(&guards.replacement, standing.is_some()),
+                    removal::judge_drain(&succession, *drain, drain_advice.as_deref()),
+                ];
+                (found.into_iter().flatten().collect(), true)
+            }
+            Change::DeleteMachines => {
+                let found = machines::judge(self, &proposal.subjects, &guards.machine_deletes, now);
+                (Vec::from_iter(found), false)
+            }
+            Change::DeleteUnknown => (vec![machines::unknown()], false),
+            Change::Edit(edit) => {
+                let mut found = Vec::from_iter(removal::judge_confirmation(edit));
+                found.extend(rollouts::judge_edit(self, name, edit, &guards.rollouts, now));
+                // A freeze does not stand in the way of mending a broken deployment.
+                let rolls = !edit.rolled.is_empty() && !edit.turn.iter().any(|it| it.own.broken);
+                (found, rolls || !edit.removed.is_empty() || !edit.emptied.is_empty())
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Each condition behind a verdict, in words.
+
+use std::time::Duration;
+
+use super::Diagnosis;
+use crate::loops::rules::{Condition, Fit, Loop, Proof, Staleness};
+use crate::model::Evidence;
+use crate::policy::duration;
+
+impl Diagnosis<'_> {
+    pub(super) fn evidence(&self) -> Vec<Evidence> {
+        let fact = |condition: &str, holds, detail: String| Evidence {
+            condition: condition.into(),
+            holds,
+            detail,
+        };
+        let identical = |holds| {
+            let detail =
+                if holds { "is the same each time" } else { "differs from one to the next" };
+            fact("identical", holds, format!("The request {detail}."))
+        };
+        match self.found {
+            Loop::Noop(proof) => Vec::from(Condition::ALL.map(|condition| {
+                fact(condition.as_str(), proof.holds(condition), self.detail(proof, condition))
+            })),
+            Loop::Failing(failure) => {
+                let after = duration::format(self.attempt.policy.backoff.after);
+                let detail = format!("It has failed with {} for at least {after}.", failure.code);
+                vec![fact("same_error", true, detail), identical(failure.is_identical())]
+            }
+            Loop::Versions { identical: same } => {
+                let detail = format!("One is accepted about every {}.", rounded(self.period));
+                vec![fact("repeated", true, detail), identical(*same)]
+            }
+            Loop::Fight(contest) => {
+                let detail = format!(
+                    "The write has been undone and sent again at least twice. A round took {}.",
+                    rounded(contest.cycle)
+                );
+                vec![fact("undone", true, detail)]
+            }
+        }
+    }
+
+    fn detail(&self, proof: &Proof, condition: Condition) -> String {
+        let policy = self.attempt.policy;
+        match condition {
+            Condition::Declarative => match &self.attempt.intent.obstacle {
+                Some(obstacle) => {
+                    let field = obstacle.field.as_ref().map(|field| format!(" (`{field}`)"));
+                    let hazard = obstacle.hazard.describe();
+                    format!("The write {hazard}{}.", field.unwrap_or_default())
+                }
+                None if proof.fit == Fit::Uncovered => {
+                    "The read has a mask or an API version that does not show all that the write \
+                     sets."
+                        .into()
+                }
+                None => "The write's effect depends only on its fields and the state.".into(),
+            },
+            Condition::Satisfied => describe_fit(proof).into(),
+            Condition::Repeated => format!(
+                "{} of {} forwarded writes were followed, at least {} later, by a settled read \
+                 that showed no change.",
+                proof.confirmed,
+                proof.needed,
+                duration::format(policy.settle)
+            ),
+            Condition::Fresh => self.describe_freshness(proof.stale),
+            Condition::NotOwed if proof.owed => format!(
+                "Another write, or a loss of records, may have changed these fields. This one is \
+                 forwarded until the cloud accepts it {} after that.",
+                duration::format(policy.linger)
+            ),
+            Condition::NotOwed => "No other write may still change these fields.".into(),
+            Condition::NoProbeDue => match proof.probe_gap.map(duration::format) {
+                None => "Probes are off.".into(),
+                Some(gap) if proof.probe_due => format!("The cloud has accepted none for {gap}."),
+                Some(gap) => format!("One is forwarded {gap} after the last, to test the proof."),
+            },
+        }
+    }
+
+    fn describe_freshness(&self, stale: Option<Staleness>) -> String {
+        let limit = duration::format(self.attempt.policy.fresh_read);
+        let latest = match stale {
+            Some(Staleness::Unread) => return "The client writes without reading first.".into(),
+            None => format!("showed the resource settled, within {limit} of the write"),
+            Some(Staleness::Old) => format!("is more than {limit} old"),
+            Some(Staleness::Missed) => "did not show the resource".into(),
+            Some(Staleness::Overruled) => "is a list that is unfinished or left it out".into(),
+            Some(Staleness::Unsettled) => "showed the resource busy or failed".into(),
+            Some(Staleness::Superseded) => "showed a state that has changed since".into(),
+            Some(Staleness::Spent) => "came before its previous such write".into(),
+            Some(Staleness::OtherCredential) => {
+                "had another credential, and the client has not signed in to the proxy".into()
+            }
+            Some(Staleness::OtherToken) => "showed another concurrency token".into(),
+        };
+        format!("The client's latest read {latest}.")
+    }
+}
+
+fn describe_fit(proof: &Proof) -> &'static str {
+    match proof.fit {
+        Fit::Satisfied => "The state already has every value that the write sets.",
+        Fit::Ignored if proof.ignoring => {
+            "The state differs, but the write has never been seen to change it, and the policy \
+             says `ignored: suppress`."
+        }
+        Fit::Ignored => {
+            "The state differs. Either the cloud ignores the write, or something outside the \
+             proxy reverts it at once."
+        }
+        Fit::Undone => "The state differs, and the write has been seen to hold before.",
+        Fit::Unread | Fit::Uncovered => "No read shows what the write sets.",
+    }
+}
+
+fn rounded(span: Duration) -> String {
+    duration::format(Duration::from_secs(span.as_secs().max(1)))
+}

@@ -1,0 +1,73 @@
+//! Finds the writes that repeat, decides what to do about them, and reports them.
+//!
+//! An error of the store is not passed on. It makes `decide` forward, and the store counts it as a
+//! loss, which leaves every write owed.
+
+pub mod explain;
+pub mod rules;
+
+mod cache;
+mod decide;
+mod incidents;
+mod pending;
+mod records;
+
+use std::sync::OnceLock;
+
+use cache::LoopCache;
+pub use decide::Plan;
+pub use pending::PendingWrite;
+
+use crate::context::{Context, Services};
+use crate::loops::rules::{Attempt, Condition, ListHistory, ResourceHistory};
+use crate::model::{Intent, Observation, ResourceId, Time};
+use crate::store::Store;
+
+pub struct Loops {
+    store: Store,
+    cache: LoopCache,
+    waived: OnceLock<Condition>,
+}
+
+impl Loops {
+    pub fn new(services: &Services) -> Self {
+        Self { store: services.store.clone(), cache: LoopCache::new(), waived: OnceLock::new() }
+    }
+
+    /// Makes suppression unsafe, so that the simulation can show that its oracle notices.
+    #[doc(hidden)]
+    pub fn waive(&self, condition: Condition) {
+        self.waived.get_or_init(|| condition);
+    }
+
+    /// Whether reads of this resource, or lists of this scope, are worth inspecting.
+    pub fn watches(&self, id: &ResourceId) -> bool {
+        self.store.contains::<ResourceHistory>(id.as_str())
+            || self.store.contains::<ListHistory>(id.as_str())
+    }
+
+    pub async fn observe(&self, cx: &Context<'_>, began: Time, observation: &Observation) {
+        let (call, now) = (cx.call, cx.services.clock.now());
+        for listing in &observation.listings {
+            let step =
+                |scope: &mut ListHistory| scope.observe(&call.client.name, listing, began, now);
+            self.store.update(listing.scope.as_str(), step).await.ok();
+        }
+        for observed in &observation.shown {
+            let step = |history: &mut ResourceHistory| history.observe(call, observed, began, now);
+            self.store.update(observed.target.id.as_str(), step).await.ok();
+        }
+        for target in &observation.missed {
+            if self.store.contains::<ResourceHistory>(target.id.as_str()) {
+                let step = |history: &mut ResourceHistory| {
+                    history.miss(call, observation.gone, began, now)
+                };
+                self.store.update(target.id.as_str(), step).await.ok();
+            }
+        }
+    }
+}
+
+fn attempt<'a>(cx: &'a Context<'_>, intent: &'a Intent, now: Time) -> Attempt<'a> {
+    Attempt { call: cx.call, intent, policy: cx.loops, now }
+}

@@ -1,0 +1,39 @@
+//! What is remembered of each watched resource, and the rules that judge a repeated write by it.
+//!
+//! Each step takes a record, an event, the time and the policy, and does no I/O. A record is
+//! bounded, and whatever it drops can only lead to forwarding. `docs/suppression.md` states the rule.
+
+mod activity;
+mod assess;
+mod backoff;
+mod creation;
+mod fight;
+mod list_history;
+mod pace;
+mod proof;
+mod reads;
+mod resource_history;
+mod view_history;
+mod write_history;
+mod writes;
+
+pub use activity::{IndirectWrites, Influence, LONGEST_CALL};
+pub use assess::{Assessment, Attempt, Loop, Related, Spared};
+pub use backoff::Failure;
+pub use fight::{Fight, Opponent};
+pub use list_history::{ClientListing, ListHistory};
+pub use pace::Pacing;
+pub use proof::{Condition, Fit, Proof, Staleness};
+pub use resource_history::{Recorded, ResourceHistory, WATCH};
+pub use writes::Sent;
+
+/// Adds an item to a bounded list, and returns the one that was used longest ago if it had to go.
+///
+/// Most lists hold one item for good, so they grow by one.
+fn admit<T, K: Ord>(items: &mut Vec<T>, most: usize, item: T, used: fn(&T) -> K) -> Option<T> {
+    let oldest = || (0..items.len()).min_by_key(|&index| used(&items[index]));
+    let dropped = (items.len() >= most).then(oldest).flatten().map(|index| items.remove(index));
+    items.reserve_exact(1);
+    items.push(item);
+    dropped
+}

@@ -1,0 +1,238 @@
+//! The six conditions under which a write would change nothing.
+
+use std::time::Duration;
+
+use super::view_history::ViewHistory;
+use super::write_history::{Acceptance, WriteHistory};
+use super::{Attempt, Related, ResourceHistory};
+use crate::model::{Assignment, Health, Intent, Reach, Reason, Time, TraceRef};
+use crate::policy::OnIgnored;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Declarative,
+    Satisfied,
+    Repeated,
+    Fresh,
+    NotOwed,
+    NoProbeDue,
+}
+
+impl Condition {
+    pub const ALL: [Condition; 6] = [
+        Self::Declarative,
+        Self::Satisfied,
+        Self::Repeated,
+        Self::Fresh,
+        Self::NotOwed,
+        Self::NoProbeDue,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Declarative => "declarative",
+            Self::Satisfied => "satisfied",
+            Self::Repeated => "repeated",
+            Self::Fresh => "fresh",
+            Self::NotOwed => "not_owed",
+            Self::NoProbeDue => "no_probe_due",
+        }
+    }
+
+    /// Why a write that fails it is forwarded.
+    pub(super) fn reason(self) -> Reason {
+        match self {
+            Self::Declarative => Reason::NotDeclarative,
+            Self::Satisfied => Reason::NotSatisfied,
+            Self::Repeated => Reason::Unconfirmed,
+            Self::Fresh => Reason::NoFreshRead,
+            Self::NotOwed => Reason::Owed,
+            Self::NoProbeDue => Reason::Probe,
+        }
+    }
+}
+
+/// How the state stands to what the write sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fit {
+    Unread,
+    /// The read cannot show all that the write sets.
+    Uncovered,
+    Satisfied,
+    /// It differs, and no read has ever shown otherwise.
+    Ignored,
+    /// It differs, but the write has been seen to hold.
+    Undone,
+}
+
+/// Why the client's latest read licenses nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Staleness {
+    Unread,
+    Missed,
+    Overruled,
+    Old,
+    Unsettled,
+    Superseded,
+    Spent,
+    OtherCredential,
+    OtherToken,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Proof {
+    pub declarative: bool,
+    pub fit: Fit,
+    /// The policy lets an ignored write stand in for a satisfied one.
+    pub ignoring: bool,
+    /// At most `needed`.
+    pub confirmed: u32,
+    pub needed: u32,
+    pub stale: Option<Staleness>,
+    pub owed: bool,
+    pub probe_due: bool,
+    /// `None` with probes off.
+    pub probe_gap: Option<Duration>,
+}
+
+impl Proof {
+    pub fn holds(&self, condition: Condition) -> bool {
+        match condition {
+            Condition::Declarative => self.declarative && self.fit != Fit::Uncovered,
+            Condition::Satisfied => self.fit == Fit::Satisfied || self.ignoring,
+            Condition::Repeated => self.confirmed >= self.needed,
+            Condition::Fresh => self.stale.is_none(),
+            Condition::NotOwed => !self.owed,
+            Condition::NoProbeDue => !self.probe_due,
+        }
+    }
+
+    /// The conditions that do not hold, in order.
+    pub fn failed(&self) -> impl Iterator<Item = Condition> {
+        Condition::ALL.into_iter().filter(|&condition| !self.holds(condition))
+    }
+}
+
+impl ResourceHistory {
+    pub(super) fn prove(
+        &self,
+        track: &WriteHistory,
+        attempt: &Attempt<'_>,
+        related: &Related,
+    ) -> Proof {
+        let Attempt { call, intent, policy, now } = *attempt;
+        let sight = self.view_for(&call.client.name);
+        let fit = sight.map_or(Fit::Unread, |sight| fit(track, sight, intent));
+        let ignoring = fit == Fit::Ignored && policy.ignored == OnIgnored::Suppress;
+
+        let disturbed_until = self.rivalled_until(intent).max(related.disturbed_until);
+        let quiet_from = disturbed_until + policy.linger;
+        let read_at = self.reading(&call.client.name).map_or(now, |reading| reading.began);
+
+        let confirms = |sight: &ViewHistory, acceptance: &Acceptance| {
+            let done = match ignoring {
+                true => acceptance.finished.filter(|_| acceptance.sent >= quiet_from),
+                false => Some(acceptance.answered),
+            };
+            acceptance.sent > sight.since.max(self.changed_at)
+                && done.is_some_and(|done| done + policy.settle <= sight.settled_at)
+        };
+        let confirmed = sight.map_or(0, |sight| {
+            track.acceptances.iter().filter(|acceptance| confirms(sight, acceptance)).count()
+        });
+
+        let probe_gap = policy.probe.map(|probe| {
+            let longest = if ignoring { probe.max.min(probe.max_if_ignored) } else { probe.max };
+            probe.first.saturating_mul(2u32.saturating_pow(track.probes.into())).min(longest)
+        });
+        Proof {
+            declarative: intent.obstacle.is_none() && !intent.sets.is_empty(),
+            fit,
+            ignoring,
+            confirmed: policy.confirmations.min(confirmed as u32),
+            needed: policy.confirmations,
+            stale: self.check_freshness(sight, attempt, related).err(),
+            owed: disturbed_until > Time::default() && track.accepted_at.min(read_at) < quiet_from,
+            probe_due: probe_gap.is_some_and(|gap| now >= track.accepted_at + gap),
+            probe_gap,
+        }
+    }
+
+    /// Until when another write to this resource may have changed what `intent` sets.
+    pub(super) fn rivalled_until(&self, intent: &Intent) -> Time {
+        let is_rival = |other: &WriteHistory| {
+            other.fingerprint != intent.fingerprint
+                && if other.has_created_resource() {
+                    self.created_otherwise(intent)
+                } else {
+                    other.rivals(intent)
+                }
+        };
+        self.activity(is_rival).until()
+    }
+
+    /// Whether the create gave a field of `intent` another value that no read has shown yet.
+    fn created_otherwise(&self, intent: &Intent) -> bool {
+        let differs = |created: &Assignment, set: &Assignment| match set.field.below(&created.field)
+        {
+            Some(rest) => {
+                let value = created.value.at(rest);
+                !value.is_absent() && value.meaning != set.value.meaning
+            }
+            None => created.field.overlaps(&set.field),
+        };
+        let mut created = self.creation.iter().flat_map(|creation| &creation.sets);
+        created.any(|created| {
+            intent.reach != Reach::Fields || intent.sets.iter().any(|set| differs(created, set))
+        })
+    }
+
+    fn check_freshness(
+        &self,
+        sight: Option<&ViewHistory>,
+        attempt: &Attempt<'_>,
+        related: &Related,
+    ) -> Result<(), Staleness> {
+        let Attempt { call, intent, policy, now } = *attempt;
+        let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
+        let reading = self.reading(&call.client.name).ok_or(Staleness::Unread)?;
+        let shown = reading.shown.as_ref().ok_or(Staleness::Missed)?;
+        require(now.since(reading.began) <= policy.fresh_read, Staleness::Old)?;
+        require(!reading.spent.contains(&intent.fingerprint), Staleness::Spent)?;
+        require(related.listed.iter().all(|list| list.upholds(reading)), Staleness::Overruled)?;
+        require(shown.health == Health::Settled, Staleness::Unsettled)?;
+        let current =
+            |sight: &ViewHistory| (sight.view, sight.digest) == (shown.view, shown.digest);
+        require(
+            sight.is_some_and(current) && reading.ended >= self.changed_at,
+            Staleness::Superseded,
+        )?;
+        let signed_in = reading.signed_in && call.client.signed_in;
+        require(signed_in || reading.credential == call.credential, Staleness::OtherCredential)?;
+        require(intent.tokens.iter().all(|one| shown.tokens.contains(one)), Staleness::OtherToken)
+    }
+}
+
+fn fit(track: &WriteHistory, sight: &ViewHistory, intent: &Intent) -> Fit {
+    let Some(state) = &sight.state else { return Fit::Unread };
+    if intent.sets.is_empty() || !intent.sets.iter().all(|set| state.covers(set, &intent.version)) {
+        return Fit::Uncovered;
+    }
+    let mut unmet = intent.sets.iter().filter(|set| !state.satisfies(set)).peekable();
+    let never_seen =
+        |set: &Assignment| track.fields.iter().any(|field| field.path == set.field && !field.seen);
+    if unmet.peek().is_none() {
+        Fit::Satisfied
+    } else if !track.is_partly_reverted() && unmet.all(never_seen) {
+        Fit::Ignored
+    } else {
+        Fit::Undone
+    }
+}
+
+impl WriteHistory {
+    /// The spans of the writes that the proof rests on.
+    pub fn proved_by(&self) -> Vec<TraceRef> {
+        self.acceptances.iter().filter_map(|acceptance| acceptance.trace).collect()
+    }
+}
