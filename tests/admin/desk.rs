@@ -10,8 +10,8 @@ use http::{HeaderMap, Request};
 use http_body_util::BodyExt;
 use noopgate::admin::{self, Access, Tokens};
 use noopgate::model::{
-    Call, Cause, Client, Clock, Controller, Digest, Evidence, Finding, Fix, IncidentId,
-    IncidentKind, Kind, Origin, Owner, Relation, Suspect, Verdict,
+    Action, Call, Cause, Client, Clock, Controller, Decision, Digest, Evidence, Finding, Fix,
+    IncidentId, IncidentKind, Kind, Origin, Owner, Reason, Relation, Suspect, Verdict,
 };
 use noopgate::report::{CallReport, Reporter};
 use noopgate::store::Store;
@@ -94,18 +94,29 @@ impl Desk {
     }
 
     pub fn finish(&self, call: &Call, verdict: Verdict, incident: Option<&IncidentId>) {
+        let action = match verdict {
+            Verdict::Forwarded => Action::Forward,
+            Verdict::Suppressed => {
+                Action::Suppress { proved_by: Vec::new(), runs_for: Duration::ZERO }
+            }
+            Verdict::Replayed => Action::Replay { credential_accepted: true },
+            Verdict::Throttled => {
+                Action::Throttle { retry_after: Duration::ZERO, message: "".into() }
+            }
+            Verdict::Held => Action::Hold { message: "".into() },
+        };
         let report = CallReport {
             call,
-            verdict,
+            decision: &Decision {
+                incident: incident.cloned(),
+                ..Decision::new(action, Reason::Proven)
+            },
             status: 200,
             fingerprint: Some(Digest([7; 16])),
-            reason: "proven",
-            incident,
-            proved_by: &[],
             inspected: true,
             suppressible: true,
         };
-        self.reporter.finish(self.reporter.begin(call, &HeaderMap::new()), report);
+        self.reporter.finish(self.reporter.begin(&HeaderMap::new()), report);
     }
 }
 

@@ -25,7 +25,7 @@ pub fn started(rig: Rig) -> Arc<Rig> {
     let (gate, reporting) = (rig.gate.clone(), rig.gate.clone());
     tokio::spawn(async move { gate.run(CancellationToken::new()).await });
     tokio::spawn(async move {
-        reporting.shared.reporter.run(|| reporting.policy(), CancellationToken::new()).await;
+        reporting.services.reporter.run(|| reporting.policy(), CancellationToken::new()).await;
     });
     Arc::new(rig)
 }
