@@ -27,7 +27,7 @@ async fn an_order_that_changes_from_read_to_read_is_suppressed_and_named() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_restless_list_is_named_even_if_no_request_carried_it() {
+async fn a_list_in_changing_order_is_named_even_if_no_request_carried_it() {
     let world = World::new("").await;
     let orders = [json!(["a", "b"]), json!(["b", "a"])];
     let shuffle = |pool: &mut Value, pass: usize| pool["config"]["tags"] = orders[pass % 2].clone();

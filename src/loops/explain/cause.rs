@@ -5,8 +5,8 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::Diagnosis;
-use super::blame::blame;
-use super::compare::{MOST_FOUND, bare, compare, leaves, suspect};
+use super::compare::{MAX_DIFFERENCES, compare, leaves, suspect, without_values};
+use super::error_message::rank_by_message;
 use crate::loops::rules::{Failure, Fight, Fit, Loop, Opponent, Proof};
 use crate::model::{
     Assignment, Cause, Equivalence, FieldPath, Node, Origin, Relation, State, Suspect,
@@ -25,7 +25,7 @@ impl Diagnosis<'_> {
             Loop::Noop(proof) => self.cause_of_noop(proof),
             Loop::Failing(failure) => self.cause_of_failure(failure),
             Loop::Versions { identical } => self.cause_of_versions(*identical),
-            Loop::Fight(contest) => self.cause_of_fight(contest),
+            Loop::Fight(fight) => self.cause_of_fight(fight),
         };
         let mut fields = HashSet::default();
         cause.suspects.retain(|suspect| fields.insert(suspect.field.clone()));
@@ -43,7 +43,8 @@ impl Diagnosis<'_> {
         let intent = self.attempt.intent;
         let mut found = self.against_state();
         let hazardous = intent.obstacle.iter().flat_map(|obstacle| &obstacle.field);
-        let mut suspects: Vec<_> = hazardous.map(|at| bare(at, Relation::Unverifiable)).collect();
+        let mut suspects: Vec<_> =
+            hazardous.map(|at| without_values(at, Relation::Unverifiable)).collect();
         let checked = !matches!(proof.fit, Fit::Unread | Fit::Uncovered);
         if proof.fit == Fit::Satisfied && found.iter().all(|suspect| rank(suspect).0 >= WEAK) {
             found.extend(self.unsent());
@@ -83,7 +84,7 @@ impl Diagnosis<'_> {
     }
 
     fn cause_of_failure(&self, failure: &Failure) -> Cause {
-        let (suspects, named) = blame(self.attempt.intent, self.message);
+        let (suspects, named) = rank_by_message(self.attempt.intent, self.message);
         let field = suspects[..named].first().map(|suspect| suspect.field.clone());
         let request = if failure.is_identical() { "the same request" } else { "each request" };
         let mut summary =
@@ -98,7 +99,7 @@ impl Diagnosis<'_> {
                            more resource behind.";
             return explained(opening.into(), Vec::new());
         };
-        let counter = bare(revision, Relation::Moves);
+        let counter = without_values(revision, Relation::Moves);
         if identical {
             let summary = format!("Each call raises `{revision}`, with the data unchanged.");
             return summarised(summary, [vec![counter], self.against_state()].concat());
@@ -110,7 +111,7 @@ impl Diagnosis<'_> {
         summarised(summary, suspects)
     }
 
-    fn cause_of_fight(&self, contest: &Fight) -> Cause {
+    fn cause_of_fight(&self, fight: &Fight) -> Cause {
         let (call, intent) = (self.attempt.call, self.attempt.intent);
         let mut suspects = [self.against_other(), self.against_state()].concat();
         suspects.sort_by_key(|suspect| suspect.relation == Relation::Equivalent);
@@ -120,7 +121,7 @@ impl Diagnosis<'_> {
         let field = suspects.first().map(|first| format!("`{}`", first.field));
         let field = field.unwrap_or_else(|| format!("`{}`", intent.target.id.name()));
         let ours = format!("{} ({})", call.client.name, call.operation);
-        let summary = match &contest.opponent {
+        let summary = match &fight.opponent {
             Opponent::Outside => format!(
                 "{ours} keeps setting {field}, and an actor that does not cross the proxy keeps \
                  changing it back."
@@ -160,14 +161,14 @@ impl Diagnosis<'_> {
         if let (Some(state), Some(earlier)) = (&recorded.state, &recorded.respelled) {
             let (field, sent_as) = Default::default();
             let whole = [Assignment { field, sent_as, value: earlier.tree.clone() }];
-            let restless = against(state, &whole, Origin::Update).into_iter();
-            found.extend(restless.map(|one| Suspect {
+            let unstable = against(state, &whole, Origin::Update).into_iter();
+            found.extend(unstable.map(|one| Suspect {
                 sent: None,
                 relation: Relation::Moves,
                 ..one
             }));
         }
-        found.extend(recorded.moving.iter().map(|field| bare(field, Relation::Moves)));
+        found.extend(recorded.moving.iter().map(|field| without_values(field, Relation::Moves)));
         found.sort_by_key(rank);
         found
     }
@@ -175,8 +176,8 @@ impl Diagnosis<'_> {
     /// Where the other side of a fight, or the previous revision, sets something else.
     fn against_other(&self) -> Vec<Suspect> {
         let mut found = Vec::new();
-        for set in self.attempt.intent.sets.iter().take(MOST_FOUND) {
-            for other in self.recorded.other.iter().take(MOST_FOUND) {
+        for set in self.attempt.intent.sets.iter().take(MAX_DIFFERENCES) {
+            for other in self.recorded.other.iter().take(MAX_DIFFERENCES) {
                 if let Some(rest) = set.field.below(&other.field) {
                     found.extend(compare(set, other.value.at(rest), Origin::Update));
                 }
@@ -195,20 +196,23 @@ impl Diagnosis<'_> {
             let known = intent.sets.iter().any(|set| set.field.overlaps(&field))
                 || unasked.as_ref().is_some_and(|unasked| !unasked.contains(name))
                 || node.shown.as_deref() == Some(&own_name);
-            (!known).then(|| Suspect { read: node.display(), ..bare(&field, Relation::OnlyRead) })
+            (!known).then(|| Suspect {
+                read: node.display(),
+                ..without_values(&field, Relation::OnlyRead)
+            })
         };
         self.recorded
             .state
             .iter()
             .flat_map(|state| &state.tree.children)
-            .take(MOST_FOUND)
+            .take(MAX_DIFFERENCES)
             .filter_map(unsent)
             .collect()
     }
 
     /// The fields of a request that the catalog cannot place in a state.
     fn mentioned(&self, relation: Relation) -> impl Iterator<Item = Suspect> {
-        self.attempt.intent.mentions.iter().map(move |field| bare(field, relation))
+        self.attempt.intent.mentions.iter().map(move |field| without_values(field, relation))
     }
 }
 

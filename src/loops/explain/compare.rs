@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use crate::model::{Assignment, Digest, Equivalence, FieldPath, Node, Origin, Relation, Suspect};
 
 /// More than anybody reads, and enough to hold the likeliest.
-pub(super) const MOST_FOUND: usize = 256;
+pub(super) const MAX_DIFFERENCES: usize = 256;
 
 /// The differences between what `set` sends and what `read` has at the same place.
 pub(super) fn compare(set: &Assignment, read: &Node, origin: Origin) -> Vec<Suspect> {
@@ -21,12 +21,12 @@ pub(super) fn suspect(set: &Assignment, rest: &[SmolStr], relation: Relation) ->
     Suspect {
         sent_as: (sent_as != field).then(|| sent_as.to_string()),
         sent: set.value.at(rest).display(),
-        ..bare(&field, relation)
+        ..without_values(&field, relation)
     }
 }
 
 /// A suspect with no values.
-pub(super) fn bare(field: &FieldPath, relation: Relation) -> Suspect {
+pub(super) fn without_values(field: &FieldPath, relation: Relation) -> Suspect {
     Suspect {
         field: if field.is_root() { "(the whole resource)".into() } else { field.to_string() },
         sent_as: None,
@@ -41,7 +41,7 @@ pub(super) fn bare(field: &FieldPath, relation: Relation) -> Suspect {
 /// The path of each value below `node` that is not an object.
 pub(super) fn leaves(node: &Node) -> Vec<FieldPath> {
     fn collect(node: &Node, path: FieldPath, found: &mut Vec<FieldPath>) {
-        if found.len() >= MOST_FOUND {
+        if found.len() >= MAX_DIFFERENCES {
             return;
         }
         if node.children.is_empty() || is_list_of_scalars(node) {
@@ -67,7 +67,7 @@ impl Comparison<'_> {
     fn walk(&mut self, sent: &Node, read: &Node) {
         // A create leaves out most of what a read shows.
         let unasked = self.origin == Origin::Create && !is_written(sent);
-        if sent.spelling == read.spelling || unasked || self.found.len() >= MOST_FOUND {
+        if sent.spelling == read.spelling || unasked || self.found.len() >= MAX_DIFFERENCES {
             return;
         }
         let before = self.found.len();
@@ -135,12 +135,12 @@ fn pair_up<'a>(sent: &'a Node, read: &'a Node) -> Vec<Pair<'a>> {
     for (name, node) in read.children.iter().rev().filter(|_| is_list(read)) {
         by_meaning.entry(node.meaning).or_default().push(name);
     }
-    let twins: Vec<_> = (sent.children.iter())
+    let matches: Vec<_> = (sent.children.iter())
         .map(|(_, node)| left.remove_entry(by_meaning.get_mut(&node.meaning)?.pop()?))
         .collect();
     let mut pairs = Vec::new();
-    for ((name, sent), twin) in sent.children.iter().zip(twins) {
-        let (theirs, read) = twin.or_else(|| left.remove_entry(name)).unwrap_or((name, &ABSENT));
+    for ((name, sent), matched) in sent.children.iter().zip(matches) {
+        let (theirs, read) = matched.or_else(|| left.remove_entry(name)).unwrap_or((name, &ABSENT));
         pairs.push(Pair { name, sent, read, moved: theirs != name });
     }
     let only_read = read.children.iter().filter(|(name, _)| left.contains_key(name));

@@ -1,12 +1,9 @@
 //! What to change, in the terms of the controller that loops.
 
-use serde_json::Value;
-
 use super::Diagnosis;
-use super::blame::words;
-use crate::loops::rules::{Fit, Loop, Opponent, Proof, Staleness};
-use crate::model::{Cause, Controller, Fix, Hazard, Kind, Reason, Relation, Suspect, Verdict};
-use crate::policy::OnUnproven;
+use super::error_message::words;
+use crate::loops::rules::{Loop, Opponent};
+use crate::model::{Cause, Controller, Fix, Relation, Suspect};
 
 impl Diagnosis<'_> {
     pub(super) fn fixes(&self, cause: &Cause) -> Vec<Fix> {
@@ -15,8 +12,8 @@ impl Diagnosis<'_> {
         let mut fixes = Vec::new();
         match self.found {
             Loop::Noop(proof) => {
-                fixes.extend(suspect.and_then(|suspect| align(controller, suspect)));
-                fixes.extend(suspect.and_then(|suspect| disown(controller, suspect)));
+                fixes.extend(suspect.and_then(|suspect| match_cloud(controller, suspect)));
+                fixes.extend(suspect.and_then(|suspect| stop_managing(controller, suspect)));
                 fixes.extend(self.policy_fix(proof));
             }
             Loop::Failing(_) => {
@@ -28,7 +25,7 @@ impl Diagnosis<'_> {
             }
             Loop::Versions { identical: true } => {
                 let suspect = cause.suspects.get(1);
-                fixes.extend(suspect.and_then(|suspect| align(controller, suspect)));
+                fixes.extend(suspect.and_then(|suspect| match_cloud(controller, suspect)));
                 fixes.push(advice(
                     "Find what the controller takes for a difference, and delete what has piled \
                      up before it reaches the cloud's cap.",
@@ -38,9 +35,9 @@ impl Diagnosis<'_> {
                 "If the changes are intended, have old revisions deleted before they reach the \
                  cloud's cap, and silence this incident.",
             )),
-            Loop::Fight(contest) => {
-                fixes.push(advice(settle_fight(&contest.opponent)));
-                fixes.extend(suspect.and_then(|suspect| disown(controller, suspect)));
+            Loop::Fight(fight) => {
+                fixes.push(advice(settle_fight(&fight.opponent)));
+                fixes.extend(suspect.and_then(|suspect| stop_managing(controller, suspect)));
             }
         }
         fixes.extend(pause(controller));
@@ -49,39 +46,6 @@ impl Diagnosis<'_> {
                 .push(advice("Have the client read first, and write only when something differs."));
         }
         fixes
-    }
-
-    fn policy_fix(&self, proof: &Proof) -> Option<Fix> {
-        let (call, intent) = (self.attempt.call, self.attempt.intent);
-        let hazard = intent.obstacle.as_ref().map(|obstacle| obstacle.hazard);
-        let blind = matches!(proof.stale, Some(Staleness::Unread | Staleness::Spent));
-        let (advice, setting) = if self.treatment.0 != Verdict::Forwarded
-            || matches!(
-                self.treatment.1,
-                Reason::Probe | Reason::Outrun | Reason::NoModelAnswer | Reason::Batch
-            ) {
-            return None;
-        } else if proof.declarative && proof.fit == Fit::Ignored && !proof.ignoring && !blind {
-            let advice = "If nothing outside the proxy reverts this field, let noopgate suppress \
-                          the write. Add this to the policy:";
-            (advice, "ignored: suppress")
-        } else if call.kind == Kind::Update
-            && self.attempt.policy.unproven == OnUnproven::Flag
-            && hazard.map_or(blind, |hazard| !matches!(hazard, Hazard::SideEffect | Hazard::Force))
-        {
-            ("To let repeats through less often, add this to the policy:", "unproven: throttle")
-        } else {
-            return None;
-        };
-        // In a pattern `*` would stand for other resources too.
-        let resource = Value::from(intent.target.id.as_str().replace('*', "?"));
-        let resource = call.resource.as_ref().map(|_| format!(", resource: {resource}"));
-        let resource = resource.filter(|_| self.write.intents.len() == 1).unwrap_or_default();
-        let operation = Value::from(call.operation.as_str());
-        let lines = format!(
-            "overrides:\n  - match: {{ operation: {operation}{resource} }}\n    loops: {{ {setting} }}"
-        );
-        Some(Fix { advice: advice.into(), snippet: Some(lines) })
     }
 }
 
@@ -106,7 +70,7 @@ fn settle_fight(opponent: &Opponent) -> &'static str {
 }
 
 /// Makes the manifest say what the cloud says.
-fn align(controller: Controller, suspect: &Suspect) -> Option<Fix> {
+fn match_cloud(controller: Controller, suspect: &Suspect) -> Option<Fix> {
     let place = place(controller, suspect);
     let advice = match (suspect.relation, &suspect.read) {
         (Relation::Moves, _) => {
@@ -126,7 +90,7 @@ fn align(controller: Controller, suspect: &Suspect) -> Option<Fix> {
 }
 
 /// Makes the controller leave the field alone.
-fn disown(controller: Controller, suspect: &Suspect) -> Option<Fix> {
+fn stop_managing(controller: Controller, suspect: &Suspect) -> Option<Fix> {
     let names = plain_names(suspect);
     let (name, field) = (names.last()?, &suspect.field);
     let (advice, snippet) = match controller {

@@ -1,17 +1,19 @@
-//! Turns a assessment into an account for people: what loops, why, and how to end it.
+//! Describes a loop to people: what loops, why, and how to end it.
 
-mod blame;
+mod action;
 mod cause;
 mod compare;
+mod error_message;
 mod evidence;
 mod fixes;
+mod opt_in;
 
 use std::time::Duration;
 
 use crate::loops::rules::{Attempt, Loop, Recorded, WATCH};
 use crate::model::{Finding, IncidentId, Reason, Time, Verdict, Write};
 
-const SHORTEST_QUIET: Duration = Duration::from_secs(600);
+const MIN_QUIET_PERIOD: Duration = Duration::from_secs(600);
 
 /// A loop, and all that is known of it.
 pub struct Diagnosis<'a> {
@@ -47,46 +49,7 @@ impl Diagnosis<'_> {
             fixes: self.fixes(&cause),
             cause,
             owner: self.recorded.state.as_ref().and_then(|state| state.owner.clone()),
-            resolves_after: Some(self.period.saturating_mul(3).clamp(SHORTEST_QUIET, WATCH)),
+            resolves_after: Some(self.period.saturating_mul(3).clamp(MIN_QUIET_PERIOD, WATCH)),
         }
-    }
-
-    fn action(&self) -> String {
-        let what = match self.treatment {
-            (Verdict::Suppressed, _) | (_, Reason::Probe) => "a success, without calling the cloud",
-            (Verdict::Throttled, _) => "a throttle between real tries",
-            (Verdict::Replayed, _) => "the cloud's error between real tries",
-            (_, reason) => return format!("Every call is forwarded: {}.", self.excuse(reason)),
-        };
-        match self.observing {
-            false => format!("noopgate answers repeats with {what}."),
-            true => format!(
-                "Observing only. In enforce mode noopgate would answer repeats with {what}."
-            ),
-        }
-    }
-
-    fn excuse(&self, reason: Reason) -> String {
-        let excuse = match (reason, self.found) {
-            (Reason::Outrun, _) => {
-                "even when paced, the client sends the cloud more calls if its write is spared"
-            }
-            (Reason::NoModelAnswer, _) => "noopgate has no success to give for this request",
-            (Reason::Batch, _) => "another part of the same batch may change something",
-            (_, Loop::Noop(proof)) => {
-                let failed: Vec<_> = proof.failed().map(|condition| condition.as_str()).collect();
-                return format!("these conditions do not hold: {}", failed.join(", "));
-            }
-            (_, Loop::Fight(_)) => "each one changes something",
-            (_, Loop::Failing(_)) => "only an identical create or update has its error replayed",
-            (_, Loop::Versions { identical: false }) => "each one holds something new",
-            (_, Loop::Versions { .. }) if self.attempt.intent.revision.is_none() => {
-                "each one may make a resource that is wanted"
-            }
-            (_, Loop::Versions { .. }) => {
-                "throttling starts once the newest revision has been this one for `backoff.after`"
-            }
-        };
-        excuse.into()
     }
 }

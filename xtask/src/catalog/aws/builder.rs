@@ -169,14 +169,14 @@ impl<'a> Builder<'_, 'a> {
                 })
                 .collect()
         };
-        let is_twin = |other: &&Pairing<'_, 'a>| {
+        let shows_same_setting = |other: &&Pairing<'_, 'a>| {
             other.read.name != read.name
                 && keys::id_of(&other.read.keys) == keys::id_of(&read.keys)
                 && !leaves(other).is_disjoint(&leaves(pairing))
                 && !leaves(other).iter().all(|(name, _)| name == "enabled" || name == "status")
         };
-        let twins = all.iter().map(|(_, other)| other).filter(is_twin);
-        let links: BTreeSet<_> = twins.map(|twin| self.entry.whole_id(&twin.read.id)).collect();
+        let sharing = all.iter().map(|(_, other)| other).filter(shows_same_setting);
+        let links: BTreeSet<_> = sharing.map(|other| self.entry.whole_id(&other.read.id)).collect();
         let mut entry = pairing.describe();
         merge(
             &mut entry,

@@ -118,12 +118,12 @@ impl Api {
     }
 
     pub fn shares_route(&self, operation: &Operation) -> bool {
-        let twin = |other: &Operation| {
+        let same_route = |other: &Operation| {
             other.name != operation.name
                 && other.http.method == operation.http.method
                 && other.http.request_uri == operation.http.request_uri
         };
-        self.is_rest() && self.operations.values().any(twin)
+        self.is_rest() && self.operations.values().any(same_route)
     }
 
     /// The labels of its host name, as the dialect joins them.

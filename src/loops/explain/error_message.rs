@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::compare::{bare, leaves, suspect};
+use super::compare::{leaves, suspect, without_values};
 use crate::model::{FieldPath, Intent, Relation, Suspect};
 
 const LONGEST_MESSAGE: usize = 4096;
@@ -10,17 +10,17 @@ const LONGEST_MESSAGE: usize = 4096;
 const VAGUE: [&str; 8] = ["id", "name", "type", "value", "size", "count", "config", "enabled"];
 
 /// Every field that the request sets, those that `message` names first, and how many it names.
-pub(super) fn blame(intent: &Intent, message: &str) -> (Vec<Suspect>, usize) {
+pub(super) fn rank_by_message(intent: &Intent, message: &str) -> (Vec<Suspect>, usize) {
     let said = words(&message[..message.floor_char_boundary(LONGEST_MESSAGE)]);
     let vocabulary: HashSet<_> = said.iter().collect();
-    // Earlier is likelier: a message names the culprit, and then the bound that it broke.
+    // Earlier is likelier: a message names the wrong field, and then the bound that it broke.
     let mention = |name: &str| {
         let name = words(name);
-        let telling = name.iter().find(|word| !VAGUE.contains(&word.as_str()));
+        let distinctive = name.iter().find(|word| !VAGUE.contains(&word.as_str()));
         let whole = said.windows(name.len().max(1)).position(|window| window == name);
-        let partly = telling.filter(|word| name.len() > 1 && vocabulary.contains(word));
+        let partly = distinctive.filter(|word| name.len() > 1 && vocabulary.contains(word));
         match (whole, partly) {
-            (Some(at), _) => Some((telling.is_none(), at)),
+            (Some(at), _) => Some((distinctive.is_none(), at)),
             (None, Some(word)) if name.iter().all(|w| w == word || VAGUE.contains(&w.as_str())) => {
                 Some((false, said.iter().position(|said| said == word)?))
             }
@@ -28,8 +28,11 @@ pub(super) fn blame(intent: &Intent, message: &str) -> (Vec<Suspect>, usize) {
         }
     };
     let rank = |path: &FieldPath| mention(path.steps().iter().rfind(|s| !s.starts_with('['))?);
-    let mut ranked: Vec<_> =
-        intent.mentions.iter().map(|path| (rank(path), bare(path, Relation::OnlySent))).collect();
+    let mut ranked: Vec<_> = intent
+        .mentions
+        .iter()
+        .map(|path| (rank(path), without_values(path, Relation::OnlySent)))
+        .collect();
     for set in intent.sets.iter().filter(|set| !set.value.is_absent()) {
         for rest in leaves(&set.value) {
             let rest = rest.steps();
