@@ -73,8 +73,8 @@ pub fn refuse_other_sites(request: &Request) -> Result<(), ApiError> {
         }
         (None, None) => true,
     };
-    let refusal = || ApiError::new(StatusCode::FORBIDDEN, "the request comes from another site");
-    is_ours.then_some(()).ok_or_else(refusal)
+    let error = || ApiError::new(StatusCode::FORBIDDEN, "the request comes from another site");
+    is_ours.then_some(()).ok_or_else(error)
 }
 
 fn host(request: &Request) -> Option<&str> {

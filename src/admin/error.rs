@@ -1,4 +1,4 @@
-//! The API's refusals: a status, and `{"error": "..."}`.
+//! The API's errors: a status, and `{"error": "..."}`.
 
 use axum::Json;
 use axum::extract::rejection::QueryRejection;

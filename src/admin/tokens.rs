@@ -58,24 +58,24 @@ impl Tokens {
     /// A cookie's value that stands for `token` until `ends`. It holds no token, works on any
     /// replica, and stops working when the token is withdrawn.
     pub(super) fn session(&self, token: &str, ends: Time) -> Option<String> {
-        self.find(token).map(|(hash, _)| format!("{}.{}", ends.0, seal(hash, ends)))
+        self.find(token).map(|(hash, _)| format!("{}.{}", ends.0, signature(hash, ends)))
     }
 
     pub(super) fn session_caller(&self, session: &str, now: Time) -> Option<Caller> {
         let (ends, shown) = session.split_once('.')?;
         let (ends, shown) = (Time(ends.parse().ok()?), Hash::from_hex(shown).ok()?);
-        let found = self.0.iter().find(|(hash, _)| now < ends && seal(hash, ends) == shown);
+        let found = self.0.iter().find(|(hash, _)| now < ends && signature(hash, ends) == shown);
         found.map(|(_, caller)| caller.clone())
     }
 }
 
 /// Each line's words, up to any comment.
 fn lines(text: &str) -> impl Iterator<Item = Vec<&str>> {
-    let lines = text.trim_start_matches('\u{feff}').lines();
-    lines.map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#')).collect())
+    text.lines()
+        .map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#')).collect())
 }
 
-fn seal(token: &Hash, ends: Time) -> Hash {
+fn signature(token: &Hash, ends: Time) -> Hash {
     blake3::keyed_hash(token.as_bytes(), &ends.0.to_le_bytes())
 }
 
@@ -85,8 +85,7 @@ mod tests {
 
     #[test]
     fn a_file_saved_on_windows_gives_the_same_tokens() {
-        let tokens =
-            Tokens::parse("\u{feff}bare\r\n# on call\r\n\r\nci\tread  r#1 # note\r\n").unwrap();
+        let tokens = Tokens::parse("bare\r\n# on call\r\n\r\nci\tread  r#1 # note\r\n").unwrap();
         assert_eq!(tokens.caller("bare"), Some(Caller { name: "admin".into(), may_change: true }));
         assert_eq!(tokens.caller("r#1"), Some(Caller { name: "ci".into(), may_change: false }));
         assert_eq!(tokens.caller(""), None);

@@ -2,8 +2,8 @@
 
 pub mod rules;
 
-mod account;
-mod draw;
+mod explain;
+mod spec;
 mod storms;
 mod table;
 mod talkers;
@@ -13,13 +13,13 @@ mod usage;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::draw::{Draw, subject_of};
+use self::spec::{BudgetSpec, subject_of};
 use self::storms::Storms;
 use self::table::Table;
 pub use self::talkers::{Talker, TopTalkers};
 pub use self::throttles::Throttle;
 pub use self::usage::QuotaUse;
-use self::usage::Survey;
+use self::usage::UsageReport;
 use crate::budgets::rules::{CloudThrottle, hash};
 use crate::context::{Context, Services};
 use crate::model::{Action, Client, Clock, Decision, IncidentId, QuotaHint, Reason, Time};
@@ -32,7 +32,7 @@ pub struct Budgets {
     clock: Clock,
     table: Arc<Table>,
     storms: Storms,
-    survey: Survey,
+    usage: UsageReport,
 }
 
 impl Budgets {
@@ -41,37 +41,37 @@ impl Budgets {
             clock: services.clock.clone(),
             table: Table::new(services),
             storms: Storms::default(),
-            survey: Survey::new(services),
+            usage: UsageReport::new(services),
         }
     }
 
     /// Returns once each of the call's budgets has given it a token, or one has not in time.
     pub async fn admit(&self, cx: &Context<'_>) -> Result<(), Decision> {
         let arrived = self.clock.now();
-        let quota = Draw::quota(cx);
-        let sign = self.storms.watch(cx, &quota, arrived);
+        let quota = BudgetSpec::quota(cx);
+        let signal = self.storms.watch(cx, &quota, arrived);
         let throttle = Throttle::rate_for(&cx.services.store, &cx.call.client).await;
-        let subject = self.table.has_subjects().then(|| Draw::subject(cx));
+        let subject = self.table.has_subjects().then(|| BudgetSpec::subject(cx));
         // Narrowest first, so that a call which waits holds no token that others could use.
-        let draws = [
-            throttle.map(|rate| Draw::throttle(cx, rate)),
+        let specs = [
+            throttle.map(|rate| BudgetSpec::throttle(cx, rate)),
             subject.filter(|subject| self.table.has(subject)),
-            Draw::limit(cx),
+            BudgetSpec::limit(cx),
             Some(quota),
         ];
         let mut now = arrived;
-        for draw in draws.iter().flatten() {
-            let Err(next_token) = self.table.draw(cx, draw, arrived, &mut now).await else {
+        for spec in specs.iter().flatten() {
+            let Err(next_token) = self.table.acquire(cx, spec, arrived, &mut now).await else {
                 continue;
             };
-            let incident = self.storms.refused(cx, draw, now);
+            let incident = self.storms.refused(cx, spec, now);
             return match cx.mode {
                 Mode::Enforce => Err(throttle_until(incident, next_token, now)),
                 Mode::Observe | Mode::Bypass => Ok(()),
             };
         }
-        if let Some(sign) = sign {
-            self.storms.forwarded(cx, &sign, now);
+        if let Some(signal) = signal {
+            self.storms.forwarded(cx, &signal, now);
         }
         Ok(())
     }
@@ -82,25 +82,26 @@ impl Budgets {
             return;
         }
         let (now, hint) = (self.clock.now(), hint.unwrap_or_default());
-        let refusal = CloudThrottle {
+        let throttle = CloudThrottle {
             client: hash(&cx.call.client.name),
             subject: subject_of(cx.call),
             retry_after: hint.retry_after,
         };
-        let (_, latest_rate) = self.table.with(cx, &Draw::quota(cx), |quota| {
+        let (_, latest_rate) = self.table.with(cx, &BudgetSpec::quota(cx), |quota| {
             quota.reported(hint, now);
             if throttled {
-                quota.throttled(refusal, quota.latest_rate(), now);
+                quota.throttled(throttle, quota.latest_rate(), now);
             }
             quota.latest_rate()
         });
         if !throttled {
             return;
         }
-        self.survey.count_throttle(cx.call);
+        self.usage.count_throttle(cx.call);
         // The limit that was hit may be this resource's own, which should slow nothing else.
         if cx.policy.quotas.enforce != EnforceQuotas::Never {
-            self.table.with(cx, &Draw::subject(cx), |it| it.throttled(refusal, latest_rate, now));
+            self.table
+                .with(cx, &BudgetSpec::subject(cx), |it| it.throttled(throttle, latest_rate, now));
         }
     }
 
@@ -119,7 +120,7 @@ impl Budgets {
     pub fn sweep(&self) {
         let now = self.clock.now();
         self.storms.sweep(now);
-        self.survey.sweep(&self.table, now);
+        self.usage.sweep(&self.table, now);
     }
 
     pub fn top_talkers(&self) -> TopTalkers {
@@ -128,27 +129,19 @@ impl Budgets {
 
     /// Whether the client is among the recent talkers.
     pub fn has_heard_from(&self, client: &str) -> bool {
-        !self
-            .storms
-            .talkers
-            .top_among(self.clock.now(), |it| it.client == client)
-            .clients
-            .is_empty()
+        let heard = self.storms.talkers.top_among(self.clock.now(), |it| it.client == client);
+        !heard.clients.is_empty()
     }
 
     /// The fullest quotas at the latest sweep.
     pub fn quota_use(&self) -> Vec<QuotaUse> {
-        self.survey.fullest()
+        self.usage.fullest()
     }
 }
 
 fn throttle_until(incident: IncidentId, next_token: Time, now: Time) -> Decision {
     let seconds = next_token.since(now).as_secs_f64().ceil() as u64;
     let retry_after = Duration::from_secs(seconds.clamp(1, LONGEST_RETRY_AFTER));
-    // Controllers act on words in a message, so it holds no text of a user's.
-    let message = format!(
-        "Rate exceeded: noopgate has no budget left for this call. Try again later, or see \
-         `noopgate explain {incident}`."
-    );
+    let message = explain::throttle_message(&incident);
     Decision::new(Action::Throttle { retry_after, message }, Reason::Budget).in_incident(incident)
 }

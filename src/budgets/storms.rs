@@ -2,48 +2,71 @@
 
 use std::time::Duration;
 
-use super::account::{self, Sign};
-use super::draw::Draw;
+use super::explain::storm;
+use super::spec::BudgetSpec;
 use super::talkers::{Talker, Talkers};
-use crate::budgets::rules::{Streak, Tally, hash};
+use crate::budgets::rules::{HeavyHitters, Rule, Streak, Surge, hash};
 use crate::context::{Context, Services};
 use crate::model::{Client, Finding, IncidentId, IncidentKind, Time, Verdict};
 use crate::policy::{Mode, StormPolicy};
 
 const REFRESH: Duration = Duration::from_secs(10);
-/// An account gives way to that of a milder sign only after this long.
+/// A report is replaced by one of a less severe signal only after this long.
 const MILDER_AFTER: Duration = Duration::from_mins(1);
+
+/// Why a call counts as part of a storm.
+pub(super) enum StormSignal<'a> {
+    Steady(Surge),
+    /// Over the policy's part of this quota, or over its rate where there is no quota.
+    Fast(Surge, Option<Rule<'a>>),
+    Refused(BudgetSpec<'a>),
+}
+
+impl StormSignal<'_> {
+    pub fn severity(&self) -> u8 {
+        match self {
+            StormSignal::Steady(_) => 0,
+            StormSignal::Fast(..) => 1,
+            StormSignal::Refused(_) => 2,
+        }
+    }
+}
 
 pub(super) struct Storms {
     pub talkers: Talkers,
     /// By client and quota.
-    takers: Tally<Streak>,
+    by_quota: HeavyHitters<Streak>,
     /// By client and host: a fast streak and a steady one.
-    connections: Tally<[Streak; 2]>,
-    episodes: Tally<Episode>,
+    connections: HeavyHitters<[Streak; 2]>,
+    reports: HeavyHitters<LastReport>,
 }
 
-/// When an incident's account was last written, and of how grave a sign.
+/// When an incident was last reported, and how severe its signal was.
 #[derive(Default)]
-struct Episode {
+struct LastReport {
     written: Time,
-    gravity: u8,
+    severity: u8,
 }
 
 impl Default for Storms {
     fn default() -> Self {
         Self {
             talkers: Talkers::default(),
-            takers: Tally::new(4096),
-            connections: Tally::new(1024),
-            episodes: Tally::new(1024),
+            by_quota: HeavyHitters::new(4096),
+            connections: HeavyHitters::new(1024),
+            reports: HeavyHitters::new(1024),
         }
     }
 }
 
 impl Storms {
     /// Counts a call as it arrives. `Some` if it is part of a storm.
-    pub fn watch<'a>(&self, cx: &Context<'a>, quota: &Draw<'a>, now: Time) -> Option<Sign<'a>> {
+    pub fn watch<'a>(
+        &self,
+        cx: &Context<'a>,
+        quota: &BudgetSpec<'a>,
+        now: Time,
+    ) -> Option<StormSignal<'a>> {
         let (policy, rule) = (&cx.policy.storms, quota.origin.rule());
         let steady = self.talkers.count(cx.call, &policy.steady, now);
         let client = &cx.call.client.name;
@@ -52,18 +75,18 @@ impl Storms {
             None => (hash(&cx.call.provider), policy.rate.per_second()),
         };
         let count = |streak: &mut Streak| streak.count(threshold, policy.after, now);
-        let fast = self.takers.count(hash((client, key)), now, Streak::default, count).flatten();
-        fast.map(|surge| Sign::Fast(surge, rule)).or(steady.map(Sign::Steady))
+        let fast = self.by_quota.count(hash((client, key)), now, Streak::default, count).flatten();
+        fast.map(|surge| StormSignal::Fast(surge, rule)).or(steady.map(StormSignal::Steady))
     }
 
-    pub fn forwarded(&self, cx: &Context<'_>, sign: &Sign<'_>, now: Time) {
-        self.report_call(cx, sign, Verdict::Forwarded, now);
+    pub fn forwarded(&self, cx: &Context<'_>, signal: &StormSignal<'_>, now: Time) {
+        self.report_call(cx, signal, Verdict::Forwarded, now);
     }
 
-    pub fn refused(&self, cx: &Context<'_>, draw: &Draw<'_>, now: Time) -> IncidentId {
+    pub fn refused(&self, cx: &Context<'_>, spec: &BudgetSpec<'_>, now: Time) -> IncidentId {
         let verdict =
             if cx.mode == Mode::Enforce { Verdict::Throttled } else { Verdict::Forwarded };
-        self.report_call(cx, &Sign::Refused(*draw), verdict, now)
+        self.report_call(cx, &StormSignal::Refused(*spec), verdict, now)
     }
 
     pub fn connected(
@@ -81,7 +104,7 @@ impl Storms {
         let key = hash((&client.name, host));
         if let Some(surge) = self.connections.count(key, now, Default::default, count).flatten() {
             let id = incident_id(services, [&client.name, "", host]);
-            let finding = || account::of_connections(id.clone(), client, host, surge);
+            let finding = || storm::of_connections(id.clone(), client, host, surge);
             self.report(services, &id, 0, Verdict::Forwarded, now, finding);
         }
     }
@@ -90,16 +113,16 @@ impl Storms {
     fn report_call(
         &self,
         cx: &Context<'_>,
-        sign: &Sign<'_>,
+        signal: &StormSignal<'_>,
         verdict: Verdict,
         now: Time,
     ) -> IncidentId {
         let call = cx.call;
         let subject = [&*call.client.name, &call.provider, &call.service];
         let id = incident_id(cx.services, subject);
-        self.report(cx.services, &id, sign.gravity(), verdict, now, || {
+        self.report(cx.services, &id, signal.severity(), verdict, now, || {
             let is_part = |it: &Talker| [&*it.client, &it.provider, &it.service] == subject;
-            account::of_calls(id.clone(), cx, sign, &self.talkers.top_among(now, is_part), now)
+            storm::of_calls(id.clone(), cx, signal, &self.talkers.top_among(now, is_part), now)
         });
         id
     }
@@ -108,20 +131,20 @@ impl Storms {
         &self,
         services: &Services,
         id: &IncidentId,
-        gravity: u8,
+        severity: u8,
         verdict: Verdict,
         now: Time,
         finding: impl Fn() -> Finding,
     ) {
-        let is_stale = |episode: &mut Episode| {
-            let lasts = if gravity < episode.gravity { MILDER_AFTER } else { REFRESH };
-            let is_stale = gravity > episode.gravity || now >= episode.written + lasts;
+        let is_stale = |last: &mut LastReport| {
+            let lasts = if severity < last.severity { MILDER_AFTER } else { REFRESH };
+            let is_stale = severity > last.severity || now >= last.written + lasts;
             if is_stale {
-                *episode = Episode { written: now, gravity };
+                *last = LastReport { written: now, severity };
             }
             is_stale
         };
-        if self.episodes.count(hash(id), now, Episode::default, is_stale) == Some(true) {
+        if self.reports.count(hash(id), now, LastReport::default, is_stale) == Some(true) {
             services.reporter.open(finding());
         }
         services.reporter.record(id, verdict, finding);
@@ -129,9 +152,9 @@ impl Storms {
 
     pub fn sweep(&self, now: Time) {
         self.talkers.sweep(now);
-        self.takers.sweep(now);
+        self.by_quota.sweep(now);
         self.connections.sweep(now);
-        self.episodes.sweep(now);
+        self.reports.sweep(now);
     }
 }
 

@@ -12,17 +12,17 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use tokio::sync::oneshot;
 
-use super::draw::{Draw, Origin};
+use super::spec::{BudgetSpec, Origin};
 use super::usage::Label;
-use crate::budgets::rules::{self, Lane, Room, Terms, Ticket, Turn, hash};
+use crate::budgets::rules::{self, BudgetKind, Flow, QueueCapacity, Ticket, Turn, hash};
 use crate::context::{Context, Services};
 use crate::model::{Clock, Kind, Time};
 use crate::policy::Mode;
 
 const MOST_KEYS: i64 = 200_000;
 
-/// A queue looks at its budget at least this often, since the terms may have changed.
-const LONGEST_NAP: Duration = Duration::from_secs(1);
+/// A queue looks at its budget at least this often, since its rate may have changed.
+const RECHECK_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) type Budget = rules::Budget<oneshot::Sender<()>>;
 
@@ -39,7 +39,7 @@ pub(super) struct Table {
     subjects: AtomicUsize,
     /// A new budget starts with an equal share.
     pub replicas: AtomicUsize,
-    room: Mutex<Room>,
+    capacity: Mutex<QueueCapacity>,
     queued: Gauge,
     waits: Histogram,
 }
@@ -52,7 +52,7 @@ impl Table {
             keys: Gauge::default(),
             subjects: AtomicUsize::new(0),
             replicas: AtomicUsize::new(1),
-            room: Mutex::default(),
+            capacity: Mutex::default(),
             queued: Gauge::default(),
             waits: Histogram::new(exponential_buckets(0.01, 4.0, 7)),
         };
@@ -68,91 +68,96 @@ impl Table {
         self.subjects.load(Relaxed) > 0
     }
 
-    pub fn has(&self, draw: &Draw<'_>) -> bool {
-        self.entries.contains_key(&draw.key)
+    pub fn has(&self, spec: &BudgetSpec<'_>) -> bool {
+        self.entries.contains_key(&spec.key)
     }
 
-    /// Visits the draw's budget, which is made if need be, and returns its key.
+    /// Visits the budget, which is made if need be, and returns its key.
     pub fn with<T>(
         &self,
         cx: &Context<'_>,
-        draw: &Draw<'_>,
+        spec: &BudgetSpec<'_>,
         visit: impl FnOnce(&mut Budget) -> T,
     ) -> (u64, T) {
-        let mut entry = self.entries.get_mut(&draw.key).unwrap_or_else(|| {
-            let key = if self.keys.get() < MOST_KEYS { draw.key } else { draw.overflow_key(cx) };
-            self.entries.entry(key).or_insert_with(|| self.new_entry(cx, draw))
+        let mut entry = self.entries.get_mut(&spec.key).unwrap_or_else(|| {
+            let key = if self.keys.get() < MOST_KEYS { spec.key } else { spec.overflow_key(cx) };
+            self.entries.entry(key).or_insert_with(|| self.new_entry(cx, spec))
         });
-        entry.budget.terms = draw.terms;
+        entry.budget.kind = spec.kind;
         (*entry.key(), visit(&mut entry.budget))
     }
 
-    fn new_entry(&self, cx: &Context<'_>, draw: &Draw<'_>) -> Box<Entry> {
+    fn new_entry(&self, cx: &Context<'_>, spec: &BudgetSpec<'_>) -> Box<Entry> {
         self.keys.inc();
-        self.subjects.fetch_add(usize::from(draw.terms == Terms::Subject), Relaxed);
-        let label = match draw.origin {
+        self.subjects.fetch_add(usize::from(spec.kind == BudgetKind::Subject), Relaxed);
+        let label = match spec.origin {
             Origin::Quota(Some(rule)) => Some(Box::new(Label::new(rule, cx.call))),
             _ => None,
         };
-        Box::new(Entry { budget: Budget::new(draw.terms, self.replicas.load(Relaxed)), label })
+        Box::new(Entry { budget: Budget::new(spec.kind, self.replicas.load(Relaxed)), label })
     }
 
     /// Takes a token, waiting until `max_wait` after the call `arrived`, and keeps `now` current.
     /// The error is when the budget expected its next token.
-    pub async fn draw(
+    pub async fn acquire(
         self: &Arc<Self>,
         cx: &Context<'_>,
-        draw: &Draw<'_>,
+        spec: &BudgetSpec<'_>,
         arrived: Time,
         now: &mut Time,
     ) -> Result<(), Time> {
-        let (_, taken) = self.with(cx, draw, |budget| match (cx.call.kind, cx.mode) {
+        let (_, taken) = self.with(cx, spec, |budget| match (cx.call.kind, cx.mode) {
             (Kind::Poll, _) => {
                 budget.charge(*now);
                 Ok(())
             }
             (_, Mode::Enforce) => budget.admit(*now),
-            _ => budget.rehearse(draw.max_wait, *now).then_some(()).ok_or(*now),
+            _ => budget.simulate(spec.max_wait, *now).then_some(()).ok_or(*now),
         });
         let Err(next_token) = taken else { return Ok(()) };
-        let patience = (arrived + draw.max_wait).since(*now);
-        if cx.mode != Mode::Enforce || patience.is_zero() {
+        let max_wait = (arrived + spec.max_wait).since(*now);
+        if cx.mode != Mode::Enforce || max_wait.is_zero() {
             return Err(next_token);
         }
         // Boxed, so that the calls which never wait do not carry a timer around.
-        let granted = Box::pin(self.wait(cx, draw, patience)).await;
+        let granted = Box::pin(self.wait(cx, spec, max_wait)).await;
         let began = std::mem::replace(now, self.clock.now());
         self.waits.observe(now.since(began).as_secs_f64());
         granted.then_some(()).ok_or(next_token)
     }
 
-    async fn wait(self: &Arc<Self>, cx: &Context<'_>, draw: &Draw<'_>, patience: Duration) -> bool {
-        let lane = Lane { client: hash(&cx.call.client.name), writes: cx.call.kind.is_write() };
+    async fn wait(
+        self: &Arc<Self>,
+        cx: &Context<'_>,
+        spec: &BudgetSpec<'_>,
+        max_wait: Duration,
+    ) -> bool {
+        let flow = Flow { client: hash(&cx.call.client.name), writes: cx.call.kind.is_write() };
         let (sender, granted) = oneshot::channel();
         // The number is drawn under the budget's lock, so that numbers rise along its queue.
-        let (key, queued) = self.with(cx, draw, |budget| {
-            let number = self.room.lock().enter(lane, cx.policy.queue.max_calls)?;
-            let ticket = Ticket { lane, number };
+        let (key, queued) = self.with(cx, spec, |budget| {
+            let number = self.capacity.lock().enter(flow, cx.policy.queue.max_calls)?;
+            let ticket = Ticket { flow, number };
             Some((ticket, budget.enqueue(ticket, sender)))
         });
         let Some((ticket, starts_queue)) = queued else { return false };
         self.queued.inc();
-        let _place = Place { table: self, key, ticket };
+        let _slot = QueueSlot { table: self, key, ticket };
         if starts_queue {
             tokio::spawn(Arc::clone(self).serve(key));
         }
-        matches!(tokio::time::timeout(patience, granted).await, Ok(Ok(())))
+        matches!(tokio::time::timeout(max_wait, granted).await, Ok(Ok(())))
     }
 
     /// Hands out one budget's tokens until its queue closes.
     async fn serve(self: Arc<Self>, key: u64) {
         loop {
             let now = self.clock.now();
-            match self.entries.get_mut(&key).map(|mut it| it.budget.next_turn(now, LONGEST_NAP)) {
+            match self.entries.get_mut(&key).map(|mut it| it.budget.next_turn(now, RECHECK_EVERY)) {
                 // The call may have given up this very moment.
                 Some(Turn::Go(waiter)) => waiter.send(()).unwrap_or_default(),
                 Some(Turn::NotBefore(then)) => {
-                    tokio::time::sleep(then.since(now).min(LONGEST_NAP)).await;
+                    tokio::time::sleep(then.since(now).min(RECHECK_EVERY)).await;
                 }
                 Some(Turn::Closed) | None => return,
             }
@@ -165,7 +170,8 @@ impl Table {
             let kept = keep(*key, entry);
             if !kept {
                 self.keys.dec();
-                self.subjects.fetch_sub(usize::from(entry.budget.terms == Terms::Subject), Relaxed);
+                self.subjects
+                    .fetch_sub(usize::from(entry.budget.kind == BudgetKind::Subject), Relaxed);
             }
             kept
         });
@@ -176,18 +182,18 @@ impl Table {
 }
 
 /// A waiting call's place, given up however the wait ends.
-struct Place<'a> {
+struct QueueSlot<'a> {
     table: &'a Table,
     key: u64,
     ticket: Ticket,
 }
 
-impl Drop for Place<'_> {
+impl Drop for QueueSlot<'_> {
     fn drop(&mut self) {
         if let Some(mut entry) = self.table.entries.get_mut(&self.key) {
             entry.budget.withdraw(self.ticket);
         }
-        self.table.room.lock().leave(self.ticket.lane);
+        self.table.capacity.lock().leave(self.ticket.flow);
         self.table.queued.dec();
     }
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use smol_str::SmolStr;
 
-use crate::budgets::rules::{Streak, Surge, Tally, hash};
+use crate::budgets::rules::{HeavyHitters, Streak, Surge, hash};
 use crate::model::{Call, Kind, ResourceId, Time};
 use crate::policy::SteadyPolicy;
 
@@ -43,31 +43,31 @@ impl Talker {
 }
 
 pub(super) struct Talkers {
-    operations: Tally<(Talker, Streak)>,
-    resources: Tally<(Talker, Streak)>,
+    operations: HeavyHitters<(Talker, Streak)>,
+    resources: HeavyHitters<(Talker, Streak)>,
 }
 
 impl Default for Talkers {
     fn default() -> Self {
-        Self { operations: Tally::new(2048), resources: Tally::new(4096) }
+        Self { operations: HeavyHitters::new(2048), resources: HeavyHitters::new(4096) }
     }
 }
 
 impl Talkers {
     /// Counts a call. `Some` if it is part of a slow, steady loop.
     pub fn count(&self, call: &Call, steady: &SteadyPolicy, now: Time) -> Option<Surge> {
-        let tally = |tally: &Tally<_>, key, resource, may_loop: bool| {
+        let counts = |counts: &HeavyHitters<_>, key, resource, may_loop: bool| {
             let new = || (Talker::of(call, resource), Streak::default());
             let visit = |(_, streak): &mut (_, Streak)| {
                 may_loop.then(|| streak.count(steady.rate.per_second(), steady.after, now))?
             };
-            tally.count(key, now, new, visit)?
+            counts.count(key, now, new, visit)?
         };
         // Other calls that name no resource may each be about a different one.
         let key = hash((&call.client.name, &call.provider, &call.service, &call.operation));
-        let of_tokens = tally(&self.operations, key, None, call.kind == Kind::Token);
+        let of_tokens = counts(&self.operations, key, None, call.kind == Kind::Token);
         let of_resource = call.resource.as_ref().and_then(|id| {
-            tally(&self.resources, hash((key, id)), Some(id), call.kind != Kind::Poll)
+            counts(&self.resources, hash((key, id)), Some(id), call.kind != Kind::Poll)
         });
         of_resource.or(of_tokens)
     }
@@ -82,9 +82,9 @@ impl Talkers {
     }
 
     pub fn top_among(&self, now: Time, wanted: impl Fn(&Talker) -> bool) -> TopTalkers {
-        let all_of = |tally: &Tally<(Talker, Streak)>| {
+        let all_of = |counts: &HeavyHitters<(Talker, Streak)>| {
             let mut talkers = Vec::new();
-            tally.each(now, |(talker, _), per_second| {
+            counts.each(now, |(talker, _), per_second| {
                 if wanted(talker) {
                     talkers.push(Talker { calls_per_minute: per_second * 60.0, ..talker.clone() });
                 }

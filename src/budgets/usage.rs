@@ -53,10 +53,10 @@ impl Label {
 }
 
 /// The used part of each quota's fullest key, by provider and quota.
-type Worst = BTreeMap<(SmolStr, SmolStr), f64>;
+type UsedByQuota = BTreeMap<(SmolStr, SmolStr), f64>;
 
 #[derive(Debug, Default)]
-struct UsedRatios(Mutex<Worst>);
+struct UsedRatios(Mutex<UsedByQuota>);
 
 impl Collector for UsedRatios {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
@@ -71,7 +71,7 @@ impl Collector for UsedRatios {
     }
 }
 
-pub(super) struct Survey {
+pub(super) struct UsageReport {
     store: Store,
     swept_at: Mutex<Time>,
     fullest: Mutex<Vec<QuotaUse>>,
@@ -82,16 +82,16 @@ pub(super) struct Survey {
 
 /// What one sweep finds.
 #[derive(Default)]
-struct Findings {
+struct SweepResult {
     fullest: Vec<QuotaUse>,
-    worst: Worst,
+    worst: UsedByQuota,
     slowed: i64,
     demands: Vec<(u64, f32)>,
 }
 
-impl Survey {
+impl UsageReport {
     pub fn new(services: &Services) -> Self {
-        let survey = Self {
+        let usage = Self {
             store: services.store.clone(),
             swept_at: services.clock.now().into(),
             fullest: Mutex::default(),
@@ -100,12 +100,12 @@ impl Survey {
             throttles: Family::default(),
         };
         let metrics = services.reporter.metrics();
-        metrics.register_collector(survey.worst.clone());
+        metrics.register_collector(usage.worst.clone());
         let help = "Budgets slowed because the cloud throttled or warned";
-        metrics.register("slowed_budgets", help, survey.slowed.clone());
+        metrics.register("slowed_budgets", help, usage.slowed.clone());
         let help = "Calls that the cloud itself throttled";
-        metrics.register("cloud_throttles", help, survey.throttles.clone());
-        survey
+        metrics.register("cloud_throttles", help, usage.throttles.clone());
+        usage
     }
 
     pub fn count_throttle(&self, call: &Call) {
@@ -120,7 +120,7 @@ impl Survey {
         let elapsed = now.since(std::mem::replace(&mut self.swept_at.lock(), now));
         let peers = self.store.peer_notes::<Demands>(DEMAND_TOPIC);
         table.replicas.store(peers.len() + 1, Ordering::Relaxed);
-        let mut found = Findings::default();
+        let mut found = SweepResult::default();
         table.retain(|key, entry| {
             let budget = &mut entry.budget;
             let Some(usage) = budget.sweep(elapsed, now) else { return false };
@@ -128,7 +128,7 @@ impl Survey {
             if let Some(label) = &entry.label {
                 found.note_quota(label, budget, usage, now);
             }
-            if let Some(whole) = budget.terms.nominal() {
+            if let Some(whole) = budget.kind.nominal() {
                 let demand = (usage.demand / whole.per_second as f32).min(1.0);
                 budget.share = share(demand, peers.iter().map(|peer| peer.of(key)));
                 found.demands.push((key, demand));
@@ -142,9 +142,9 @@ impl Survey {
     }
 }
 
-impl Findings {
+impl SweepResult {
     fn note_quota(&mut self, label: &Label, budget: &Budget, usage: Usage, now: Time) {
-        let Some(whole) = budget.terms.nominal() else { return };
+        let Some(whole) = budget.kind.nominal() else { return };
         let (calls_per_second, limit_per_second) =
             (usage.sent.into(), whole.per_second * budget.share);
         let used = f64::max(calls_per_second / limit_per_second, usage.reported.into()).min(1.0);

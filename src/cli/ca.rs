@@ -31,9 +31,9 @@ enum Step {
     /// Print those roots as PEM
     Export,
     /// Create the CA without starting the proxy
-    Init(Scope),
+    Init(Domains),
     /// Rotate, step 1: add a new root to ca.crt and bundle.crt
-    Prepare(Scope),
+    Prepare(Domains),
     /// Rotate, step 2: sign with the new root, once every client trusts it
     Activate,
     /// Rotate, step 3: take the old root out of ca.crt and bundle.crt
@@ -41,7 +41,7 @@ enum Step {
 }
 
 #[derive(clap::Args)]
-struct Scope {
+struct Domains {
     /// Let the CA sign only for this domain and the names under it
     #[arg(long, env = "NOOPGATE_PERMIT", value_name = "DOMAIN", value_delimiter = ',')]
     #[arg(value_parser = domain)]
@@ -80,12 +80,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             out.write_all(pem::encode(&pem::read_certificates(&roots.certificate)?).as_bytes())?;
             return Ok(ExitCode::SUCCESS);
         }
-        Step::Init(scope) => state.lock().and_then(|_lock| roots.init(&scope.permit))?,
-        Step::Prepare(scope) if scope.permit.is_empty() => {
+        Step::Init(domains) => state.lock().and_then(|_lock| roots.init(&domains.permit))?,
+        Step::Prepare(domains) if domains.permit.is_empty() => {
             // A rotation must not widen what the CA can sign for.
             roots.prepare(&Summary::of(&pem::read_certificates(&roots.signing)?[0])?.permits)?;
         }
-        Step::Prepare(scope) => roots.prepare(&scope.permit)?,
+        Step::Prepare(domains) => roots.prepare(&domains.permit)?,
         Step::Activate => roots.activate()?,
         Step::Retire => roots.retire()?,
     }

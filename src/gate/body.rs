@@ -19,7 +19,7 @@ use crate::codec::LARGEST_BODY;
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A body that takes longer than this to arrive is a stream, and is passed on uninspected.
-const PATIENCE: Duration = Duration::from_secs(10);
+const READ_AHEAD_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// This much of each body is read ahead without drawing on the [`BodyMemory`].
 const FREE_BYTES: usize = 64 << 10;
@@ -30,7 +30,7 @@ pub struct Body {
     /// Trailers or an error that reading ahead met.
     ending: VecDeque<Result<Frame<Bytes>, BoxError>>,
     rest: Option<UnsyncBoxBody<Bytes, BoxError>>,
-    allowed: Option<OwnedSemaphorePermit>,
+    reserved: Option<OwnedSemaphorePermit>,
 }
 
 /// The memory that all large bodies may take together while they are inspected.
@@ -67,14 +67,14 @@ impl Body {
     pub(super) async fn read_ahead(&mut self, body_memory: &BodyMemory) -> Option<Whole> {
         if let Some(rest) = &self.rest {
             let declared = usize::try_from(http_body::Body::size_hint(rest).lower()).ok()?;
-            self.allow(declared, body_memory)?;
+            self.reserve(declared, body_memory)?;
             let mut joined = BytesMut::new();
             let finished = {
                 let mut reading = pin!(self.read_rest(declared, &mut joined, body_memory));
                 // Most bodies come with their head, and need no timer.
                 match poll_immediate(&mut reading).await {
                     Some(finished) => Ok(finished),
-                    None => tokio::time::timeout(PATIENCE, reading).await,
+                    None => tokio::time::timeout(READ_AHEAD_TIMEOUT, reading).await,
                 }
             };
             if !joined.is_empty() {
@@ -113,21 +113,21 @@ impl Body {
                     return None;
                 }
             }
-            self.allow(self.ahead.len() + joined.len(), body_memory)?;
+            self.reserve(self.ahead.len() + joined.len(), body_memory)?;
         }
         self.rest = None;
         Some(())
     }
 
-    fn allow(&mut self, size: usize, body_memory: &BodyMemory) -> Option<()> {
-        let held = FREE_BYTES + self.allowed.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
+    fn reserve(&mut self, size: usize, body_memory: &BodyMemory) -> Option<()> {
+        let held = FREE_BYTES + self.reserved.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
         if size <= held {
             return Some(());
         }
         let more = u32::try_from(size - held).ok().filter(|_| size <= LARGEST_BODY)?;
         let permit = Arc::clone(&body_memory.0).try_acquire_many_owned(more).ok()?;
-        match &mut self.allowed {
-            Some(allowed) => allowed.merge(permit),
+        match &mut self.reserved {
+            Some(reserved) => reserved.merge(permit),
             none => *none = Some(permit),
         }
         Some(())
@@ -159,7 +159,7 @@ impl http_body::Body for Body {
         if let Some(frame) = self.ending.pop_front() {
             return Poll::Ready(Some(frame));
         }
-        self.allowed = None;
+        self.reserved = None;
         Poll::Ready(match &mut self.rest {
             Some(rest) => ready!(Pin::new(rest).poll_frame(cx)),
             None => None,

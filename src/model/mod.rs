@@ -17,6 +17,7 @@ mod path;
 mod reader;
 mod shape;
 mod state;
+mod text;
 mod time;
 
 pub use cache::BoundedCache;
@@ -38,4 +39,5 @@ pub use path::FieldPath;
 pub use reader::Reader;
 pub use shape::{Ignored, Pattern, Place, Rule, Shape};
 pub use state::{Coverage, Facts, Health, Listing, Observation, ObservedResource, State, View};
+pub use text::{as_utf8, read_bytes, read_text};
 pub use time::{Clock, Time};

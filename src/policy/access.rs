@@ -19,7 +19,7 @@ pub struct AccessPolicy {
     /// Proxy user names and their passwords. Once one is listed, every client must sign in.
     pub clients: BTreeMap<String, Password>,
     /// The private ranges and host names that a shared proxy may tunnel to.
-    pub private_destinations: Vec<Place>,
+    pub private_destinations: Vec<PrivateDestination>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -89,12 +89,12 @@ impl TryFrom<String> for Network {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String")]
-pub enum Place {
+pub enum PrivateDestination {
     Network(Network),
     Hosts(Glob),
 }
 
-impl Place {
+impl PrivateDestination {
     pub fn covers(&self, host: &str, address: IpAddr) -> bool {
         match self {
             Self::Network(network) => network.contains(address),
@@ -103,7 +103,7 @@ impl Place {
     }
 }
 
-impl TryFrom<String> for Place {
+impl TryFrom<String> for PrivateDestination {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {

@@ -35,11 +35,13 @@ impl Entries {
             let file = folder.join(name);
             let bytes = files.read(&file).map_err(|error| {
                 let message = format!("cannot read {}: {error}", file.display());
-                policy.blame(&Mistake { path: path.clone(), message })
+                policy.error_at(&Mistake { path: path.clone(), message })
             })?;
             let documents = Source::documents(&file.display().to_string(), &bytes)?;
             if documents.is_empty() {
-                return Err(policy.blame(&Mistake { path, message: format!("`{name}` is empty") }));
+                return Err(
+                    policy.error_at(&Mistake { path, message: format!("`{name}` is empty") })
+                );
             }
             for source in documents.into_iter().map(Rc::new) {
                 for (path, item) in items(&source.value, &[]) {
@@ -53,7 +55,7 @@ impl Entries {
     fn add(&mut self, value: &Value, source: &Rc<Source>, path: Vec<String>) -> anyhow::Result<()> {
         if !value["service"].as_str().is_some_and(|name| name.contains('/')) {
             let message = "an entry needs a `service` with its provider, as in acme/billing";
-            return Err(source.blame(&Mistake { path, message: message.into() }));
+            return Err(source.error_at(&Mistake { path, message: message.into() }));
         }
         self.0.push(Entry { value: value.clone(), source: source.clone(), path });
         Ok(())
@@ -80,7 +82,7 @@ impl Entries {
         let depth_in = |entry: &&Entry| entry.source.depth_of(&path_in(entry)) - entry.path.len();
         let candidates = self.0.iter().filter(|entry| entry.value["service"] == service);
         let entry = candidates.max_by_key(depth_in)?;
-        Some(entry.source.blame(&Mistake { path: path_in(entry), message: reword(message) }))
+        Some(entry.source.error_at(&Mistake { path: path_in(entry), message: reword(message) }))
     }
 }
 

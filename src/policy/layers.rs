@@ -67,10 +67,10 @@ impl Layer {
         let Some(source) = documents.next() else { return Ok(None) };
         let whole = |message: &str| Mistake { path: Vec::new(), message: message.into() };
         if let Some(second) = documents.next() {
-            return Err(second.blame(&whole("a second document starts here; a policy is one")));
+            return Err(second.error_at(&whole("a second document starts here; a policy is one")));
         }
         if !source.value.is_object() {
-            return Err(source.blame(&whole("expected keys with values, such as mode: observe")));
+            return Err(source.error_at(&whole("expected keys with values, such as mode: observe")));
         }
         Ok(Some(Layer { source: Rc::new(source), folder }))
     }
@@ -80,7 +80,7 @@ impl Layer {
         files: &mut Files,
         visited: &mut Vec<PathBuf>,
     ) -> anyhow::Result<Option<Self>> {
-        let refuse = |message: String| self.source.blame(&Mistake::new("extends", message));
+        let refuse = |message: String| self.source.error_at(&Mistake::new("extends", message));
         let name = match self.source.value.get("extends") {
             None => return Ok(None),
             Some(Value::String(name)) => name,
@@ -125,7 +125,8 @@ impl Layers {
         let mut merged = DEFAULTS.clone();
         let mut entries = Entries::default();
         for layer in self.0.iter().rev() {
-            let settings = layer.settings(&merged, files).map_err(|it| layer.source.blame(&it))?;
+            let settings =
+                layer.settings(&merged, files).map_err(|it| layer.source.error_at(&it))?;
             merged = lay_over(merged, settings, &DEFAULTS);
             entries.collect(&layer.source, &layer.folder, files)?;
         }
@@ -135,18 +136,18 @@ impl Layers {
             checks::check(&policy)?;
             Ok(policy)
         });
-        policy.map_err(|mistake| self.blame(mistake))
+        policy.map_err(|mistake| self.error_at(mistake))
     }
 
-    /// Blames the topmost of the layers that say most about the place.
-    fn blame(&self, mut mistake: Mistake) -> anyhow::Error {
+    /// Locates a mistake in the topmost of the layers that have the most of its path.
+    fn error_at(&self, mut mistake: Mistake) -> anyhow::Error {
         if mistake.message.starts_with("unknown key")
-            && let Some(home) = mistake.path.last().and_then(|key| home_of(key, &DEFAULTS))
+            && let Some(home) = mistake.path.last().and_then(|key| full_path_of(key, &DEFAULTS))
         {
             mistake.message += &format!(" (there is a `{home}`)");
         }
         match self.0.iter().rev().max_by_key(|layer| layer.source.depth_of(&mistake.path)) {
-            Some(layer) => layer.source.blame(&mistake),
+            Some(layer) => layer.source.error_at(&mistake),
             None => anyhow::anyhow!("{}: {}", mistake.path.join("."), mistake.message),
         }
     }
@@ -211,10 +212,10 @@ fn anchor_file_names(value: &mut Value, folder: &Path, files: &mut Files) {
 }
 
 /// The full name of a key that was written at the wrong depth.
-fn home_of(key: &str, section: &Value) -> Option<String> {
+fn full_path_of(key: &str, section: &Value) -> Option<String> {
     let keys = section.as_object()?;
     if keys.contains_key(key) {
         return Some(key.to_owned());
     }
-    keys.iter().find_map(|(name, inner)| Some(format!("{name}.{}", home_of(key, inner)?)))
+    keys.iter().find_map(|(name, inner)| Some(format!("{name}.{}", full_path_of(key, inner)?)))
 }

@@ -123,7 +123,7 @@ enum KindName {
     Create,
     Update,
     Delete,
-    GuardAction,
+    Action,
     Unknown,
 }
 
@@ -137,7 +137,7 @@ impl KindName {
             Self::Create => kind == Kind::Create,
             Self::Update => kind == Kind::Update,
             Self::Delete => kind == Kind::Delete,
-            Self::GuardAction => kind == Kind::Action,
+            Self::Action => kind == Kind::Action,
             Self::Unknown => kind == Kind::Unknown,
         }
     }

@@ -22,8 +22,8 @@ impl Mistake {
     }
 }
 
-pub(super) fn require(holds: bool, dotted_path: &str, message: &str) -> Result<(), Mistake> {
-    if holds { Ok(()) } else { Err(Mistake::new(dotted_path, message)) }
+pub(super) fn require(is_true: bool, dotted_path: &str, message: &str) -> Result<(), Mistake> {
+    if is_true { Ok(()) } else { Err(Mistake::new(dotted_path, message)) }
 }
 
 /// Deserializes, keeping the path to whatever is wrong.

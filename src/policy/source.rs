@@ -14,7 +14,7 @@ use super::mistake::{Mistake, quoted};
 pub(super) struct Source {
     pub file: String,
     pub value: Value,
-    outline: Outline,
+    positions: Positions,
 }
 
 impl Source {
@@ -28,23 +28,23 @@ impl Source {
             located(file, error.location(), &format!("not valid YAML: {message}"))
         };
         let values = parse::<Value>(bytes).map_err(syntax_error)?;
-        let outlines = parse::<Spanned<Outline>>(bytes).map_err(syntax_error)?;
-        let source = |(value, outline): (Value, Spanned<Outline>)| Source {
+        let all_positions = parse::<Spanned<Positions>>(bytes).map_err(syntax_error)?;
+        let source = |(value, positions): (Value, Spanned<Positions>)| Source {
             file: file.to_owned(),
             value,
-            outline: Outline { at: Some(outline.referenced), ..outline.value },
+            positions: Positions { at: Some(positions.referenced), ..positions.value },
         };
-        Ok(values.into_iter().zip(outlines).map(source).collect())
+        Ok(values.into_iter().zip(all_positions).map(source).collect())
     }
 
     /// How many steps of the path this document has.
     pub fn depth_of(&self, path: &[String]) -> usize {
-        self.outline.follow(path).1
+        self.positions.follow(path).1
     }
 
     /// The mistake with its file, its line and its path.
-    pub fn blame(&self, mistake: &Mistake) -> anyhow::Error {
-        let (node, _) = self.outline.follow(&mistake.path);
+    pub fn error_at(&self, mistake: &Mistake) -> anyhow::Error {
+        let (node, _) = self.positions.follow(&mistake.path);
         let named = quoted(&mistake.message).next().and_then(|word| node.find(word));
         let mut place = String::new();
         for step in &mistake.path {
@@ -80,17 +80,17 @@ fn parse<T: DeserializeOwned>(mut bytes: &[u8]) -> Result<Vec<T>, serde_saphyr::
 
 /// A key, a list item or a whole document.
 #[derive(Default)]
-struct Outline {
+struct Positions {
     at: Option<Location>,
     /// Its key, or its position in its list.
     step: String,
     text: Option<String>,
-    children: Vec<Outline>,
+    children: Vec<Positions>,
 }
 
-impl Outline {
+impl Positions {
     /// The deepest node on the path, and its depth.
-    fn follow(&self, path: &[String]) -> (&Outline, usize) {
+    fn follow(&self, path: &[String]) -> (&Positions, usize) {
         let next = |step: &String| self.children.iter().find(|child| child.step == *step);
         match path.first().and_then(next) {
             None => (self, 0),
@@ -102,7 +102,7 @@ impl Outline {
     }
 
     /// The first key or value that is this word.
-    fn find(&self, word: &str) -> Option<&Outline> {
+    fn find(&self, word: &str) -> Option<&Positions> {
         if self.step == word || self.text.as_deref() == Some(word) {
             return Some(self);
         }
@@ -110,55 +110,55 @@ impl Outline {
     }
 }
 
-impl<'de> Deserialize<'de> for Outline {
+impl<'de> Deserialize<'de> for Positions {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Outline::default())
+        deserializer.deserialize_any(Positions::default())
     }
 }
 
-impl<'de> Visitor<'de> for Outline {
-    type Value = Outline;
+impl<'de> Visitor<'de> for Positions {
+    type Value = Positions;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("YAML")
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Outline, A::Error> {
-        while let Some((key, child)) = map.next_entry::<Spanned<String>, Outline>()? {
-            self.children.push(Outline { at: Some(key.referenced), step: key.value, ..child });
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Positions, A::Error> {
+        while let Some((key, child)) = map.next_entry::<Spanned<String>, Positions>()? {
+            self.children.push(Positions { at: Some(key.referenced), step: key.value, ..child });
         }
         Ok(self)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Outline, A::Error> {
-        while let Some(item) = items.next_element::<Spanned<Outline>>()? {
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Positions, A::Error> {
+        while let Some(item) = items.next_element::<Spanned<Positions>>()? {
             let step = self.children.len().to_string();
-            self.children.push(Outline { at: Some(item.referenced), step, ..item.value });
+            self.children.push(Positions { at: Some(item.referenced), step, ..item.value });
         }
         Ok(self)
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Outline, E> {
-        Ok(Outline { text: Some(text.to_owned()), ..self })
+    fn visit_str<E>(self, text: &str) -> Result<Positions, E> {
+        Ok(Positions { text: Some(text.to_owned()), ..self })
     }
 
-    fn visit_bool<E>(self, _: bool) -> Result<Outline, E> {
+    fn visit_bool<E>(self, _: bool) -> Result<Positions, E> {
         Ok(self)
     }
 
-    fn visit_i64<E>(self, _: i64) -> Result<Outline, E> {
+    fn visit_i64<E>(self, _: i64) -> Result<Positions, E> {
         Ok(self)
     }
 
-    fn visit_u64<E>(self, _: u64) -> Result<Outline, E> {
+    fn visit_u64<E>(self, _: u64) -> Result<Positions, E> {
         Ok(self)
     }
 
-    fn visit_f64<E>(self, _: f64) -> Result<Outline, E> {
+    fn visit_f64<E>(self, _: f64) -> Result<Positions, E> {
         Ok(self)
     }
 
-    fn visit_unit<E>(self) -> Result<Outline, E> {
+    fn visit_unit<E>(self) -> Result<Positions, E> {
         Ok(self)
     }
 }

@@ -75,22 +75,22 @@ pub enum Purpose {
 }
 
 /// The destination rules. A proxy that is not `shared` listens on loopback, so its clients could
-/// reach every local and private address without it. `listed` is the policy's leave.
+/// reach every local and private address without it. `listed` means that the policy names it.
 pub fn is_permitted(address: IpAddr, shared: bool, purpose: Purpose, listed: bool) -> bool {
-    match scope(address) {
-        Scope::Public => true,
-        Scope::Private => !shared || purpose == Purpose::CloudApi || listed,
-        Scope::Loopback => !shared,
-        Scope::Link => false,
+    match classify(address) {
+        AddressClass::Public => true,
+        AddressClass::Private => !shared || purpose == Purpose::CloudApi || listed,
+        AddressClass::Loopback => !shared,
+        AddressClass::LinkLocal => false,
     }
 }
 
-enum Scope {
+enum AddressClass {
     Public,
     Private,
     Loopback,
     /// Link-local, or another address at which a cloud hands out the machine's own credentials.
-    Link,
+    LinkLocal,
 }
 
 const METADATA_SERVICES: [IpAddr; 5] = [
@@ -101,25 +101,27 @@ const METADATA_SERVICES: [IpAddr; 5] = [
     IpAddr::V6(Ipv6Addr::new(0xfd20, 0xce, 0, 0, 0, 0, 0, 0x254)),
 ];
 
-fn scope(address: IpAddr) -> Scope {
+fn classify(address: IpAddr) -> AddressClass {
     match address.to_canonical() {
-        address if address.is_multicast() || METADATA_SERVICES.contains(&address) => Scope::Link,
-        address if address.is_loopback() || address.is_unspecified() => Scope::Loopback,
+        address if address.is_multicast() || METADATA_SERVICES.contains(&address) => {
+            AddressClass::LinkLocal
+        }
+        address if address.is_loopback() || address.is_unspecified() => AddressClass::Loopback,
         IpAddr::V4(address) => match address.octets() {
-            [169, 254, ..] => Scope::Link,
-            [0, ..] => Scope::Loopback,
+            [169, 254, ..] => AddressClass::LinkLocal,
+            [0, ..] => AddressClass::Loopback,
             [100, 64..128, ..] | [198, 18..20, ..] | [192, 0, 0, _] | [240..=255, ..] => {
-                Scope::Private
+                AddressClass::Private
             }
-            _ if address.is_private() => Scope::Private,
-            _ => Scope::Public,
+            _ if address.is_private() => AddressClass::Private,
+            _ => AddressClass::Public,
         },
         IpAddr::V6(address) => match address.segments() {
             // NAT64 carries an IPv4 address in its last bits.
-            [0x64, 0xff9b, ..] => scope(Ipv4Addr::from_bits(address.to_bits() as u32).into()),
-            [0xfe80..0xfec0, ..] => Scope::Link,
-            [0xfc00..=0xffff, ..] => Scope::Private,
-            _ => Scope::Public,
+            [0x64, 0xff9b, ..] => classify(Ipv4Addr::from_bits(address.to_bits() as u32).into()),
+            [0xfe80..0xfec0, ..] => AddressClass::LinkLocal,
+            [0xfc00..=0xffff, ..] => AddressClass::Private,
+            _ => AddressClass::Public,
         },
     }
 }
@@ -143,7 +145,7 @@ mod tests {
     }
 
     #[test]
-    fn each_spelling_of_an_address_gets_the_rule_of_its_scope() {
+    fn each_spelling_of_an_address_gets_the_rule_of_its_class() {
         let link = "169.254.169.254 ::ffff:169.254.170.2 64:ff9b::a9fe:a9fe fe80::1 fd00:ec2::254 \
                     168.63.129.16 224.0.0.1";
         let cases = [

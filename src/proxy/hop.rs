@@ -1,4 +1,4 @@
-//! The headers that speak of one connection, and end with it.
+//! Hop-by-hop headers, which a proxy must not pass on.
 
 use http::header::{CONNECTION, HOST};
 use http::{HeaderMap, HeaderName};
@@ -17,14 +17,14 @@ fn is_hop_by_hop(name: &HeaderName) -> bool {
 }
 
 pub fn strip(headers: &mut HeaderMap) {
-    if let Some(names) = doomed(headers) {
+    if let Some(names) = hop_by_hop_names(headers) {
         for name in names {
             headers.remove(name);
         }
     }
 }
 
-fn doomed(headers: &HeaderMap) -> Option<Vec<HeaderName>> {
+fn hop_by_hop_names(headers: &HeaderMap) -> Option<Vec<HeaderName>> {
     let mut fixed = headers.keys().filter(|name| is_hop_by_hop(name)).peekable();
     fixed.peek()?;
     let listed = (headers.get_all(CONNECTION).iter())

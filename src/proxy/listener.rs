@@ -22,7 +22,7 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     limit: usize,
     shutdown: &CancellationToken,
     mut serve: impl FnMut(TcpStream, IpAddr) -> F,
-    turn_away: impl Fn(TcpStream),
+    reject: impl Fn(TcpStream),
 ) -> JoinSet<()> {
     let mut connections = JoinSet::new();
     loop {
@@ -33,7 +33,7 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
             accepted = listener.accept() => accepted,
         };
         match accepted {
-            Ok((stream, _)) if connections.len() >= limit => turn_away(stream),
+            Ok((stream, _)) if connections.len() >= limit => reject(stream),
             Ok((stream, peer)) => drop(connections.spawn(serve(stream, peer.ip().to_canonical()))),
             Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
             Err(error) => {
@@ -46,9 +46,9 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
 }
 
 /// Waits for the connections to end, and cuts those that outlast `patience`.
-pub async fn drain(mut connections: JoinSet<()>, patience: Duration) {
+pub async fn drain(mut connections: JoinSet<()>, timeout: Duration) {
     let ended = async { while connections.join_next().await.is_some() {} };
-    if tokio::time::timeout(patience, ended).await.is_err() {
+    if tokio::time::timeout(timeout, ended).await.is_err() {
         tracing::warn!(connections = connections.len(), "cut the connections that did not end");
         connections.shutdown().await;
     }

@@ -27,7 +27,7 @@ pub struct Calls(Mutex<Table>);
 
 #[derive(Debug, Default)]
 struct Table {
-    series: HashMap<Labels, Tally>,
+    series: HashMap<Labels, SeriesCounts>,
     clients: HashSet<SmolStr>,
     totals: Counts,
     unplotted: Counts,
@@ -42,7 +42,7 @@ struct Labels {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Tally {
+struct SeriesCounts {
     calls: Counts,
     uninspected: u64,
     suppressible: u64,
@@ -65,7 +65,7 @@ pub struct ServiceCoverage {
     pub uninspected: u64,
 }
 
-impl Tally {
+impl SeriesCounts {
     fn add(&mut self, report: &CallReport<'_>) {
         *self.calls.of_mut(report.decision.action.verdict()) += 1;
         self.uninspected += u64::from(!report.inspected);
@@ -105,8 +105,8 @@ impl Calls {
         let mut table = self.0.lock();
         *table.totals.of_mut(report.decision.action.verdict()) += 1;
         *table.unplotted.of_mut(report.decision.action.verdict()) += 1;
-        if let Some(tally) = table.series.get_mut(&labels) {
-            return tally.add(report);
+        if let Some(counts) = table.series.get_mut(&labels) {
+            return counts.add(report);
         }
         let labels = table.bounded(labels);
         table.series.entry(labels).or_default().add(report);
@@ -122,14 +122,14 @@ impl Calls {
 
     pub fn coverage(&self) -> Coverage {
         let mut services = BTreeMap::new();
-        for (Labels { provider, service, kind, .. }, tally) in &self.0.lock().series {
+        for (Labels { provider, service, kind, .. }, counts) in &self.0.lock().series {
             let (provider, service) = (provider.clone(), service.clone());
             let sum = services.entry((provider.clone(), service.clone()));
             let sum = sum.or_insert(ServiceCoverage { provider, service, ..Default::default() });
-            sum.writes += if kind.is_write() { tally.calls.total() } else { 0 };
-            sum.suppressible += tally.suppressible;
-            sum.suppressed += tally.calls.suppressed;
-            sum.uninspected += tally.uninspected;
+            sum.writes += if kind.is_write() { counts.calls.total() } else { 0 };
+            sum.suppressible += counts.suppressible;
+            sum.suppressed += counts.calls.suppressed;
+            sum.uninspected += counts.uninspected;
         }
         Coverage { services: services.into_values().collect() }
     }
@@ -144,7 +144,7 @@ impl Calls {
     pub fn retire_idle(&self) {
         let table = &mut *self.0.lock();
         let has_room = table.clients.len() < MAX_CLIENTS && table.series.len() < MAX_SERIES;
-        table.series.retain(|_, tally| take(&mut tally.is_active) || has_room);
+        table.series.retain(|_, counts| take(&mut counts.is_active) || has_room);
         table.clients = table.series.keys().map(|labels| labels.client.clone()).collect();
     }
 }
@@ -152,8 +152,8 @@ impl Calls {
 impl Collector for Calls {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let series = self.0.lock().series.clone();
-        let calls = series.iter().flat_map(|(labels, tally)| {
-            let seen = VERDICTS.into_iter().filter(|verdict| tally.calls.of(*verdict) > 0);
+        let calls = series.iter().flat_map(|(labels, counts)| {
+            let seen = VERDICTS.into_iter().filter(|verdict| counts.calls.of(*verdict) > 0);
             seen.map(move |verdict| {
                 let labels = [
                     ("client", labels.client.as_str()),
@@ -162,7 +162,7 @@ impl Collector for Calls {
                     ("kind", labels.kind.as_str()),
                     ("verdict", verdict.as_str()),
                 ];
-                (labels, ConstCounter::new(tally.calls.of(verdict)))
+                (labels, ConstCounter::new(counts.calls.of(verdict)))
             })
         });
         encode_family(&mut encoder, "calls", "Calls, by what became of them.", calls)?;

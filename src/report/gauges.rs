@@ -62,7 +62,7 @@ fn groups(reporter: &Reporter) -> BTreeMap<(IncidentKind, SmolStr), Group> {
     let kinds = IncidentKind::ALL.iter();
     let mut groups: BTreeMap<_, _> =
         kinds.map(|kind| ((*kind, SmolStr::default()), Group::default())).collect();
-    for incident in reporter.book.all().iter().filter(|incident| incident.is_open()) {
+    for incident in reporter.table.all().iter().filter(|incident| incident.is_open()) {
         let finding = &incident.finding;
         let client = reporter.metrics.client_label(&finding.client);
         let group = groups.entry((finding.kind, client)).or_default();

@@ -30,7 +30,8 @@ pub struct Incident {
     pub timeline: Vec<Event>,
     pub answers: Vec<Answer>,
     /// What each notification target last heard.
-    pub(super) told: BTreeMap<SmolStr, Told>,
+    #[serde(rename = "told")]
+    pub(super) notified: BTreeMap<SmolStr, Notified>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,7 +55,7 @@ pub struct Answer {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Told {
+pub(super) struct Notified {
     pub at: Time,
     pub is_open: bool,
 }
@@ -71,7 +72,7 @@ impl Incident {
             calls: Counts::default(),
             timeline: Vec::new(),
             answers: Vec::new(),
-            told: BTreeMap::new(),
+            notified: BTreeMap::new(),
         };
         incident.announce("opened", now);
         incident
@@ -107,7 +108,7 @@ impl Incident {
         (self.resolved_at.map(Reverse), kind, Reverse(calls), self.opened_at)
     }
 
-    /// Takes a rule's latest account, which reopens a resolved incident.
+    /// Takes a rule's latest finding, which reopens a resolved incident.
     pub(super) fn refresh(&mut self, finding: Finding, now: Time) {
         let earlier = std::mem::replace(&mut self.finding, finding);
         // The cluster knows more of an owner than the tags that a rule sees.
@@ -203,9 +204,9 @@ impl Incident {
             self.finding.owner.clone_from(&saved.finding.owner);
         }
         self.last_seen = self.last_seen.max(saved.last_seen);
-        for (target, told) in &saved.told {
-            let known = self.told.entry(target.clone()).or_default();
-            *known = (*known).max(*told);
+        for (target, notified) in &saved.notified {
+            let known = self.notified.entry(target.clone()).or_default();
+            *known = (*known).max(*notified);
         }
         unite(&mut self.answers, &saved.answers, |answer| answer.at);
         unite(&mut self.timeline, &saved.timeline, |event| event.at);

@@ -22,14 +22,14 @@ const IN_TRANSIT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Default)]
 pub struct IncidentTable {
-    pages: Mutex<Pages>,
+    inner: Mutex<Inner>,
     /// Two exchanges at once could each count the other's calls.
     exchanging: tokio::sync::Mutex<()>,
     pub dropped_while_open: Counter,
 }
 
 #[derive(Debug, Default)]
-struct Pages {
+struct Inner {
     entries: HashMap<IncidentId, Entry>,
     /// Dropped here, and still in the store.
     dropped: Vec<IncidentId>,
@@ -72,8 +72,8 @@ impl Entry {
     }
 }
 
-impl Pages {
-    fn take_in(&mut self, Saved { incident, revision }: Saved) {
+impl Inner {
+    fn merge_saved(&mut self, Saved { incident, revision }: Saved) {
         let Some(incident) = incident else { return };
         match self.entries.get_mut(&incident.finding.id) {
             Some(entry) if entry.revision >= revision => {}
@@ -92,7 +92,7 @@ impl Pages {
     }
 
     /// Says how many of those that it dropped were open.
-    fn make_room(&mut self) -> u64 {
+    fn evict_excess(&mut self) -> u64 {
         if self.entries.len() <= MAX_INCIDENTS {
             return 0;
         }
@@ -114,8 +114,8 @@ impl IncidentTable {
     /// True if the incident was not open before.
     pub fn open(&self, mut finding: Finding, now: Time) -> bool {
         size::clip_finding(&mut finding);
-        let mut pages = self.pages.lock();
-        if let Some(entry) = pages.entries.get_mut(&finding.id) {
+        let mut inner = self.inner.lock();
+        if let Some(entry) = inner.entries.get_mut(&finding.id) {
             let reopens = !entry.incident.is_open();
             if reopens {
                 entry.unsaved = None;
@@ -125,15 +125,15 @@ impl IncidentTable {
         }
         let id = finding.id.clone();
         let incident = Arc::new(Incident::new(finding, now));
-        pages.entries.insert(id, Entry { incident, unsaved: Some(Counts::default()), revision: 0 });
-        self.dropped_while_open.inc_by(pages.make_room());
+        inner.entries.insert(id, Entry { incident, unsaved: Some(Counts::default()), revision: 0 });
+        self.dropped_while_open.inc_by(inner.evict_excess());
         true
     }
 
     /// False if the incident is not open.
     pub fn count(&self, id: &IncidentId, verdict: Verdict, now: Time) -> bool {
-        let mut pages = self.pages.lock();
-        let Some(entry) = pages.entries.get_mut(id).filter(|entry| entry.incident.is_open()) else {
+        let mut inner = self.inner.lock();
+        let Some(entry) = inner.entries.get_mut(id).filter(|entry| entry.incident.is_open()) else {
             return false;
         };
         *entry.unsaved.get_or_insert_default().of_mut(verdict) += 1;
@@ -150,31 +150,31 @@ impl IncidentTable {
         wanted: impl FnOnce(&Incident) -> bool,
         change: impl FnOnce(&mut Incident),
     ) {
-        let mut pages = self.pages.lock();
-        if let Some(entry) = pages.entries.get_mut(id).filter(|entry| wanted(&entry.incident)) {
+        let mut inner = self.inner.lock();
+        if let Some(entry) = inner.entries.get_mut(id).filter(|entry| wanted(&entry.incident)) {
             change(entry.edit());
         }
     }
 
     pub fn resolve_on_arrival(&self, id: &IncidentId, now: Time) {
-        let ended = &mut self.pages.lock().ended;
+        let ended = &mut self.inner.lock().ended;
         if ended.len() < MAX_INCIDENTS {
             ended.insert(id.clone(), now);
         }
     }
 
     pub fn get(&self, id: &IncidentId) -> Option<Arc<Incident>> {
-        self.pages.lock().entries.get(id).map(|entry| entry.incident.clone())
+        self.inner.lock().entries.get(id).map(|entry| entry.incident.clone())
     }
 
     /// In no order.
     pub fn all(&self) -> Vec<Arc<Incident>> {
-        self.pages.lock().entries.values().map(|entry| entry.incident.clone()).collect()
+        self.inner.lock().entries.values().map(|entry| entry.incident.clone()).collect()
     }
 
     /// Resolves the incidents that have gone quiet, and forgets those that resolved long ago.
     pub fn sweep(&self, now: Time) {
-        let Pages { entries, ended, .. } = &mut *self.pages.lock();
+        let Inner { entries, ended, .. } = &mut *self.inner.lock();
         ended.retain(|id, at| {
             let is_over = |it: &Incident| it.is_open() && it.last_seen < *at;
             if let Some(entry) = entries.get_mut(id).filter(|entry| is_over(&entry.incident)) {
@@ -192,22 +192,22 @@ impl IncidentTable {
 
     /// Takes in what an earlier process or another replica has saved.
     pub async fn load(&self, store: &Store) -> Result<(), StoreError> {
-        let _alone = self.exchanging.lock().await;
+        let _exclusive = self.exchanging.lock().await;
         for (_, saved) in store.list::<Saved>("").await? {
-            self.pages.lock().take_in(saved);
+            self.inner.lock().merge_saved(saved);
         }
-        self.dropped_while_open.inc_by(self.pages.lock().make_room());
+        self.dropped_while_open.inc_by(self.inner.lock().evict_excess());
         Ok(())
     }
 
     /// Stops at the store's first refusal. What is left goes the next time.
     pub async fn save(&self, store: &Store) -> Result<(), StoreError> {
-        let _alone = self.exchanging.lock().await;
-        let dropped = take(&mut self.pages.lock().dropped);
+        let _exclusive = self.exchanging.lock().await;
+        let dropped = take(&mut self.inner.lock().dropped);
         for id in dropped {
             store.remove::<Saved>(&id.0).await?;
         }
-        let changed: Vec<_> = (self.pages.lock().entries.iter())
+        let changed: Vec<_> = (self.inner.lock().entries.iter())
             .filter(|(_, entry)| entry.unsaved.is_some())
             .map(|(id, _)| id.clone())
             .collect();
@@ -220,7 +220,7 @@ impl IncidentTable {
     }
 
     async fn save_one(&self, id: &IncidentId, store: &Store) -> Result<(), StoreError> {
-        let taken = (self.pages.lock().entries.get_mut(id)).and_then(|entry| {
+        let taken = (self.inner.lock().entries.get_mut(id)).and_then(|entry| {
             Some((entry.incident.clone(), entry.unsaved.take()?, entry.revision))
         });
         let Some((ours, calls, revision)) = taken else { return Ok(()) };
@@ -233,14 +233,14 @@ impl IncidentTable {
             saved.clone()
         };
         let saved = store.update(&id.0, step).await;
-        let mut pages = self.pages.lock();
-        match (pages.entries.get_mut(id), saved) {
-            (Some(_), Ok(saved)) => pages.take_in(saved),
+        let mut inner = self.inner.lock();
+        match (inner.entries.get_mut(id), saved) {
+            (Some(_), Ok(saved)) => inner.merge_saved(saved),
             (Some(entry), Err(error)) => {
                 *entry.unsaved.get_or_insert_default() += calls;
                 return Err(error);
             }
-            (None, _) => pages.dropped.push(id.clone()),
+            (None, _) => inner.dropped.push(id.clone()),
         }
         Ok(())
     }

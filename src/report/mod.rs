@@ -49,7 +49,7 @@ use crate::store::{Store, StoreError};
 pub struct Reporter {
     clock: Clock,
     store: Store,
-    book: incident_table::IncidentTable,
+    table: incident_table::IncidentTable,
     silences: silence::Silences,
     traffic: traffic::Traffic,
     metrics: Metrics,
@@ -89,7 +89,7 @@ impl Reporter {
         let reporter = Arc::new(Self {
             clock,
             store,
-            book: incident_table::IncidentTable::default(),
+            table: incident_table::IncidentTable::default(),
             silences: silence::Silences::default(),
             traffic: traffic::Traffic::default(),
             notifications: notify::Outcomes::register(&metrics),
@@ -98,18 +98,18 @@ impl Reporter {
             tracer: OnceLock::new(),
             upstream_proxy: OnceLock::new(),
         });
-        let Self { metrics, opened, book, .. } = &*reporter;
+        let Self { metrics, opened, table, .. } = &*reporter;
         for kind in IncidentKind::ALL {
             opened.get_or_create_owned(&[("kind", kind.as_str())]);
         }
         metrics.register("opened_incidents", "Incidents opened or reopened", opened.clone());
         let help = "Open incidents that were dropped for lack of room";
-        metrics.register("dropped_incidents", help, book.dropped_while_open.clone());
+        metrics.register("dropped_incidents", help, table.dropped_while_open.clone());
         metrics.register_collector(gauges::Gauges(Arc::downgrade(&reporter)));
         if let Err(error) = reporter.load().await {
             tracing::warn!(%error, "cannot read earlier incidents");
         }
-        reporter.book.sweep(reporter.clock.now());
+        reporter.table.sweep(reporter.clock.now());
         reporter
     }
 
@@ -128,17 +128,17 @@ impl Reporter {
         _ = self.upstream_proxy.set(proxy);
     }
 
-    /// Opens the incident, or replaces the account of an open one. Counts no call.
+    /// Opens the incident, or replaces the finding of an open one. Counts no call.
     pub fn open(&self, finding: Finding) {
         let kind = finding.kind.as_str();
-        if self.book.open(finding, self.clock.now()) {
+        if self.table.open(finding, self.clock.now()) {
             self.opened.get_or_create(&[("kind", kind)]).inc();
         }
     }
 
     /// Counts one more call of an incident. False if it is not open.
     pub fn count(&self, id: &IncidentId, verdict: Verdict) -> bool {
-        self.book.count(id, verdict, self.clock.now())
+        self.table.count(id, verdict, self.clock.now())
     }
 
     /// Counts a call, opening its incident first if need be.
@@ -150,15 +150,15 @@ impl Reporter {
     }
 
     pub fn resolve(&self, id: &IncidentId) {
-        self.book.edit(id, Incident::is_open, |incident| incident.resolve(self.clock.now()));
+        self.table.edit(id, Incident::is_open, |incident| incident.resolve(self.clock.now()));
         if self.store.is_shared() {
-            self.book.resolve_on_arrival(id, self.clock.now());
+            self.table.resolve_on_arrival(id, self.clock.now());
         }
     }
 
     pub fn set_owner(&self, id: &IncidentId, owner: Owner) {
         let is_news = |incident: &Incident| incident.finding.owner.as_ref() != Some(&owner);
-        self.book.edit(id, is_news, |it| it.set_owner(owner.clone(), self.clock.now()));
+        self.table.edit(id, is_news, |it| it.set_owner(owner.clone(), self.clock.now()));
     }
 
     /// Keeps an incident out of alerts and notifications, even if it resolves and reopens.
@@ -175,7 +175,7 @@ impl Reporter {
         let until = (self.clock.now() + length + Duration::from_millis(999)).timestamp();
         let silence = Silence { until, by: by.into(), reason };
         // A silence is listed through its incident, so both must outlive a crash.
-        upkeep::note(self.book.save(&self.store).await);
+        upkeep::log_failure(self.table.save(&self.store).await);
         self.silences.set(&self.store, id, (!length.is_zero()).then_some(&silence)).await?;
         let action = if length.is_zero() { "unsilenced" } else { "silenced" };
         let reason = silence.reason.as_deref();
@@ -192,7 +192,7 @@ impl Reporter {
             let (first, rest) = action.split_at_checked(1).unwrap_or(("", action));
             let mut note = format!("{}{rest} by {by}{ending}", first.to_uppercase());
             size::clip(&mut note);
-            self.book.edit(id, |_| true, |incident| incident.note(note, self.clock.now()));
+            self.table.edit(id, |_| true, |incident| incident.note(note, self.clock.now()));
         }
     }
 
@@ -202,12 +202,8 @@ impl Reporter {
 
     pub fn finish(&self, span: CallSpan, report: CallReport<'_>) {
         self.metrics.calls.count(&report);
-        let trace = span.0.and_then(|begun| self.tracer.get()?.finish(&begun, &report));
-        if let Some(id) = report
-            .decision
-            .incident
-            .as_ref()
-            .filter(|_| report.decision.action.verdict() != Verdict::Forwarded)
+        let trace = span.0.and_then(|open| self.tracer.get()?.finish(&open, &report));
+        if let Some(id) = report.decision.incident.as_ref().filter(|_| !report.decision.forwards())
         {
             let answer = || Answer {
                 at: self.clock.now(),
@@ -219,7 +215,7 @@ impl Reporter {
                 fingerprint: report.fingerprint,
                 trace,
             };
-            self.book.edit(id, |_| true, |incident| incident.remember(answer()));
+            self.table.edit(id, |_| true, |incident| incident.remember(answer()));
         }
     }
 

@@ -10,7 +10,7 @@ use crate::model::{IncidentId, Time, Verdict};
 impl Reporter {
     /// An incident, open or resolved.
     pub fn incident(&self, id: &IncidentId) -> Option<Arc<Incident>> {
-        self.book.get(id)
+        self.table.get(id)
     }
 
     /// The open incidents, most harmful first.
@@ -25,7 +25,7 @@ impl Reporter {
 
     fn ranked(&self, wanted: impl Fn(&Incident) -> bool) -> Vec<Arc<Incident>> {
         let now = self.clock.now();
-        let mut found = self.book.all();
+        let mut found = self.table.all();
         found.retain(|incident| wanted(incident));
         found.sort_by_cached_key(|incident| {
             let is_calm =
@@ -58,7 +58,7 @@ impl Reporter {
     /// The newest made-up answers that have every word of `query`.
     pub fn answers(&self, query: &str, verdict: Option<Verdict>, limit: usize) -> Vec<AnswerView> {
         let words = Words::new(query);
-        let incidents = self.book.all();
+        let incidents = self.table.all();
         let mut found = Vec::new();
         for incident in incidents.iter().filter(|incident| !incident.answers.is_empty()) {
             let missing = words.missing_from(searchable(&incident.finding));

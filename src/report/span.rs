@@ -21,16 +21,16 @@ use crate::model::{TraceRef, Verdict};
 const LAST_EXPORT: Duration = Duration::from_secs(2);
 
 /// A call between `begin` and `finish`. Empty while traces are off.
-pub struct CallSpan(pub(super) Option<Box<Begun>>);
+pub struct CallSpan(pub(super) Option<Box<OpenSpan>>);
 
 impl CallSpan {
     pub fn trace(&self) -> Option<TraceRef> {
-        self.0.as_ref().map(|begun| begun.place)
+        self.0.as_ref().map(|open| open.id)
     }
 }
 
-pub(super) struct Begun {
-    place: TraceRef,
+pub(super) struct OpenSpan {
+    id: TraceRef,
     parent: Context,
     at: SystemTime,
 }
@@ -50,37 +50,37 @@ impl Tracer {
         Self { config: Config::default(), scope, queue }
     }
 
-    pub fn begin(&self, headers: &HeaderMap) -> Box<Begun> {
+    pub fn begin(&self, headers: &HeaderMap) -> Box<OpenSpan> {
         let parent = TraceContextPropagator::new().extract(&HeaderExtractor(headers));
         let ids = &self.config.id_generator;
         let trace = match parent.span().span_context().trace_id() {
             TraceId::INVALID => ids.new_trace_id(),
             inherited => inherited,
         };
-        let place = TraceRef { trace: trace.to_bytes(), span: ids.new_span_id().to_bytes() };
-        Box::new(Begun { place, parent, at: SystemTime::now() })
+        let id = TraceRef { trace: trace.to_bytes(), span: ids.new_span_id().to_bytes() };
+        Box::new(OpenSpan { id, parent, at: SystemTime::now() })
     }
 
     /// Queues the span if it is sampled, and then says where it is. A full queue drops it.
-    pub fn finish(&self, begun: &Begun, report: &CallReport<'_>) -> Option<TraceRef> {
+    pub fn finish(&self, open: &OpenSpan, report: &CallReport<'_>) -> Option<TraceRef> {
         if !matches!(report.decision.action.verdict(), Verdict::Suppressed | Verdict::Held)
-            && !self.samples(begun)
+            && !self.samples(open)
         {
             return None;
         }
-        let parent = begun.parent.span().span_context().clone();
+        let parent = open.parent.span().span_context().clone();
         let mut links = SpanLinks::default();
         links.links.extend(report.decision.action.proved_by().iter().map(|proof| {
             let role = vec![KeyValue::new("noopgate.link", "proved_by")];
             Link::new(context_of(*proof, TraceState::NONE), role, 0)
         }));
         self.queue.on_end(SpanData {
-            span_context: context_of(begun.place, parent.trace_state().clone()),
+            span_context: context_of(open.id, parent.trace_state().clone()),
             parent_span_id: parent.span_id(),
             parent_span_is_remote: parent.is_remote(),
             span_kind: SpanKind::Server,
             name: format!("{} {}", report.call.service, report.call.operation).into(),
-            start_time: begun.at,
+            start_time: open.at,
             end_time: SystemTime::now(),
             attributes: attributes(report),
             dropped_attributes_count: 0,
@@ -89,11 +89,11 @@ impl Tracer {
             status: if report.status >= 500 { Status::error("") } else { Status::Unset },
             instrumentation_scope: self.scope.clone(),
         });
-        Some(begun.place)
+        Some(open.id)
     }
 
-    fn samples(&self, begun: &Begun) -> bool {
-        let (parent, trace) = (Some(&begun.parent), TraceId::from_bytes(begun.place.trace));
+    fn samples(&self, open: &OpenSpan) -> bool {
+        let (parent, trace) = (Some(&open.parent), TraceId::from_bytes(open.id.trace));
         let choice =
             self.config.sampler.should_sample(parent, trace, "", &SpanKind::Server, &[], &[]);
         choice.decision == SamplingDecision::RecordAndSample
@@ -107,8 +107,8 @@ impl Tracer {
     }
 }
 
-fn context_of(place: TraceRef, state: TraceState) -> SpanContext {
-    let (trace, span) = (TraceId::from_bytes(place.trace), SpanId::from_bytes(place.span));
+fn context_of(id: TraceRef, state: TraceState) -> SpanContext {
+    let (trace, span) = (TraceId::from_bytes(id.trace), SpanId::from_bytes(id.span));
     SpanContext::new(trace, span, TraceFlags::SAMPLED, false, state)
 }
 

@@ -24,16 +24,16 @@ impl Reporter {
         let incidents = async {
             while pause(TICK, &shutdown).await {
                 self.plot_calls();
-                note(self.book.save(&self.store).await);
+                log_failure(self.table.save(&self.store).await);
                 if self.store.is_shared() {
-                    note(self.load().await);
+                    log_failure(self.load().await);
                 }
-                self.book.sweep(self.clock.now());
+                self.table.sweep(self.clock.now());
             }
         };
         let traffic = async {
             while pause(SAVE_TRAFFIC, &shutdown).await {
-                note(self.traffic.save(&self.store, self.clock.now()).await);
+                log_failure(self.traffic.save(&self.store, self.clock.now()).await);
             }
         };
         let labels = async {
@@ -48,15 +48,15 @@ impl Reporter {
     /// Hands the store all that it lacks, and the collector the last spans. For a process's end.
     pub async fn flush(&self) {
         self.plot_calls();
-        note(self.book.save(&self.store).await);
-        note(self.traffic.save(&self.store, self.clock.now()).await);
+        log_failure(self.table.save(&self.store).await);
+        log_failure(self.traffic.save(&self.store, self.clock.now()).await);
         if let Some(tracer) = self.tracer.get().cloned() {
             _ = tokio::task::spawn_blocking(move || tracer.close()).await;
         }
     }
 
     pub(super) async fn load(&self) -> Result<(), StoreError> {
-        self.book.load(&self.store).await?;
+        self.table.load(&self.store).await?;
         self.silences.load(&self.store).await
     }
 
@@ -71,7 +71,7 @@ pub(super) async fn pause(length: Duration, shutdown: &CancellationToken) -> boo
 }
 
 /// The store reports its own outages, and what it refused is offered again.
-pub(super) fn note(exchange: Result<(), StoreError>) {
+pub(super) fn log_failure(exchange: Result<(), StoreError>) {
     if let Err(error) = exchange {
         tracing::debug!(%error, "reports are out of step with the store");
     }

@@ -1,7 +1,5 @@
 //! The pages' content and size. `tests/lab/test_dashboard.py` uses them in a browser.
 
-use std::time::{Duration, Instant};
-
 use noopgate::model::{Cause, Finding, Fix, Verdict};
 use noopgate::report::MAX_ANSWERS;
 
@@ -52,7 +50,6 @@ async fn only_an_approving_token_is_offered_the_buttons() {
     }
 }
 
-/// With `--nocapture` this is also the pages' benchmark.
 #[tokio::test(start_paused = true)]
 async fn ten_thousand_incidents_make_no_page_large() {
     let desk = Desk::new().await;
@@ -69,14 +66,7 @@ async fn ten_thousand_incidents_make_no_page_large() {
         ("/calls?q=pool-77", "pool-7799"),
         ("/metrics", "} 10000\n"),
     ] {
-        let mut times: Vec<Duration> = Vec::new();
-        for _ in 0..5 {
-            let began = Instant::now();
-            let page = desk.get(path).await;
-            times.push(began.elapsed());
-            assert!(page.text().contains(expected) && page.body.len() < 100_000, "{path}");
-        }
-        times.sort();
-        println!("{path:24} median {:.1?}, least {:.1?}", times[2], times[0]);
+        let page = desk.get(path).await;
+        assert!(page.text().contains(expected) && page.body.len() < 100_000, "{path}");
     }
 }

@@ -4,6 +4,8 @@
 mod support;
 
 mod budgets;
+mod many_keys;
+mod one_key_each;
 mod quotas;
 mod storms;
 mod throttles;

@@ -37,16 +37,16 @@ pub fn routes(admin: &Admin) -> Router<Admin> {
         .route("/assets/logo.svg", asset("image/svg+xml", include_str!("assets/logo.svg")))
 }
 
-/// Asks a stranger to sign in, on the page that they came for.
+/// Asks an unknown visitor to sign in, on the page that they came for.
 async fn guard(State(admin): State<Admin>, mut request: Request, next: Next) -> Response {
     match access::admit(&admin, &request) {
         Ok(caller) => {
             caller.map(|caller| request.extensions_mut().insert(caller));
             next.run(request).await
         }
-        Err(refusal) => {
+        Err(error) => {
             let here = request.uri().path_and_query().map_or("/", |here| here.as_str());
-            (refusal.status, sign_in::form(here, None)).into_response()
+            (error.status, sign_in::form(here, None)).into_response()
         }
     }
 }

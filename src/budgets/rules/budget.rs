@@ -2,22 +2,22 @@
 
 use std::time::Duration;
 
-use super::brake::{Brake, CloudThrottle, HEADROOM};
+use super::adaptive_rate::{AdaptiveRate, CloudThrottle, HEADROOM};
 use super::bucket::{Bucket, TokenRate};
 use super::meter::{Meter, Usage};
 use super::queue::{FairQueue, Ticket};
 use crate::model::{QuotaHint, Time};
 use crate::policy::EnforceQuotas;
 
-/// With no quota to go by, braking starts no lower than this, in calls per second.
-const GENTLEST_START: f64 = 10.0;
+/// With no quota to go by, the adaptive rate starts no lower than this, in calls per second.
+const LOWEST_START: f64 = 10.0;
 const NEARLY_SPENT: f64 = 0.9;
 const PLENTY_LEFT: f64 = 0.5;
 const IDLE: Duration = Duration::from_mins(1);
 
 /// What the policy says of a budget.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Terms {
+pub enum BudgetKind {
     /// A user's limit.
     Fixed(TokenRate),
     /// A cloud's quota, which may not be published.
@@ -26,13 +26,13 @@ pub enum Terms {
     Subject,
 }
 
-impl Terms {
+impl BudgetKind {
     /// The rate and burst that the policy or the cloud's documents give.
     pub fn nominal(self) -> Option<TokenRate> {
         match self {
-            Terms::Fixed(allowance) => Some(allowance),
-            Terms::Quota(allowance, _) => allowance,
-            Terms::Subject => None,
+            BudgetKind::Fixed(token_rate) => Some(token_rate),
+            BudgetKind::Quota(token_rate, _) => token_rate,
+            BudgetKind::Subject => None,
         }
     }
 }
@@ -47,56 +47,58 @@ pub enum Turn<W> {
 
 /// `W` is whatever wakes a waiting call.
 pub struct Budget<W> {
-    pub terms: Terms,
+    pub kind: BudgetKind,
     /// This replica's part.
     pub share: f64,
     bucket: Bucket,
     meter: Meter,
-    brake: Option<Box<Brake>>,
+    adaptive: Option<Box<AdaptiveRate>>,
     queue: Option<Box<FairQueue<W>>>,
-    /// A poll has had a token on credit since a call last had its turn.
-    lent: bool,
+    /// A poll has borrowed a token since a call last had its turn.
+    borrowed: bool,
 }
 
 impl<W> Budget<W> {
-    pub fn new(terms: Terms, replicas: usize) -> Self {
+    pub fn new(kind: BudgetKind, replicas: usize) -> Self {
         // With no figure to split, each replica learns its own rate.
-        let share = if terms.nominal().is_some() { 1.0 / replicas as f64 } else { 1.0 };
+        let share = if kind.nominal().is_some() { 1.0 / replicas as f64 } else { 1.0 };
         let (bucket, meter) = Default::default();
-        Self { terms, share, bucket, meter, brake: None, queue: None, lent: false }
+        Self { kind, share, bucket, meter, adaptive: None, queue: None, borrowed: false }
     }
 
     /// What all replicas together may send now. `None` is no limit.
-    fn allowance(&self, now: Time) -> Option<TokenRate> {
-        let braked = self.brake(now).map(|brake| brake.per_second(now));
+    fn token_rate(&self, now: Time) -> Option<TokenRate> {
+        let learned = self.adaptive(now).map(|adaptive| adaptive.per_second(now));
         let at = |quota: TokenRate, per_second: f64| TokenRate {
             per_second,
             burst: quota.burst * (per_second / quota.per_second).min(1.0),
         };
-        match self.terms {
-            Terms::Fixed(allowance) => Some(allowance),
-            Terms::Quota(_, EnforceQuotas::Never) => None,
-            Terms::Quota(Some(quota), EnforceQuotas::Always) => {
-                Some(at(quota, braked.unwrap_or(f64::MAX).min(quota.per_second * HEADROOM)))
+        match self.kind {
+            BudgetKind::Fixed(token_rate) => Some(token_rate),
+            BudgetKind::Quota(_, EnforceQuotas::Never) => None,
+            BudgetKind::Quota(Some(quota), EnforceQuotas::Always) => {
+                Some(at(quota, learned.unwrap_or(f64::MAX).min(quota.per_second * HEADROOM)))
             }
-            Terms::Quota(Some(quota), EnforceQuotas::WhenThrottled) => Some(at(quota, braked?)),
-            Terms::Quota(None, _) | Terms::Subject => braked.map(TokenRate::of),
+            BudgetKind::Quota(Some(quota), EnforceQuotas::WhenThrottled) => {
+                Some(at(quota, learned?))
+            }
+            BudgetKind::Quota(None, _) | BudgetKind::Subject => learned.map(TokenRate::of),
         }
     }
 
-    fn own_allowance(&self, now: Time) -> Option<TokenRate> {
-        Some(self.allowance(now)?.times(self.share))
+    fn own_token_rate(&self, now: Time) -> Option<TokenRate> {
+        Some(self.token_rate(now)?.times(self.share))
     }
 
-    /// The brake, while it has a say.
-    fn brake(&self, now: Time) -> Option<&Brake> {
-        let brake = self.brake.as_deref().filter(|brake| !brake.is_off(now))?;
-        let is_guess = matches!(self.terms, Terms::Quota(None, _)) && brake.was_throttled();
-        (!is_guess || brake.is_widespread()).then_some(brake)
+    /// The adaptive rate, while it applies.
+    fn adaptive(&self, now: Time) -> Option<&AdaptiveRate> {
+        let adaptive = self.adaptive.as_deref().filter(|adaptive| !adaptive.is_off(now))?;
+        let is_guess = matches!(self.kind, BudgetKind::Quota(None, _)) && adaptive.was_throttled();
+        (!is_guess || adaptive.is_widespread()).then_some(adaptive)
     }
 
     pub fn is_slowed(&self, now: Time) -> bool {
-        self.brake(now).is_some() && self.allowance(now).is_some()
+        self.adaptive(now).is_some() && self.token_rate(now).is_some()
     }
 
     pub fn waiting(&self) -> usize {
@@ -105,7 +107,7 @@ impl<W> Budget<W> {
 
     /// Lets a call pass, or says when there is next a token. Calls that wait come first.
     pub fn admit(&mut self, now: Time) -> Result<(), Time> {
-        let refusal = match self.bucket_after_take(now) {
+        let next_token = match self.bucket_after_take(now) {
             Ok(bucket) if self.waiting() == 0 => {
                 self.bucket = bucket;
                 self.sent(now);
@@ -114,28 +116,28 @@ impl<W> Budget<W> {
             Ok(_) => now,
             Err(next) => next,
         };
-        self.meter.turned_away = true;
-        Err(refusal)
+        self.meter.had_waiters = true;
+        Err(next_token)
     }
 
     /// Counts a call that passes in any case. Such calls get at most every second token from those
     /// that wait.
     pub fn charge(&mut self, now: Time) {
         if self.admit(now).is_err() {
-            if let Some(allowance) = self.own_allowance(now).filter(|_| !self.lent) {
-                self.bucket.borrow(allowance, now);
-                self.lent = true;
+            if let Some(token_rate) = self.own_token_rate(now).filter(|_| !self.borrowed) {
+                self.bucket.borrow(token_rate, now);
+                self.borrowed = true;
             }
             self.sent(now);
         }
     }
 
     /// Counts a call that is only observed. False if it would not have had a token in time.
-    pub fn rehearse(&mut self, max_wait: Duration, now: Time) -> bool {
+    pub fn simulate(&mut self, max_wait: Duration, now: Time) -> bool {
         let Err(next) = self.admit(now) else { return true };
         let in_time = next <= now + max_wait;
-        if let Some(allowance) = self.own_allowance(now).filter(|_| in_time) {
-            self.bucket.borrow(allowance, now);
+        if let Some(token_rate) = self.own_token_rate(now).filter(|_| in_time) {
+            self.bucket.borrow(token_rate, now);
         }
         self.sent(now);
         in_time
@@ -143,16 +145,16 @@ impl<W> Budget<W> {
 
     fn sent(&mut self, now: Time) {
         self.meter.sent(now);
-        if let Some(brake) = &mut self.brake {
-            brake.sent(1.0 / self.share);
+        if let Some(adaptive) = &mut self.adaptive {
+            adaptive.sent(1.0 / self.share);
         }
     }
 
     fn bucket_after_take(&mut self, now: Time) -> Result<Bucket, Time> {
-        let Some(allowance) = self.own_allowance(now) else { return Ok(self.bucket) };
-        match self.brake(now).map(Brake::paused_until) {
+        let Some(token_rate) = self.own_token_rate(now) else { return Ok(self.bucket) };
+        match self.adaptive(now).map(AdaptiveRate::paused_until) {
             Some(until) if until > now => Err(until),
-            _ => self.bucket.less_one(allowance, now),
+            _ => self.bucket.less_one(token_rate, now),
         }
     }
 
@@ -169,17 +171,17 @@ impl<W> Budget<W> {
         }
     }
 
-    /// An empty queue is kept while a token is due within `patience`, so that it remembers whose
+    /// An empty queue is kept while a token is due within `max_wait`, so that it remembers whose
     /// turn it is.
-    pub fn next_turn(&mut self, now: Time, patience: Duration) -> Turn<W> {
+    pub fn next_turn(&mut self, now: Time, max_wait: Duration) -> Turn<W> {
         let bucket = match self.bucket_after_take(now) {
-            Err(next) if self.waiting() > 0 || next <= now + patience => {
+            Err(next) if self.waiting() > 0 || next <= now + max_wait => {
                 return Turn::NotBefore(next);
             }
             taken => taken.unwrap_or(self.bucket),
         };
         // Trying a higher rate ends in a throttle, which must not hit a quiet client.
-        if let Some(gap) = self.brake(now).and_then(|brake| brake.safe_gap(now))
+        if let Some(gap) = self.adaptive(now).and_then(|adaptive| adaptive.safe_gap(now))
             && self.queue.as_mut().and_then(|queue| queue.next_is_quiet()) == Some(true)
             && now < self.meter.last_sent + gap
         {
@@ -189,7 +191,7 @@ impl<W> Budget<W> {
             self.queue = None;
             return Turn::Closed;
         };
-        (self.bucket, self.lent) = (bucket, false);
+        (self.bucket, self.borrowed) = (bucket, false);
         self.sent(now);
         Turn::Go(waiter)
     }
@@ -200,47 +202,47 @@ impl<W> Budget<W> {
     }
 
     /// The cloud throttled a call while `latest_rate` calls a second were being sent.
-    pub fn throttled(&mut self, refusal: CloudThrottle, latest_rate: f64, now: Time) {
-        let (calls, alone) = (1.0 / self.share, self.terms == Terms::Subject);
-        self.engage(latest_rate, now).throttled(refusal, calls, alone, now);
+    pub fn throttled(&mut self, throttle: CloudThrottle, latest_rate: f64, now: Time) {
+        let (calls, alone) = (1.0 / self.share, self.kind == BudgetKind::Subject);
+        self.start_adapting(latest_rate, now).throttled(throttle, calls, alone, now);
         self.drain_to(0.0, now);
     }
 
     /// The cloud said how much of the quota is left.
     pub fn reported(&mut self, hint: QuotaHint, now: Time) {
-        let size = hint.limit.map(|limit| limit as f64).or(self.terms.nominal().map(|it| it.burst));
+        let size = hint.limit.map(|limit| limit as f64).or(self.kind.nominal().map(|it| it.burst));
         let (Some(left), Some(size @ 1.0..)) = (hint.remaining, size) else { return };
         let spent = (1.0 - left as f64 / size).max(0.0);
         self.meter.usage.reported = spent as f32;
         if spent >= NEARLY_SPENT {
-            self.engage(self.latest_rate() / 2.0, now).warned(now);
+            self.start_adapting(self.latest_rate() / 2.0, now).warned(now);
             self.drain_to(left as f64 / 2.0 * self.share, now);
         } else if spent <= PLENTY_LEFT {
-            self.brake.take_if(|brake| !brake.was_throttled());
+            self.adaptive.take_if(|adaptive| !adaptive.was_throttled());
         }
     }
 
-    fn engage(&mut self, latest_rate: f64, now: Time) -> &mut Brake {
-        let safe = match self.terms.nominal() {
+    fn start_adapting(&mut self, latest_rate: f64, now: Time) -> &mut AdaptiveRate {
+        let safe = match self.kind.nominal() {
             Some(quota) => quota.per_second * HEADROOM,
-            None => latest_rate.max(GENTLEST_START),
+            None => latest_rate.max(LOWEST_START),
         };
-        self.brake.take_if(|brake| brake.is_off(now));
-        self.brake.get_or_insert_with(|| Box::new(Brake::new(safe, now)))
+        self.adaptive.take_if(|adaptive| adaptive.is_off(now));
+        self.adaptive.get_or_insert_with(|| Box::new(AdaptiveRate::new(safe, now)))
     }
 
     fn drain_to(&mut self, tokens: f64, now: Time) {
-        if let Some(allowance) = self.own_allowance(now) {
-            self.bucket.drain_to(tokens, allowance, now);
+        if let Some(token_rate) = self.own_token_rate(now) {
+            self.bucket.drain_to(tokens, token_rate, now);
         }
     }
 
     /// `None` once the budget holds nothing that a new one would not.
     pub fn sweep(&mut self, elapsed: Duration, now: Time) -> Option<Usage> {
-        self.brake.take_if(|brake| brake.is_off(now));
-        self.meter.turned_away |= self.waiting() > 0;
+        self.adaptive.take_if(|adaptive| adaptive.is_off(now));
+        self.meter.had_waiters |= self.waiting() > 0;
         let is_idle = self.queue.is_none()
-            && self.brake.is_none()
+            && self.adaptive.is_none()
             && self.bucket.is_full(now)
             && now.since(self.meter.last_sent) >= IDLE;
         (!is_idle).then(|| self.meter.sweep(elapsed))

@@ -1,4 +1,4 @@
-//! Which budgets a call draws on.
+//! The policy's rule for a call, and the key of the call's budget under that rule.
 
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher};

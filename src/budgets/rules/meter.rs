@@ -31,7 +31,7 @@ pub(super) struct Meter {
     this_second: u32,
     last_second: u32,
     since_sweep: u32,
-    pub turned_away: bool,
+    pub had_waiters: bool,
     pub usage: Usage,
 }
 
@@ -57,7 +57,7 @@ impl Meter {
         let kept = fading(elapsed) as f32;
         let usage = &mut self.usage;
         usage.sent = usage.sent * kept + rate * (1.0 - kept);
-        usage.demand = match std::mem::take(&mut self.turned_away) {
+        usage.demand = match std::mem::take(&mut self.had_waiters) {
             true => f32::INFINITY,
             false => rate.max(usage.sent),
         };

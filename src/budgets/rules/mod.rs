@@ -1,23 +1,23 @@
 //! Budgets, fair queues and storms. Time is passed in, and nothing here waits.
 
-mod brake;
+mod adaptive_rate;
 mod bucket;
 mod budget;
+mod heavy_hitters;
 mod keys;
 mod meter;
 mod queue;
-mod room;
+mod queue_capacity;
 mod share;
 mod streak;
-mod tally;
 
-pub use brake::CloudThrottle;
+pub use adaptive_rate::CloudThrottle;
 pub use bucket::TokenRate;
-pub use budget::{Budget, Terms, Turn};
+pub use budget::{Budget, BudgetKind, Turn};
+pub use heavy_hitters::HeavyHitters;
 pub use keys::{Rule, hash, quota_for};
 pub use meter::Usage;
-pub use queue::{Lane, Ticket};
-pub use room::Room;
+pub use queue::{Flow, Ticket};
+pub use queue_capacity::QueueCapacity;
 pub use share::{Demands, share};
 pub use streak::{Streak, Surge};
-pub use tally::Tally;

@@ -9,7 +9,7 @@ const QUIET_TURNS: u32 = 10;
 
 /// One client's reads, or its writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Lane {
+pub struct Flow {
     pub client: u64,
     pub writes: bool,
 }
@@ -17,19 +17,19 @@ pub struct Lane {
 /// A call's place. Numbers must rise from one call to the next.
 #[derive(Clone, Copy, Debug)]
 pub struct Ticket {
-    pub lane: Lane,
+    pub flow: Flow,
     pub number: u64,
 }
 
-struct Caller<W> {
+struct ClientQueue<W> {
     /// Reads, then writes.
-    lanes: [VecDeque<(u64, W)>; 2],
+    flows: [VecDeque<(u64, W)>; 2],
     wrote_last: bool,
     turns: u32,
 }
 
 pub(super) struct FairQueue<W> {
-    callers: HashMap<u64, Caller<W>>,
+    clients: HashMap<u64, ClientQueue<W>>,
     /// Clients that have just come. They go ahead of the round, once.
     newcomers: VecDeque<u64>,
     /// A client leaves when its turn finds it with no call, so a busy one is never a newcomer.
@@ -40,25 +40,25 @@ pub(super) struct FairQueue<W> {
 impl<W> FairQueue<W> {
     pub fn new() -> Self {
         let (newcomers, round) = Default::default();
-        Self { callers: HashMap::default(), newcomers, round, len: 0 }
+        Self { clients: HashMap::default(), newcomers, round, len: 0 }
     }
 
     pub fn len(&self) -> usize {
         self.len
     }
 
-    pub fn push(&mut self, Ticket { lane, number }: Ticket, waiter: W) {
-        let caller = self.callers.entry(lane.client).or_insert_with(|| {
-            self.newcomers.push_back(lane.client);
-            Caller { lanes: Default::default(), wrote_last: false, turns: 0 }
+    pub fn push(&mut self, Ticket { flow, number }: Ticket, waiter: W) {
+        let queue = self.clients.entry(flow.client).or_insert_with(|| {
+            self.newcomers.push_back(flow.client);
+            ClientQueue { flows: Default::default(), wrote_last: false, turns: 0 }
         });
-        caller.lanes[usize::from(lane.writes)].push_back((number, waiter));
+        queue.flows[usize::from(flow.writes)].push_back((number, waiter));
         self.len += 1;
     }
 
-    pub fn remove(&mut self, Ticket { lane, number }: Ticket) {
-        let Some(caller) = self.callers.get_mut(&lane.client) else { return };
-        let calls = &mut caller.lanes[usize::from(lane.writes)];
+    pub fn remove(&mut self, Ticket { flow, number }: Ticket) {
+        let Some(queue) = self.clients.get_mut(&flow.client) else { return };
+        let calls = &mut queue.flows[usize::from(flow.writes)];
         if let Ok(position) = calls.binary_search_by_key(&number, |call| call.0) {
             calls.remove(position);
             self.len -= 1;
@@ -69,11 +69,11 @@ impl<W> FairQueue<W> {
     pub fn next_is_quiet(&mut self) -> Option<bool> {
         loop {
             let client = *self.line().front()?;
-            let caller = self.callers.get(&client)?;
-            if caller.lanes.iter().any(|calls| !calls.is_empty()) {
-                return Some(caller.turns < QUIET_TURNS);
+            let queue = self.clients.get(&client)?;
+            if queue.flows.iter().any(|calls| !calls.is_empty()) {
+                return Some(queue.turns < QUIET_TURNS);
             }
-            self.callers.remove(&client);
+            self.clients.remove(&client);
             self.line().pop_front();
         }
     }
@@ -82,11 +82,11 @@ impl<W> FairQueue<W> {
         self.next_is_quiet()?;
         let client = self.line().pop_front()?;
         self.round.push_back(client);
-        let caller = self.callers.get_mut(&client)?;
-        let [reads, writes] = &mut caller.lanes;
-        caller.wrote_last = reads.is_empty() || (!caller.wrote_last && !writes.is_empty());
-        caller.turns = caller.turns.saturating_add(1);
-        let (_, waiter) = if caller.wrote_last { writes } else { reads }.pop_front()?;
+        let queue = self.clients.get_mut(&client)?;
+        let [reads, writes] = &mut queue.flows;
+        queue.wrote_last = reads.is_empty() || (!queue.wrote_last && !writes.is_empty());
+        queue.turns = queue.turns.saturating_add(1);
+        let (_, waiter) = if queue.wrote_last { writes } else { reads }.pop_front()?;
         self.len -= 1;
         Some(waiter)
     }
@@ -103,9 +103,9 @@ mod tests {
     /// A letter is a call of that client: a read in lower case, a write in upper case.
     fn push(queue: &mut FairQueue<char>, calls: &str) {
         for call in calls.chars() {
-            let lane =
-                Lane { client: call.to_ascii_lowercase().into(), writes: call.is_uppercase() };
-            queue.push(Ticket { lane, number: queue.len() as u64 }, call);
+            let flow =
+                Flow { client: call.to_ascii_lowercase().into(), writes: call.is_uppercase() };
+            queue.push(Ticket { flow, number: queue.len() as u64 }, call);
         }
     }
 
@@ -135,7 +135,7 @@ mod tests {
     fn a_call_that_left_gets_no_turn() {
         let mut queue = FairQueue::new();
         push(&mut queue, "ab");
-        queue.remove(Ticket { lane: Lane { client: 'a'.into(), writes: false }, number: 0 });
+        queue.remove(Ticket { flow: Flow { client: 'a'.into(), writes: false }, number: 0 });
         assert_eq!((queue.len(), pop(&mut queue, 9).as_str()), (1, "b"));
     }
 }

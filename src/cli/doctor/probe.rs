@@ -10,17 +10,17 @@ use rustls::CertificateError;
 
 use crate::gate::Body;
 use crate::proxy::tls::{HTTP1, Verifier};
-use crate::proxy::{Destination, DialError, Link, ParentProxy, ROUTE, Way, exchange};
+use crate::proxy::{Destination, DialError, DialOptions, Link, ParentProxy, ROUTE, exchange};
 
 /// Longer than the proxy tries to reach a cloud, so that its reason is heard.
-const PATIENCE: Duration = Duration::from_secs(25);
+const TIMEOUT: Duration = Duration::from_secs(25);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
     #[error("NO_PROXY covers it, so its calls go around the proxy")]
     Excepted,
     #[error("the proxy is not noopgate, or HTTPS_PROXY names the admin port")]
-    Stranger,
+    NotNoopgate,
     #[error("the proxy answered CONNECT with {0} ({1})")]
     Declined(StatusCode, String),
     #[error("tunnelled unread: bypass is on, or the policy or the CA does not cover this host")]
@@ -40,7 +40,7 @@ impl From<DialError> for Problem {
         match error {
             DialError::Declined(status, headers) => match headers.get("proxy-status") {
                 Some(why) => Self::Declined(status, String::from_utf8_lossy(why.as_bytes()).into()),
-                None => Self::Stranger,
+                None => Self::NotNoopgate,
             },
             DialError::Tls(error) if is_unknown_issuer(&error) => Self::Untrusted,
             error => Self::Dial(error),
@@ -62,10 +62,10 @@ impl Probe {
     pub async fn connect(&self) -> Result<Link, DialError> {
         let permits = Box::new(|_| true);
         self.proxy
-            .connect(&Way {
+            .connect(&DialOptions {
                 verifier: self.system.clone(),
-                silence_limit: PATIENCE,
-                unacknowledged_limit: None,
+                idle_timeout: TIMEOUT,
+                ack_timeout: None,
                 permits,
             })
             .await
@@ -79,7 +79,7 @@ impl Probe {
         match headers.get(ROUTE) {
             Some(route) if route == "inspected" => Ok(link),
             Some(_) => Err(Problem::Tunnelled),
-            None => Err(Problem::Stranger),
+            None => Err(Problem::NotNoopgate),
         }
     }
 

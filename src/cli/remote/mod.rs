@@ -89,7 +89,7 @@ impl Remote {
     }
 
     fn saved(&self, name: &str) -> Option<String> {
-        std::fs::read_to_string(self.state_dir().ok()?.join(name)).ok()
+        crate::model::read_text(&self.state_dir().ok()?.join(name)).ok()
     }
 
     fn server(&self) -> anyhow::Result<Uri> {

@@ -41,7 +41,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let signals = child::Signals::catch()?;
     let server = Server::start(args.serve).await?;
     let gate = server.gate.clone();
-    args.allow.into_iter().for_each(|allowance| gate.guards.allow(allowance));
+    args.allow.into_iter().for_each(|approval| gate.guards.allow(approval));
     let began = gate.services.clock.now();
     let exit_code = child::run(&args.command, environment::of(&server), signals).await;
     server.stop().await;

@@ -112,7 +112,7 @@ pub struct Lifecycle {
     pub drain_timeout: Duration,
 }
 
-/// A wait for a write, which must end before the ledger takes it for one that a crash left behind.
+/// A wait for a write, which must end before its history takes it for one that a crash left behind.
 fn timeout(text: &str) -> Result<Duration, String> {
     let longest = LONGEST_CALL - Duration::from_secs(120);
     let time = duration::parse(text).map_err(|error| error.to_string())?;

@@ -8,7 +8,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 
 use crate::admin;
-use crate::model::Key;
+use crate::model::{Key, read_bytes, read_text};
 use crate::policy::{Mode, Policy, Watch};
 use crate::proxy::Proxy;
 use crate::report::Reporter;
@@ -60,9 +60,9 @@ pub fn with_mode(mut policy: Policy, mode: Option<Mode>) -> Policy {
 }
 
 pub fn read_key(file: &Path) -> anyhow::Result<Key> {
-    let secret = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let secret = read_bytes(file).with_context(|| format!("cannot read {}", file.display()))?;
     // Replicas must agree whether or not an editor ended the line.
-    let secret = secret.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&secret).trim_ascii();
+    let secret = secret.trim_ascii();
     ensure!(
         secret.len() >= MIN_KEY_BYTES,
         "the fingerprint key in {} is shorter than {MIN_KEY_BYTES} bytes",
@@ -72,6 +72,6 @@ pub fn read_key(file: &Path) -> anyhow::Result<Key> {
 }
 
 pub fn read_tokens(file: &Path) -> anyhow::Result<admin::Tokens> {
-    let read = || admin::Tokens::parse(&std::fs::read_to_string(file)?);
+    let read = || admin::Tokens::parse(&read_text(file)?);
     read().with_context(|| format!("cannot use the admin tokens in {}", file.display()))
 }

@@ -37,7 +37,7 @@ pub fn is_loopback(address: SocketAddr) -> bool {
 }
 
 /// Leaves a quarter of the descriptors to the connections to the clouds, and to the store.
-pub fn affordable(wanted: u64) -> usize {
+pub fn within_descriptor_limit(wanted: u64) -> usize {
     let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     wanted.min(descriptors / 4 * 3).try_into().unwrap_or(usize::MAX)
 }

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::files::{read_key, read_tokens, reload_policy, with_mode};
-use super::listen::{affordable, bind, is_loopback, local_url};
+use super::listen::{bind, is_loopback, local_url, within_descriptor_limit};
 use super::{Args, Roots, StateDir};
 use crate::admin;
 use crate::context::Services;
@@ -91,7 +91,7 @@ impl Server {
             listener_tls: tls(security.tls_cert, security.tls_key)?,
             upstream_timeout: upstream.upstream_timeout,
             drain_timeout: lifecycle.drain_timeout,
-            max_connections: affordable(lifecycle.max_connections),
+            max_connections: within_descriptor_limit(lifecycle.max_connections),
         };
 
         let proxy_url = local_url(proxy_address, settings.listener_tls.is_some());
@@ -129,7 +129,7 @@ impl Server {
         };
         let router = admin::router(access, Arc::clone(&gate));
         tasks.spawn(serve_router(admin_listener, admin_tls, router, shutdown.clone()));
-        tasks.spawn(keep_house(Arc::clone(&gate), shutdown.clone()));
+        tasks.spawn(run_timers(Arc::clone(&gate), shutdown.clone()));
         let reloading =
             reload_policy(&gate.services.reporter, Arc::clone(&proxy), watch, args.mode);
         tasks.spawn(shutdown.clone().run_until_cancelled_owned(reloading));
@@ -184,7 +184,7 @@ impl Server {
     }
 }
 
-async fn keep_house(gate: Arc<Gate>, shutdown: CancellationToken) {
+async fn run_timers(gate: Arc<Gate>, shutdown: CancellationToken) {
     let reporting = gate.services.reporter.run(|| gate.policy(), shutdown.clone());
     tokio::join!(gate.run(shutdown), reporting);
 }

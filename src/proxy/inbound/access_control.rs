@@ -11,19 +11,19 @@ use http::header::PROXY_AUTHORIZATION;
 use smol_str::{SmolStr, ToSmolStr};
 use subtle::ConstantTimeEq;
 
-use super::Refusal;
-use crate::model::Client;
+use super::ProxyError;
+use crate::model::{Client, read_text};
 use crate::policy::access::{AccessPolicy, Network, Password};
 
 const MAX_NAME_CHARS: usize = 128;
 
-/// What a client showed. The password itself is not kept.
-pub struct Badge {
+/// The address and user that a client presented. Only a digest of the password is kept.
+pub struct Credentials {
     address: IpAddr,
     user: Option<(SmolStr, aws_lc_rs::digest::Digest)>,
 }
 
-impl Badge {
+impl Credentials {
     pub fn read(address: IpAddr, headers: &HeaderMap) -> Self {
         let user = || {
             let (scheme, encoded) =
@@ -50,7 +50,7 @@ pub struct AccessControl {
 
 impl AccessControl {
     /// Refuses a policy that would leave the proxy open to all, or lock a client out by mistake.
-    pub fn vet(&self, access: &AccessPolicy) -> anyhow::Result<()> {
+    pub fn validate(&self, access: &AccessPolicy) -> anyhow::Result<()> {
         let is_open =
             self.sources.is_empty() && access.sources.is_empty() && access.clients.is_empty();
         ensure!(
@@ -61,38 +61,45 @@ impl AccessControl {
         for (name, password) in &access.clients {
             if let Password::File(file) = password {
                 let context = || format!("cannot use {} for client {name}", file.display());
-                let text = std::fs::read_to_string(file).with_context(context)?;
+                let text = read_text(file).with_context(context)?;
                 passwords(&text).next().context("it holds no password").with_context(context)?;
             }
         }
         Ok(())
     }
 
-    pub(super) fn admit(&self, badge: &Badge, access: &AccessPolicy) -> Result<Client, Refusal> {
-        let welcome = self.welcomes_loopback && badge.address.is_loopback();
+    pub(super) fn admit(
+        &self,
+        credentials: &Credentials,
+        access: &AccessPolicy,
+    ) -> Result<Client, ProxyError> {
+        let welcome = self.welcomes_loopback && credentials.address.is_loopback();
         let mut sources = self.sources.iter().chain(&access.sources).peekable();
-        if !welcome && sources.peek().is_some() && !sources.any(|net| net.contains(badge.address)) {
-            return Err(Refusal::Source);
+        if !welcome
+            && sources.peek().is_some()
+            && !sources.any(|net| net.contains(credentials.address))
+        {
+            return Err(ProxyError::Source);
         }
-        let signed_in = badge.user.as_ref().is_some_and(|(name, shown)| {
+        let signed_in = credentials.user.as_ref().is_some_and(|(name, shown)| {
             access.clients.get(name.as_str()).is_some_and(|listed| is_right(listed, shown.as_ref()))
         });
         if !welcome && !signed_in && !access.clients.is_empty() {
-            return Err(Refusal::Password);
+            return Err(ProxyError::Password);
         }
-        let name = badge.user.as_ref().map(|(name, _)| name.clone());
-        Ok(Client { name: name.unwrap_or_else(|| badge.address.to_smolstr()), signed_in })
+        let name = credentials.user.as_ref().map(|(name, _)| name.clone());
+        Ok(Client { name: name.unwrap_or_else(|| credentials.address.to_smolstr()), signed_in })
     }
 }
 
 fn is_right(listed: &Password, shown: &[u8]) -> bool {
     match listed {
         Password::Sha256(expected) => expected.ct_eq(shown).into(),
-        Password::File(file) => passwords(&std::fs::read_to_string(file).unwrap_or_default())
+        Password::File(file) => passwords(&read_text(file).unwrap_or_default())
             .any(|password| digest(&SHA256, password.as_bytes()).as_ref().ct_eq(shown).into()),
     }
 }
 
 fn passwords(file: &str) -> impl Iterator<Item = &str> {
-    file.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty())
+    file.lines().map(str::trim).filter(|line| !line.is_empty())
 }

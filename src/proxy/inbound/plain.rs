@@ -5,29 +5,32 @@ use http::uri::Scheme;
 use http::{HeaderValue, Request, Response};
 use hyper::body::Incoming;
 
-use super::{Refusal, Visit};
+use super::{Downstream, ProxyError};
 use crate::gate::Body;
-use crate::proxy::io::limit_stalls;
+use crate::proxy::io::with_idle_timeout;
 use crate::proxy::outbound::{address_for_http1, exchange, relay};
 use crate::proxy::{DialError, hop};
 
 /// Passes one request on unread. That would take a cloud API's calls around the guards, and
 /// their credentials over the network in the clear, so those are refused.
-pub async fn forward(visit: Visit, request: Request<Incoming>) -> Result<Response<Body>, Refusal> {
-    let Visit { proxy, client, to, .. } = &visit;
+pub async fn forward(
+    downstream: Downstream,
+    request: Request<Incoming>,
+) -> Result<Response<Body>, ProxyError> {
+    let Downstream { proxy, client, to, .. } = &downstream;
     if request.uri().scheme() != Some(&Scheme::HTTP) || proxy.gate.intercepts(client, &to.host) {
-        return Err(Refusal::Cleartext);
+        return Err(ProxyError::Cleartext);
     }
     let limit = proxy.settings.upstream_timeout;
-    let mut request = request.map(|body| limit_stalls(body, limit, ()));
+    let mut request = request.map(|body| with_idle_timeout(body, limit, ()));
     let url = request.uri().clone();
     hop::strip(request.headers_mut());
     // The URL's host is the one that counts (RFC 9112, 3.2.2).
     request.headers_mut().remove(HOST);
     address_for_http1(&mut request);
 
-    let way = proxy.way(to);
-    let (link, parent) = proxy.settings.dialer.first_hop(to, &way).await?;
+    let options = proxy.dial_options(to);
+    let (link, parent) = proxy.settings.dialer.first_hop(to, &options).await?;
     if let Some(parent) = parent {
         *request.uri_mut() = url;
         parent.sign(request.headers_mut());

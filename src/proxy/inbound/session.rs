@@ -22,9 +22,9 @@ use tokio::sync::Notify;
 use tokio::time::sleep;
 use tokio_rustls::LazyConfigAcceptor;
 
-use super::{Refusal, Visit};
+use super::{Downstream, ProxyError};
 use crate::gate::{Body, InterceptedHost};
-use crate::proxy::io::{Dozing, aside, limit_stalls, within};
+use crate::proxy::io::{Dozing, aside, with_idle_timeout, within};
 use crate::proxy::outbound::Cloud;
 use crate::proxy::tls::{HANDSHAKE_TIMEOUT, HTTP2};
 use crate::proxy::{MAX_HEAD_BYTES, hop};
@@ -40,36 +40,36 @@ const IDLE: Duration = Duration::from_secs(100);
 const BODY_PAUSE: Duration = Duration::from_secs(60);
 /// Closing an HTTP/1.1 connection between calls can cross the next on the wire, so a busy one
 /// first gets this long to be told in an answer.
-const PARTING: Duration = Duration::from_millis(500);
+const CLOSE_GRACE: Duration = Duration::from_millis(500);
 
 type Tls = tokio_rustls::server::TlsStream<TokioIo<Upgraded>>;
 
 struct Session {
-    visit: Visit,
-    site: ArcSwap<InterceptedHost>,
+    downstream: Downstream,
+    host: ArcSwap<InterceptedHost>,
     cloud: Cloud,
     begun: AtomicU64,
     answered: AtomicU64,
-    parting: AtomicBool,
+    closing: AtomicBool,
     flooded: Notify,
 }
 
 pub async fn serve(
-    visit: Visit,
-    site: InterceptedHost,
+    downstream: Downstream,
+    host: InterceptedHost,
     leaf: Arc<ServerConfig>,
     link: TokioIo<Upgraded>,
 ) {
     let session = Arc::new(Session {
-        cloud: Cloud::new(Arc::clone(&visit.proxy), visit.to.clone()),
-        visit,
-        site: ArcSwap::from_pointee(site),
+        cloud: Cloud::new(Arc::clone(&downstream.proxy), downstream.to.clone()),
+        downstream,
+        host: ArcSwap::from_pointee(host),
         begun: AtomicU64::new(0),
         answered: AtomicU64::new(0),
-        parting: AtomicBool::new(false),
+        closing: AtomicBool::new(false),
         flooded: Notify::new(),
     });
-    let Visit { proxy, client, .. } = &session.visit;
+    let Downstream { proxy, client, .. } = &session.downstream;
     let serving: Pin<Box<dyn Future<Output = ()> + Send>> =
         match Box::pin(within(HANDSHAKE_TIMEOUT, session.handshake(link, leaf))).await {
             Ok(None) => return,
@@ -93,8 +93,9 @@ impl Session {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
             hello => hello?,
         };
-        if start.client_hello().server_name().is_some_and(|name| !self.visit.to.is_named(name)) {
-            let why = format!("the TLS server name is not {}", self.visit.to.host);
+        if start.client_hello().server_name().is_some_and(|name| !self.downstream.to.is_named(name))
+        {
+            let why = format!("the TLS server name is not {}", self.downstream.to.host);
             return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
         }
         Ok(Some(Box::new(start.into_stream(leaf).await?)))
@@ -109,7 +110,7 @@ impl Session {
                 TokioIo::new(Dozing::new(tls)),
                 service_fn(|request| self.call(request)),
             );
-        self.supervise(pin!(connection), http1::Connection::graceful_shutdown, PARTING).await;
+        self.supervise(pin!(connection), http1::Connection::graceful_shutdown, CLOSE_GRACE).await;
     }
 
     async fn http2(self: &Arc<Self>, tls: Box<Tls>) {
@@ -127,26 +128,26 @@ impl Session {
             .await;
     }
 
-    /// Drives a connection, and asks it to finish once it is idle or has been outlived.
+    /// Drives a connection, and asks it to finish once it is idle or should close.
     async fn supervise<C: Future>(
         &self,
         mut connection: Pin<&mut C>,
         finish: fn(Pin<&mut C>),
-        parting: Duration,
+        closing: Duration,
     ) {
-        let retired = async {
+        let should_finish = async {
             tokio::select! {
                 () = self.idle() => {}
-                _ = self.visit.outlived(|| self.refresh_site()) => {}
+                _ = self.downstream.should_close(|| self.refresh_host()) => {}
             }
-            self.parting.store(true, Relaxed);
-            sleep(parting).await;
+            self.closing.store(true, Relaxed);
+            sleep(closing).await;
         };
         let serving = async {
             tokio::select! {
                 biased;
                 _ = connection.as_mut() => return,
-                () = aside(retired) => {}
+                () = aside(should_finish) => {}
             }
             finish(connection.as_mut());
             connection.await;
@@ -154,13 +155,13 @@ impl Session {
         tokio::select! {
             biased;
             () = serving => {}
-            () = aside(self.abused()) => {}
+            () = aside(self.is_misbehaving()) => {}
         }
     }
 
     /// Takes up what a new policy says of the host. False if it is no longer inspected.
-    fn refresh_site(&self) -> bool {
-        self.visit.reinspection().map(|(site, _)| self.site.store(Arc::new(site))).is_some()
+    fn refresh_host(&self) -> bool {
+        self.downstream.reinspection().map(|(host, _)| self.host.store(Arc::new(host))).is_some()
     }
 
     /// A head that trickles in counts as no call, so this ends slow clients too.
@@ -174,7 +175,7 @@ impl Session {
         }
     }
 
-    async fn abused(&self) {
+    async fn is_misbehaving(&self) {
         let silent = async {
             sleep(FIRST_CALL_TIMEOUT).await;
             self.begun.load(Relaxed) == 0
@@ -182,7 +183,7 @@ impl Session {
         tokio::select! {
             true = silent => {}
             () = self.flooded.notified() => {
-                let Visit { proxy, client, .. } = &self.visit;
+                let Downstream { proxy, client, .. } = &self.downstream;
                 let error = io::Error::other("the connection cancels most of its calls");
                 proxy.metrics.refused("reset_flood", &client.name, &error);
             }
@@ -190,7 +191,7 @@ impl Session {
     }
 
     async fn call(&self, mut request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
-        let Visit { proxy, client, .. } = &self.visit;
+        let Downstream { proxy, client, .. } = &self.downstream;
         if self.begun.fetch_add(1, Relaxed) > 2 * self.answered.load(Relaxed) + MAX_CANCELLED {
             self.flooded.notify_one();
         }
@@ -200,30 +201,30 @@ impl Session {
                 hop::strip(request.headers_mut());
                 let is_sized = request.body().size_hint().exact().is_some();
                 let pause = if is_sized { BODY_PAUSE } else { proxy.settings.upstream_timeout };
-                let request = request.map(|body| limit_stalls(body, pause, ()));
-                proxy.gate.handle(client, &self.site.load_full(), request, &self.cloud).await
+                let request = request.map(|body| with_idle_timeout(body, pause, ()));
+                proxy.gate.handle(client, &self.host.load_full(), request, &self.cloud).await
             }
-            Err(refusal) => refusal.answer(proxy, &client.name),
+            Err(error) => error.answer(proxy, &client.name),
         };
         self.answered.fetch_add(1, Relaxed);
-        if is_http1 && self.parting.load(Relaxed) {
+        if is_http1 && self.closing.load(Relaxed) {
             answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         Ok(answer)
     }
 
     /// The gate judges a call by the host of its connection, so the cloud must see no other.
-    fn check(&self, request: &Request<Incoming>) -> Result<(), Refusal> {
-        let (to, headers) = (&self.visit.to, request.headers());
+    fn check(&self, request: &Request<Incoming>) -> Result<(), ProxyError> {
+        let (to, headers) = (&self.downstream.to, request.headers());
         if request.method() == Method::CONNECT {
-            return Err(Refusal::NestedTunnel);
+            return Err(ProxyError::NestedTunnel);
         }
         if headers.contains_key(TRANSFER_ENCODING) && headers.contains_key(CONTENT_LENGTH) {
-            return Err(Refusal::TwoLengths);
+            return Err(ProxyError::TwoLengths);
         }
         let mut hosts = headers.get_all(HOST).iter().map(|host| host.to_str().unwrap_or_default());
         let names = [hosts.next(), request.uri().authority().map(|name| name.as_str())];
         let agree = names != [None, None] && names.iter().flatten().all(|name| to.is_named(name));
-        if agree && hosts.next().is_none() { Ok(()) } else { Err(Refusal::OtherHost) }
+        if agree && hosts.next().is_none() { Ok(()) } else { Err(ProxyError::OtherHost) }
     }
 }

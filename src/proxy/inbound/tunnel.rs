@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, split};
 
-use super::{Outlived, Visit};
+use super::{CloseReason, Downstream};
 use crate::proxy::Link;
 use crate::proxy::io::{Stream, aside, poll_chunk};
 
 /// A tunnel does not show where its calls end. It is taken to be between two when the cloud spoke
-/// last and then nothing moved for a lull. A new policy must apply soon; a drain can be careful.
-const POLICY_LULL: Duration = Duration::from_millis(250);
-const POLICY_PATIENCE: Duration = Duration::from_secs(5);
-const DRAIN_LULL: Duration = Duration::from_secs(5);
+/// last and then nothing moved for a while. A new policy must apply soon; a drain can wait longer.
+const POLICY_QUIET: Duration = Duration::from_millis(250);
+const POLICY_TIMEOUT: Duration = Duration::from_secs(5);
+const DRAIN_QUIET: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 struct Traffic {
@@ -23,8 +23,8 @@ struct Traffic {
     awaits_cloud: AtomicBool,
 }
 
-pub async fn serve(visit: Visit, client: impl Stream, cloud: Link) {
-    visit.proxy.metrics.tunnels.inc();
+pub async fn serve(downstream: Downstream, client: impl Stream, cloud: Link) {
+    downstream.proxy.metrics.tunnels.inc();
     let traffic = Traffic::default();
     let ((from_client, to_client), (from_cloud, to_cloud)) = (split(client), split(cloud));
     let both_ways = async {
@@ -34,11 +34,11 @@ pub async fn serve(visit: Visit, client: impl Stream, cloud: Link) {
         )
     };
     let wind_down = async {
-        match visit.outlived(|| visit.reinspection().is_none()).await {
-            Outlived::ByPolicy => {
-                tokio::time::timeout(POLICY_PATIENCE, traffic.lull(POLICY_LULL)).await.ok();
+        match downstream.should_close(|| downstream.reinspection().is_none()).await {
+            CloseReason::PolicyChanged => {
+                tokio::time::timeout(POLICY_TIMEOUT, traffic.quiet_for(POLICY_QUIET)).await.ok();
             }
-            Outlived::ByDrain => traffic.lull(DRAIN_LULL).await,
+            CloseReason::Draining => traffic.quiet_for(DRAIN_QUIET).await,
         }
     };
     tokio::select! {
@@ -70,7 +70,7 @@ impl Traffic {
         self.awaits_cloud.store(towards_cloud, Relaxed);
     }
 
-    async fn lull(&self, length: Duration) {
+    async fn quiet_for(&self, length: Duration) {
         loop {
             let before = self.chunks.load(Relaxed);
             tokio::time::sleep(length).await;

@@ -1,9 +1,9 @@
 //! Streams and bodies that do not wait for ever, and move their bytes in few system calls.
 
+mod coalesce;
 mod dozing;
-mod gather;
+mod idle_timeout;
 mod socket;
-mod stall;
 
 use std::io;
 use std::pin::pin;
@@ -13,10 +13,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
+pub use coalesce::CoalescedReads;
 pub use dozing::{Dozing, aside};
-pub use gather::Gather;
+pub use idle_timeout::with_idle_timeout;
 pub use socket::Socket;
-pub use stall::limit_stalls;
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 

@@ -10,7 +10,7 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-use super::stall::Stall;
+use super::idle_timeout::IdleTimeout;
 use super::{CHUNK_BYTES, poll_chunk, write_through};
 
 /// Finds a vanished peer within two minutes, and keeps NAT gateways from forgetting a live one.
@@ -21,18 +21,23 @@ const KEEPALIVE: TcpKeepalive =
 /// because rustls asks for only 4 KiB at once.
 pub struct Socket {
     stream: TcpStream,
-    stall: Stall,
+    idle_timeout: IdleTimeout,
     ahead: Bytes,
     /// The last read got all that it asked for, so more is likely to be waiting.
     in_bulk: bool,
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream, silence_limit: Duration) -> Self {
+    pub fn new(stream: TcpStream, idle_timeout: Duration) -> Self {
         // These fail only on a connection that is already gone, which its first read will show.
         stream.set_nodelay(true).ok();
         SockRef::from(&stream).set_tcp_keepalive(&KEEPALIVE).ok();
-        Self { stream, stall: Stall::new(silence_limit), ahead: Bytes::new(), in_bulk: false }
+        Self {
+            stream,
+            idle_timeout: IdleTimeout::new(idle_timeout),
+            ahead: Bytes::new(),
+            in_bulk: false,
+        }
     }
 
     fn poll_fill(&mut self, cx: &mut Context<'_>, buf: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
@@ -60,7 +65,7 @@ impl AsyncRead for Socket {
     ) -> Poll<io::Result<()>> {
         let attempt = self.poll_fill(cx, buf);
         self.in_bulk = buf.remaining() == 0;
-        self.stall.watch(cx, attempt).map(Result::flatten)
+        self.idle_timeout.watch(cx, attempt).map(Result::flatten)
     }
 }
 
@@ -76,7 +81,7 @@ impl AsyncWrite for Socket {
             [only] => stream.poll_write(cx, only),
             _ => stream.poll_write_vectored(cx, slices),
         };
-        self.stall.watch(cx, attempt).map(Result::flatten)
+        self.idle_timeout.watch(cx, attempt).map(Result::flatten)
     }
 
     write_through!(stream);

@@ -1,13 +1,14 @@
 //! Opening a connection to a destination: directly, by `--connect-to`, or through a parent proxy.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::str::FromStr;
 use std::time::Duration;
 
-use futures_util::future::select_ok;
+use futures_util::future::ok;
 use http::{HeaderMap, StatusCode};
-use tokio::net::TcpStream;
+use hyper_util::client::legacy::connect::HttpConnector;
+use tower::{ServiceExt, service_fn};
 
 use super::ParentProxy;
 use crate::policy::Glob;
@@ -16,8 +17,8 @@ use crate::proxy::tls::Verifier;
 use crate::proxy::{Destination, Link};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// The head start that each address of a name has on the next.
-const STAGGER: Duration = Duration::from_millis(250);
+/// How long an address is tried alone before the next one is tried too (RFC 8305).
+const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum DialError {
@@ -25,10 +26,10 @@ pub enum DialError {
     Forbidden,
     #[error("cannot resolve {0}: {1}")]
     Unresolved(Destination, io::Error),
-    #[error("cannot connect to {0}: {1}")]
-    Unreachable(Destination, io::Error),
+    #[error("cannot connect to {0}: {1:#}")]
+    Unreachable(Destination, anyhow::Error),
     #[error("too many connections to the clouds are open (see --max-connections)")]
-    NoRoom,
+    TooManyConnections,
     #[error("connecting timed out")]
     TimedOut,
     #[error("the TLS handshake failed: {0}")]
@@ -62,12 +63,11 @@ impl FromStr for ConnectTo {
     }
 }
 
-/// The terms of one connection.
-pub struct Way {
+pub struct DialOptions {
     pub verifier: Verifier,
-    pub silence_limit: Duration,
+    pub idle_timeout: Duration,
     /// How long the peer may leave sent bytes unacknowledged. Only Linux keeps to it.
-    pub unacknowledged_limit: Option<Duration>,
+    pub ack_timeout: Option<Duration>,
     /// Judges the addresses that a client chose, not those that the operator did.
     pub permits: Box<dyn Fn(IpAddr) -> bool + Send + Sync>,
 }
@@ -79,8 +79,8 @@ pub struct Dialer {
 
 impl Dialer {
     /// A stream of bytes to the destination.
-    pub async fn tunnel(&self, to: &Destination, way: &Way) -> Result<Link, DialError> {
-        match self.first_hop(to, way).await? {
+    pub async fn tunnel(&self, to: &Destination, options: &DialOptions) -> Result<Link, DialError> {
+        match self.first_hop(to, options).await? {
             (link, Some(parent)) => Ok(parent.tunnel(link, to).await?.0),
             (link, None) => Ok(link),
         }
@@ -90,20 +90,20 @@ impl Dialer {
     pub async fn first_hop(
         &self,
         to: &Destination,
-        way: &Way,
+        options: &DialOptions,
     ) -> Result<(Link, Option<&ParentProxy>), DialError> {
         let matches =
             |rule: &&ConnectTo| rule.hosts.matches(&to.host) || rule.hosts.matches(&to.to_string());
         if let Some(rule) = self.connect_to.iter().find(matches) {
-            return Ok((connect(&rule.instead, way, |_| true).await?, None));
+            return Ok((connect(&rule.instead, options, |_| true).await?, None));
         }
         match self.parent.as_ref().filter(|parent| parent.serves(to)) {
             // Names are the parent's to resolve, and so to judge.
-            Some(_) if to.host.parse().is_ok_and(|address| !(way.permits)(address)) => {
+            Some(_) if to.host.parse().is_ok_and(|address| !(options.permits)(address)) => {
                 Err(DialError::Forbidden)
             }
-            Some(parent) => Ok((parent.connect(way).await?, Some(parent))),
-            None => Ok((connect(to, way, &way.permits).await?, None)),
+            Some(parent) => Ok((parent.connect(options).await?, Some(parent))),
+            None => Ok((connect(to, options, &options.permits).await?, None)),
         }
     }
 }
@@ -111,42 +111,27 @@ impl Dialer {
 /// Connects to the very addresses that were judged, so a second lookup cannot swap them.
 pub async fn connect(
     to: &Destination,
-    way: &Way,
+    options: &DialOptions,
     permits: impl Fn(IpAddr) -> bool,
 ) -> Result<Link, DialError> {
     let connecting = async {
         let found = tokio::net::lookup_host((to.host.as_str(), to.port)).await;
         let found = found.map_err(|error| DialError::Unresolved(to.clone(), error))?;
-        let addresses = alternate_families(found.filter(|found| permits(found.ip())).collect());
+        let addresses: Vec<_> = found.filter(|found| permits(found.ip())).collect();
         if addresses.is_empty() {
             return Err(DialError::Forbidden);
         }
-        let attempts = (0..).zip(addresses).map(|(place, address)| {
-            Box::pin(async move {
-                if place > 0 {
-                    tokio::time::sleep(STAGGER * place).await;
-                }
-                TcpStream::connect(address).await
-            })
-        });
-        let won = select_ok(attempts).await;
-        Ok(won.map_err(|error| DialError::Unreachable(to.clone(), error))?.0)
+        let resolver = service_fn(move |_| ok::<_, io::Error>(addresses.clone().into_iter()));
+        let mut connector = HttpConnector::new_with_resolver(resolver);
+        connector.set_connection_attempt_delay(Some(ATTEMPT_DELAY));
+        let connected = connector.oneshot(format!("http://{to}").parse()?).await;
+        Ok(connected
+            .map_err(|error| DialError::Unreachable(to.clone(), error.into()))?
+            .into_inner())
     };
     let stream = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await;
     let stream = stream.map_err(|_| DialError::TimedOut)??;
     #[cfg(target_os = "linux")]
-    socket2::SockRef::from(&stream).set_tcp_user_timeout(way.unacknowledged_limit).ok();
-    Ok(Box::new(Socket::new(stream, way.silence_limit)))
-}
-
-/// Keeps the resolver's order within IPv4 and IPv6, so that a broken family costs one stagger.
-fn alternate_families(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
-    let mut seen = [0, 0];
-    let mut ranked = Vec::from_iter(addresses.into_iter().map(|address| {
-        let rank = &mut seen[usize::from(address.is_ipv6())];
-        *rank += 1;
-        (*rank, address)
-    }));
-    ranked.sort_by_key(|(rank, _)| *rank);
-    ranked.into_iter().map(|(_, address)| address).collect()
+    socket2::SockRef::from(&stream).set_tcp_user_timeout(options.ack_timeout).ok();
+    Ok(Box::new(Socket::new(stream, options.idle_timeout)))
 }

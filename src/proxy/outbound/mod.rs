@@ -15,11 +15,11 @@ use http::{Request, Response};
 use hyper::body::Incoming;
 use tokio::sync::Semaphore;
 
-pub use dial::{ConnectTo, DialError, Dialer, Way};
+pub use dial::{ConnectTo, DialError, DialOptions, Dialer};
 pub use parent::ParentProxy;
 pub use sender::{address_for_http1, exchange};
 
-use super::io::limit_stalls;
+use super::io::with_idle_timeout;
 use super::tls::{HTTP1, HTTP2};
 use super::{Destination, Proxy, hop};
 use crate::gate::{Body, Fault, Upstream};
@@ -32,19 +32,19 @@ pub const IDLE: Duration = Duration::from_secs(25);
 const SETUP_TIMEOUT: Duration = Duration::from_secs(20);
 /// How many connections may hand a call back before it fails.
 const ATTEMPTS: usize = 4;
-const MIN_ROOM: usize = 1024;
+const MIN_CONNECTIONS: usize = 1024;
 
-pub struct Clouds {
+pub struct UpstreamPools {
     /// One for each destination, which all clients share.
     pools: DashMap<Destination, Arc<Pool>>,
     /// A client's HTTP/2 streams can each open a connection, and must not take every descriptor.
-    room: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
-impl Clouds {
+impl UpstreamPools {
     pub fn new(max_client_connections: usize) -> Self {
-        let room = (max_client_connections / 4).clamp(MIN_ROOM, Semaphore::MAX_PERMITS);
-        Self { pools: DashMap::new(), room: Arc::new(Semaphore::new(room)) }
+        let permits = (max_client_connections / 4).clamp(MIN_CONNECTIONS, Semaphore::MAX_PERMITS);
+        Self { pools: DashMap::new(), permits: Arc::new(Semaphore::new(permits)) }
     }
 
     pub fn close_idle(&self) {
@@ -52,11 +52,11 @@ impl Clouds {
     }
 }
 
-/// One client connection's way to its cloud.
+/// Sends the calls of one client connection to its cloud.
 #[derive(Clone)]
-pub struct Cloud(Arc<Bound>);
+pub struct Cloud(Arc<CloudInner>);
 
-struct Bound {
+struct CloudInner {
     proxy: Arc<Proxy>,
     to: Destination,
     pool: Arc<Pool>,
@@ -64,14 +64,14 @@ struct Bound {
 
 impl Cloud {
     pub fn new(proxy: Arc<Proxy>, to: Destination) -> Self {
-        let pool = Arc::clone(&proxy.clouds.pools.entry(to.clone()).or_default());
-        Self(Arc::new(Bound { proxy, to, pool }))
+        let pool = Arc::clone(&proxy.upstreams.pools.entry(to.clone()).or_default());
+        Self(Arc::new(CloudInner { proxy, to, pool }))
     }
 }
 
 impl Upstream for Cloud {
     async fn send(&self, mut request: Request<Body>) -> Result<Response<Body>, Fault> {
-        let Bound { proxy, pool, .. } = &*self.0;
+        let CloudInner { proxy, pool, .. } = &*self.0;
         let limit = proxy.settings.upstream_timeout;
         for _ in 0..ATTEMPTS {
             let mut sender = match pool.take() {
@@ -107,7 +107,7 @@ pub fn relay(
     hop::strip(answer.headers_mut());
     // An HTTP/1.0 origin must not end the client's keep-alive.
     *answer.version_mut() = http::Version::HTTP_11;
-    answer.map(|body| limit_stalls(body, limit, held))
+    answer.map(|body| with_idle_timeout(body, limit, held))
 }
 
 /// How far a failed call got.
@@ -120,7 +120,7 @@ enum Stage {
     Unanswered,
 }
 
-impl Bound {
+impl CloudInner {
     async fn connect(&self) -> Result<Sender, Fault> {
         let opened = tokio::time::timeout(SETUP_TIMEOUT, self.pool.open(self.dial())).await;
         opened.unwrap_or(Err(DialError::TimedOut)).map_err(|error| {
@@ -132,14 +132,15 @@ impl Bound {
 
     async fn dial(&self) -> Result<Sender, DialError> {
         let Self { proxy, to, .. } = self;
-        let room =
-            Arc::clone(&proxy.clouds.room).try_acquire_owned().map_err(|_| DialError::NoRoom)?;
-        let way = proxy.way(to);
-        let link = proxy.settings.dialer.tunnel(to, &way).await?;
-        let stream = (way.verifier.connect(&to.host, &[HTTP2, HTTP1], link).await)
+        let permit = Arc::clone(&proxy.upstreams.permits)
+            .try_acquire_owned()
+            .map_err(|_| DialError::TooManyConnections)?;
+        let options = proxy.dial_options(to);
+        let link = proxy.settings.dialer.tunnel(to, &options).await?;
+        let stream = (options.verifier.connect(&to.host, &[HTTP2, HTTP1], link).await)
             .inspect_err(|error| proxy.metrics.handshake_failed("upstream", &to.host, error))
             .map_err(DialError::Tls)?;
-        Ok(Sender::handshake(stream, room).await?)
+        Ok(Sender::handshake(stream, permit).await?)
     }
 
     fn fault(&self, stage: Stage, error: anyhow::Error) -> Fault {

@@ -7,7 +7,7 @@ use http::{HeaderMap, HeaderValue, Method, Request, Uri};
 use hyper_util::client::proxy::matcher::Matcher;
 use hyper_util::rt::TokioIo;
 
-use super::dial::{self, DialError, Way};
+use super::dial::{self, DialError, DialOptions};
 use super::exchange;
 use crate::gate::Body;
 use crate::proxy::tls::HTTP1;
@@ -52,12 +52,12 @@ impl ParentProxy {
         uri.path_and_query("/").build().is_ok_and(|uri| self.matcher().intercept(&uri).is_some())
     }
 
-    pub async fn connect(&self, way: &Way) -> Result<Link, DialError> {
-        let link = dial::connect(&self.address, way, |_| true).await?;
+    pub async fn connect(&self, options: &DialOptions) -> Result<Link, DialError> {
+        let link = dial::connect(&self.address, options, |_| true).await?;
         if !self.over_tls {
             return Ok(link);
         }
-        let secured = way.verifier.connect(&self.address.host, &[HTTP1], link).await;
+        let secured = options.verifier.connect(&self.address.host, &[HTTP1], link).await;
         Ok(Box::new(secured.map_err(DialError::Tls)?))
     }
 

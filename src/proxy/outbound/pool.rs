@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-use super::sender::{Seat, Sender};
+use super::sender::{Sender, StreamSlot};
 
 /// More connections than this are closed after their call.
 const MAX_KEPT: usize = 256;
@@ -32,10 +32,10 @@ impl Pool {
     }
 
     /// Takes a sender back once its answer has begun; hyper tells when the connection is free.
-    /// A shared connection gives its seat instead, to be held until the answer ends.
-    pub fn put_back(&self, sender: Sender) -> Option<Seat> {
+    /// A shared connection gives its stream slot instead, to be held until the answer ends.
+    pub fn put_back(&self, sender: Sender) -> Option<StreamSlot> {
         match sender {
-            Sender::Http2(_, seat) => return Some(seat),
+            Sender::Http2(_, slot) => return Some(slot),
             Sender::Http1(_) => self.keep(sender),
         }
         None

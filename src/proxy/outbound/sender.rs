@@ -15,21 +15,21 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio_rustls::client::TlsStream;
 
 use crate::gate::Body;
-use crate::proxy::io::{Dozing, Gather};
+use crate::proxy::io::{CoalescedReads, Dozing};
 use crate::proxy::tls::HTTP2;
 use crate::proxy::{Link, MAX_HEAD_BYTES};
 
 /// The calls on one HTTP/2 connection: what the clouds' front ends allow.
-const SEATS: u32 = 100;
+const MAX_STREAMS: u32 = 100;
 const STREAM_WINDOW: u32 = 512 * 1024;
 const PING_AFTER: Duration = Duration::from_secs(300);
 
-/// A place on a shared connection. The count of its clones is the connection's load.
-pub type Seat = Arc<()>;
+/// One stream of a shared connection. The count of its clones is the connection's load.
+pub type StreamSlot = Arc<()>;
 
 pub enum Sender {
     Http1(http1::SendRequest<Body>),
-    Http2(http2::SendRequest<Body>, Seat),
+    Http2(http2::SendRequest<Body>, StreamSlot),
 }
 
 pub enum Failure {
@@ -42,16 +42,16 @@ pub enum Failure {
 }
 
 impl Sender {
-    /// The connection holds `room` until it closes.
+    /// The connection holds `permit` until it closes.
     pub async fn handshake(
         stream: TlsStream<Link>,
-        room: OwnedSemaphorePermit,
+        permit: OwnedSemaphorePermit,
     ) -> hyper::Result<Self> {
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(HTTP2);
-        let io = TokioIo::new(Dozing::new(Gather::new(stream)));
+        let io = TokioIo::new(Dozing::new(CoalescedReads::new(stream)));
         if !is_http2 {
             let (mut sender, connection) = http1_client().handshake(io).await?;
-            tokio::spawn(async move { (connection.await, room) });
+            tokio::spawn(async move { (connection.await, permit) });
             sender.ready().await?;
             return Ok(Self::Http1(sender));
         }
@@ -62,18 +62,18 @@ impl Sender {
             .max_header_list_size(MAX_HEAD_BYTES as u32)
             .initial_stream_window_size(STREAM_WINDOW)
             // Room for every stream, so that a client that stops reading stalls no other.
-            .initial_connection_window_size(STREAM_WINDOW * (SEATS + 1))
+            .initial_connection_window_size(STREAM_WINDOW * (MAX_STREAMS + 1))
             .handshake(io)
             .await?;
-        tokio::spawn(async move { (connection.await, room) });
-        Ok(Self::Http2(sender, Seat::default()))
+        tokio::spawn(async move { (connection.await, permit) });
+        Ok(Self::Http2(sender, StreamSlot::default()))
     }
 
     pub fn is_free(&self) -> bool {
         match self {
             Self::Http1(sender) => sender.is_ready(),
-            Self::Http2(sender, seat) => {
-                sender.is_ready() && Arc::strong_count(seat) <= SEATS as usize
+            Self::Http2(sender, slot) => {
+                sender.is_ready() && Arc::strong_count(slot) <= MAX_STREAMS as usize
             }
         }
     }
@@ -89,7 +89,7 @@ impl Sender {
     pub fn share(&self) -> Option<Self> {
         match self {
             Self::Http1(_) => None,
-            Self::Http2(sender, seat) => Some(Self::Http2(sender.clone(), Arc::clone(seat))),
+            Self::Http2(sender, slot) => Some(Self::Http2(sender.clone(), Arc::clone(slot))),
         }
     }
 
@@ -104,8 +104,8 @@ impl Sender {
             }
             Self::Http2(sender, _) => {
                 address_for_http2(&mut request);
-                let spare = spare_of_read(&request);
-                sender.try_send_request(request).await.map_err(|error| failure(error, spare))
+                let copy = copy_of_read(&request);
+                sender.try_send_request(request).await.map_err(|error| failure(error, copy))
             }
         }
     }
@@ -125,17 +125,17 @@ pub async fn exchange(link: Link, request: Request<Body>) -> hyper::Result<Respo
 }
 
 /// A copy of a call that only reads, for when the cloud's GOAWAY crosses it on the wire.
-fn spare_of_read(request: &Request<Body>) -> Option<Box<Request<Body>>> {
+fn copy_of_read(request: &Request<Body>) -> Option<Box<Request<Body>>> {
     (request.method().is_safe() && request.body().is_end_stream()).then(|| {
-        let mut spare = Request::new(Body::default());
-        *spare.method_mut() = request.method().clone();
-        *spare.uri_mut() = request.uri().clone();
-        *spare.headers_mut() = request.headers().clone();
-        Box::new(spare)
+        let mut copy = Request::new(Body::default());
+        *copy.method_mut() = request.method().clone();
+        *copy.uri_mut() = request.uri().clone();
+        *copy.headers_mut() = request.headers().clone();
+        Box::new(copy)
     })
 }
 
-fn failure(mut error: TrySendError<Request<Body>>, spare: Option<Box<Request<Body>>>) -> Failure {
+fn failure(mut error: TrySendError<Request<Body>>, copy: Option<Box<Request<Body>>>) -> Failure {
     if let Some(request) = error.take_message() {
         return Failure::Unsent(Box::new(request));
     }
@@ -143,7 +143,7 @@ fn failure(mut error: TrySendError<Request<Body>>, spare: Option<Box<Request<Bod
     if !was_refused(&error) {
         return Failure::Broken(error);
     }
-    spare.map_or(Failure::Refused(error), Failure::Unsent)
+    copy.map_or(Failure::Refused(error), Failure::Unsent)
 }
 
 /// The two ways in which an HTTP/2 server promises that it ignored a stream (RFC 9113, 8.7).

@@ -159,7 +159,7 @@ fn expiry(certificate: &X509Certificate<'_>) -> Timestamp {
     Timestamp::from_second(certificate.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX)
 }
 
-/// What people want to know of a CA's certificate.
+/// What `noopgate ca` shows of a CA's certificate.
 #[derive(serde::Serialize)]
 pub struct Summary {
     pub subject: String,

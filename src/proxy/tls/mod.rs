@@ -87,7 +87,7 @@ impl Verifier {
     }
 }
 
-/// Whom the proxy signs as, and whom it believes.
+/// The CA that signs leaves, and the roots that clouds are verified against.
 pub struct Trust {
     pub authority: Authority,
     pub(super) leaves: Leaves,

@@ -8,11 +8,13 @@ use base64::prelude::BASE64_STANDARD;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-/// The file without what editors add: a byte order mark, indentation, trailing blanks.
+use crate::model::read_bytes;
+
+/// The file without the indentation and the trailing blanks that editors add.
 fn read(path: &Path) -> anyhow::Result<String> {
-    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let bytes = read_bytes(path).with_context(|| format!("cannot read {}", path.display()))?;
     let text = String::from_utf8_lossy(&bytes);
-    let blank = |letter: char| letter.is_whitespace() || letter == '\u{feff}';
+    let blank = |letter: char| !letter.is_ascii_graphic();
     Ok(text.lines().flat_map(|line| [line.trim_matches(blank), "\n"]).collect())
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Time;
-use crate::report::upkeep::note;
+use crate::report::upkeep::log_failure;
 use crate::store::{Record, Store};
 
 const RECORD_ID: &str = "lease";
@@ -70,7 +70,7 @@ impl Lease {
             }
         };
         if store.is_shared() {
-            note(store.update(RECORD_ID, give_up).await);
+            log_failure(store.update(RECORD_ID, give_up).await);
         }
     }
 }

@@ -4,9 +4,9 @@
 //! its state is due. So retries outlive a restart, and take no room of their own.
 
 mod lease;
-mod line;
 mod message;
 mod post;
+mod target_state;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,10 +19,10 @@ use smol_str::SmolStr;
 use tokio_util::sync::CancellationToken;
 
 use self::lease::Lease;
-use self::line::Line;
 use self::message::{ALERT_RENEWAL, Notice};
-use super::incident::Told;
-use super::upkeep::{TICK, note, pause};
+use self::target_state::TargetState;
+use super::incident::Notified;
+use super::upkeep::{TICK, log_failure, pause};
 use super::{Incident, Metrics, Reporter};
 use crate::model::Time;
 use crate::policy::notify::{Address, Format, Target};
@@ -65,53 +65,60 @@ impl<'a> Notifier<'a> {
     }
 
     pub async fn run(mut self, policy: impl Fn() -> Arc<Policy>, shutdown: &CancellationToken) {
-        let mut lines = HashMap::new();
+        let mut states = HashMap::new();
         loop {
-            self.round(&policy().notify, &mut lines).await;
+            self.round(&policy().notify, &mut states).await;
             if !pause(TICK, shutdown).await {
                 break;
             }
         }
         // A short `noopgate run` may end before its first incident is told.
-        _ = tokio::time::timeout(LAST_ROUND, self.round(&policy().notify, &mut lines)).await;
-        let Reporter { book, store, .. } = self.reporter;
-        note(book.save(store).await);
+        _ = tokio::time::timeout(LAST_ROUND, self.round(&policy().notify, &mut states)).await;
+        let Reporter { table, store, .. } = self.reporter;
+        log_failure(table.save(store).await);
         self.lease.release(store).await;
     }
 
-    async fn round(&mut self, policy: &NotifyPolicy, lines: &mut HashMap<SmolStr, Line>) {
+    async fn round(&mut self, policy: &NotifyPolicy, states: &mut HashMap<SmolStr, TargetState>) {
         let Reporter { clock, store, .. } = self.reporter;
         let targets: HashMap<_, _> = policy.targets.iter().map(|it| (name_of(it), it)).collect();
-        lines.retain(|name, _| targets.contains_key(name));
+        states.retain(|name, _| targets.contains_key(name));
         for name in targets.keys() {
-            if !lines.contains_key(name) {
-                lines.insert(name.clone(), Line::open(name, store, clock.now()).await);
+            if !states.contains_key(name) {
+                states.insert(name.clone(), TargetState::open(name, store, clock.now()).await);
             }
         }
         if !targets.is_empty() && self.lease.is_ours(store, clock.now()).await {
-            let ready = lines.iter_mut().filter(|(_, line)| line.next_try <= clock.now());
-            join_all(ready.map(|(name, line)| self.serve(policy, targets[name], name, line))).await;
+            let ready = states.iter_mut().filter(|(_, state)| state.next_try <= clock.now());
+            join_all(ready.map(|(name, state)| self.serve(policy, targets[name], name, state)))
+                .await;
         }
     }
 
-    async fn serve(&self, policy: &NotifyPolicy, target: &Target, name: &SmolStr, line: &mut Line) {
-        let Reporter { book, clock, .. } = self.reporter;
+    async fn serve(
+        &self,
+        policy: &NotifyPolicy,
+        target: &Target,
+        name: &SmolStr,
+        state: &mut TargetState,
+    ) {
+        let Reporter { table, clock, .. } = self.reporter;
         let began = clock.now();
-        let renews = target.format == Format::Alertmanager && line.next_renewal <= began;
-        let due = self.due(target, name, line.known_since.max(began - STALE), renews);
+        let renews = target.format == Format::Alertmanager && state.next_renewal <= began;
+        let due = self.due(target, name, state.known_since.max(began - STALE), renews);
         for batch in due.chunks(message::batch_size(target.format)) {
             let notices: Vec<_> = batch.iter().map(|due| self.notice(policy, due)).collect();
             let body = message::body(target.format, &notices, clock.now());
             let outcome = post::send(target, &body, self.reporter.upstream_proxy.get()).await;
-            if !self.settle(target.format, line, outcome, batch.len()) {
+            if !self.record_outcome(target.format, state, outcome, batch.len()) {
                 return;
             }
             for (incident, is_open) in batch {
-                let told = Told { at: began, is_open: *is_open };
-                book.edit(
+                let notified = Notified { at: began, is_open: *is_open };
+                table.edit(
                     &incident.finding.id,
                     |_| true,
-                    |it| _ = it.told.insert(name.clone(), told),
+                    |it| _ = it.notified.insert(name.clone(), notified),
                 );
             }
             // Slack takes one message a second.
@@ -120,29 +127,31 @@ impl<'a> Notifier<'a> {
             }
         }
         if renews {
-            line.next_renewal = began + ALERT_RENEWAL;
+            state.next_renewal = began + ALERT_RENEWAL;
         }
     }
 
     /// The incidents that a target must hear of, each with whether to say that it is open.
     fn due(&self, target: &Target, name: &str, known_since: Time, renews: bool) -> Vec<Due> {
-        let Reporter { book, clock, silences, .. } = self.reporter;
+        let Reporter { table, clock, silences, .. } = self.reporter;
         let now = clock.now();
         let news = |incident: &Incident| {
-            let told = incident.told.get(name).copied().unwrap_or_default();
+            let notified = incident.notified.get(name).copied().unwrap_or_default();
             let is_wanted = || {
                 target.wants(incident.finding.kind)
                     && silences.of(&incident.finding.id, now).is_none()
             };
-            match (incident.resolved_at, told.is_open) {
+            match (incident.resolved_at, notified.is_open) {
                 (Some(_), true) => Some(false),
                 (None, true) => (renews && is_wanted()).then_some(true),
                 (None, false) => is_wanted().then_some(true),
                 // It came and went between two rounds, or while the target was down.
-                (Some(at), false) => (at > told.at.max(known_since) && is_wanted()).then_some(true),
+                (Some(at), false) => {
+                    (at > notified.at.max(known_since) && is_wanted()).then_some(true)
+                }
             }
         };
-        let mut due: Vec<_> = book
+        let mut due: Vec<_> = table
             .all()
             .into_iter()
             .filter_map(|it| news(&it).map(|is_open| (it, is_open)))
@@ -157,10 +166,10 @@ impl<'a> Notifier<'a> {
     }
 
     /// False if the notices must be tried again.
-    fn settle(
+    fn record_outcome(
         &self,
         format: Format,
-        line: &mut Line,
+        state: &mut TargetState,
         outcome: post::Outcome,
         notices: usize,
     ) -> bool {
@@ -173,15 +182,15 @@ impl<'a> Notifier<'a> {
                 count("refused");
             }
             post::Outcome::Failed { cause, retry_after } => {
-                if line.failures == 0 {
+                if state.failures == 0 {
                     tracing::warn!(to, cause, "cannot notify; retrying");
                 }
                 count("failed");
-                line.back_off(retry_after, self.reporter.clock.now());
+                state.back_off(retry_after, self.reporter.clock.now());
                 return false;
             }
         }
-        line.failures = 0;
+        state.failures = 0;
         true
     }
 }

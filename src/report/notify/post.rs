@@ -14,6 +14,7 @@ use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use crate::model::read_text;
 use crate::policy::notify::{Address, Format, Target, Url};
 use crate::report::https;
 
@@ -98,7 +99,7 @@ fn basic_credentials(uri: &Uri) -> Option<String> {
 }
 
 async fn read(path: &Path) -> anyhow::Result<String> {
-    let text = tokio::fs::read_to_string(path).await;
-    let text = text.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').trim().into())
+    let file = path.to_owned();
+    let text = tokio::task::spawn_blocking(move || read_text(&file)).await?;
+    Ok(text.with_context(|| format!("cannot read {}", path.display()))?.trim().into())
 }

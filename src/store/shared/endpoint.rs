@@ -1,6 +1,5 @@
 //! Where the shared store is, and how to sign in.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -54,7 +53,5 @@ impl Endpoint {
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {
-    let text =
-        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').into())
+    crate::model::read_text(path).with_context(|| format!("cannot read {}", path.display()))
 }

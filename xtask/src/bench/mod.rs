@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: fetches the peers, then builds and runs the load generator in `xtask/bench`.
+//! `cargo xtask bench`: runs a named benchmark, or the load generator in `xtask/bench` beside its peers.
 
 use std::path::Path;
 use std::process::Command;
@@ -20,13 +20,25 @@ const UNPACK: &str = r#"
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct Args {
-    /// Passed to the load generator; `--help` lists them
+    /// The name of a file in `benches` or `xtask/bench/scenarios`, or else the load generator's
+    /// options, which `--help` lists
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     options: Vec<String>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    finish(command()?.args(args.options))
+    let (root, name) = (crate::project_root(), args.options.first().map_or("", String::as_str));
+    let scenario = root.join(format!("xtask/bench/scenarios/{name}.py"));
+    if root.join(format!("benches/{name}.rs")).exists() {
+        finish(cargo(&mut Command::new(env!("CARGO"))).args(["bench", "--bench", name]))
+    } else if scenario.exists() {
+        // A scenario uses the lab's programs and fixtures.
+        let mut lab = Command::new(std::env::current_exe()?);
+        lab.args(["lab", "--release", "--config-file=pyproject.toml", "-p", "conftest", "-s"]);
+        finish(lab.arg(scenario).args(&args.options[1..]))
+    } else {
+        finish(command()?.args(args.options))
+    }
 }
 
 /// Builds noopgate and the load generator, and gives the command that runs them.

@@ -5,9 +5,10 @@ use std::time::Duration;
 use serde_json::json;
 use smol_str::SmolStr;
 
-use super::draw::{Draw, Origin};
-use super::talkers::{Talker, TopTalkers};
-use crate::budgets::rules::{Rule, Surge};
+use crate::budgets::rules::Surge;
+use crate::budgets::spec::Origin;
+use crate::budgets::storms::StormSignal;
+use crate::budgets::talkers::{Talker, TopTalkers};
 use crate::context::Context;
 use crate::model::{
     Call, Cause, Client, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, ResourceId,
@@ -18,50 +19,32 @@ use crate::policy::{Mode, duration};
 const RESOLVES_AFTER: Duration = Duration::from_mins(2);
 const BUSIEST_SHOWN: usize = 3;
 
-/// Why a call counts as part of a storm.
-pub(super) enum Sign<'a> {
-    Steady(Surge),
-    /// Over the policy's part of this quota, or over its rate where there is no quota.
-    Fast(Surge, Option<Rule<'a>>),
-    Refused(Draw<'a>),
-}
-
-impl Sign<'_> {
-    pub fn gravity(&self) -> u8 {
-        match self {
-            Sign::Steady(_) => 0,
-            Sign::Fast(..) => 1,
-            Sign::Refused(_) => 2,
-        }
-    }
-}
-
 /// `talkers` are the client's calls to this service.
-pub(super) fn of_calls(
+pub(in crate::budgets) fn of_calls(
     id: IncidentId,
     cx: &Context<'_>,
-    sign: &Sign<'_>,
+    signal: &StormSignal<'_>,
     talkers: &TopTalkers,
     now: Time,
 ) -> Finding {
     let call = cx.call;
     let per_minute = talkers.clients.first().map_or(0.0, |client| client.calls_per_minute);
-    let (operation, resource) = match sign {
-        Sign::Steady(_) => (&call.operation, call.resource.as_ref()),
-        Sign::Fast(..) | Sign::Refused(_) => {
+    let (operation, resource) = match signal {
+        StormSignal::Steady(_) => (&call.operation, call.resource.as_ref()),
+        StormSignal::Fast(..) | StormSignal::Refused(_) => {
             let dominates = |talker: &&Talker| talker.calls_per_minute > per_minute / 2.0;
             let resource = talkers.resources.first().filter(dominates);
             let operation = talkers.operations.first().map_or(&call.operation, |it| &it.operation);
             (operation, resource.and_then(|talker| talker.resource.as_ref()))
         }
     };
-    let (since, per_second) = match sign {
-        Sign::Steady(surge) | Sign::Fast(surge, _) => (surge.since, surge.per_second),
-        Sign::Refused(_) => (now, per_minute / 60.0),
+    let (since, per_second) = match signal {
+        StormSignal::Steady(surge) | StormSignal::Fast(surge, _) => (surge.since, surge.per_second),
+        StormSignal::Refused(_) => (now, per_minute / 60.0),
     };
-    let (condition, excess) = excess(cx, sign);
-    let (client, pace) = (&call.client.name, pace(per_second));
-    let summary = format!("{client} makes {pace} of {} ({operation}), {excess}.", call.service);
+    let (condition, excess) = excess(cx, signal);
+    let (client, rate) = (&call.client.name, rate_text(per_second));
+    let summary = format!("{client} makes {rate} of {} ({operation}), {excess}.", call.service);
     let busiest = [&talkers.operations, &talkers.resources].into_iter();
     let busiest = busiest.flat_map(|list| list.iter().take(BUSIEST_SHOWN)).map(busy);
     let over = Evidence { condition: condition.into(), holds: true, detail: excess };
@@ -75,19 +58,24 @@ pub(super) fn of_calls(
         service: call.service.clone(),
         operation: operation.clone(),
         since,
-        action: action(cx.mode, sign),
+        action: action(cx.mode, signal),
         cause: Cause { field: Some(operation.to_string()), summary, ..Cause::default() },
         evidence: [over].into_iter().chain(busiest).collect(),
-        fixes: fixes(call, sign),
+        fixes: fixes(call, signal),
         owner: None,
         resolves_after: Some(RESOLVES_AFTER),
     }
 }
 
-pub(super) fn of_connections(id: IncidentId, client: &Client, host: &str, surge: Surge) -> Finding {
-    let pace = pace(surge.per_second).replace("calls", "connections");
+pub(in crate::budgets) fn of_connections(
+    id: IncidentId,
+    client: &Client,
+    host: &str,
+    surge: Surge,
+) -> Finding {
+    let rate = rate_text(surge.per_second).replace("calls", "connections");
     let summary = format!(
-        "{} opens {pace} to the token host {host}, so it probably signs in anew for each call.",
+        "{} opens {rate} to the token host {host}, so it probably signs in anew for each call.",
         client.name
     );
     let cache = "Have the client keep its credentials until they expire, or fix the loop that it \
@@ -105,7 +93,7 @@ pub(super) fn of_connections(id: IncidentId, client: &Client, host: &str, surge:
         since: surge.since,
         action: "Flagged only: a budget counts calls, not connections.".into(),
         cause: Cause { summary, ..Cause::default() },
-        evidence: vec![Evidence { condition: "token_rate".into(), holds: true, detail: pace }],
+        evidence: vec![Evidence { condition: "token_rate".into(), holds: true, detail: rate }],
         fixes: vec![
             fix(cache, None),
             fix(inspect, Some(format!("hosts:\n  intercept: [{}]", json!(host)))),
@@ -115,27 +103,29 @@ pub(super) fn of_connections(id: IncidentId, client: &Client, host: &str, surge:
     }
 }
 
-/// The name of the line that was crossed, and the same in words.
-fn excess(cx: &Context<'_>, sign: &Sign<'_>) -> (&'static str, String) {
+/// The name of the threshold that was crossed, and the same in words.
+fn excess(cx: &Context<'_>, signal: &StormSignal<'_>) -> (&'static str, String) {
     let storms = &cx.policy.storms;
-    match sign {
-        Sign::Refused(draw) => ("budget", format!("more than {} leaves it", draw.origin)),
-        Sign::Fast(_, None) => ("rate", format!("over the {} that counts as a storm", storms.rate)),
-        Sign::Fast(_, quota) => {
+    match signal {
+        StormSignal::Refused(spec) => ("budget", format!("more than {} leaves it", spec.origin)),
+        StormSignal::Fast(_, None) => {
+            ("rate", format!("over the {} that counts as a storm", storms.rate))
+        }
+        StormSignal::Fast(_, quota) => {
             ("quota_share", format!("over {} of {}", storms.quota_share, Origin::Quota(*quota)))
         }
-        Sign::Steady(_) => {
+        StormSignal::Steady(_) => {
             let after = duration::format(storms.steady.after);
             ("steady", format!("the same call without a break for over {after}"))
         }
     }
 }
 
-fn action(mode: Mode, sign: &Sign<'_>) -> String {
-    let Sign::Refused(draw) = sign else {
+fn action(mode: Mode, signal: &StormSignal<'_>) -> String {
+    let StormSignal::Refused(spec) = signal else {
         return "Flagged only: no budget has had to refuse these calls.".into();
     };
-    let max_wait = duration::format(draw.max_wait);
+    let max_wait = duration::format(spec.max_wait);
     match mode {
         Mode::Enforce => format!("Calls wait up to {max_wait}, then get a throttle answer."),
         Mode::Observe | Mode::Bypass => {
@@ -146,7 +136,8 @@ fn action(mode: Mode, sign: &Sign<'_>) -> String {
 
 fn busy(talker: &Talker) -> Evidence {
     let place = talker.resource.as_ref().map(|id| format!(" on {}", shown(id))).unwrap_or_default();
-    let detail = format!("{}{place}: {}", talker.operation, pace(talker.calls_per_minute / 60.0));
+    let detail =
+        format!("{}{place}: {}", talker.operation, rate_text(talker.calls_per_minute / 60.0));
     Evidence { condition: "top_talker".into(), holds: true, detail }
 }
 
@@ -155,14 +146,14 @@ fn shown(id: &ResourceId) -> &str {
     id.as_str().rsplit_once("/*").map_or(id.as_str(), |(collection, _)| collection)
 }
 
-fn pace(per_second: f64) -> String {
+fn rate_text(per_second: f64) -> String {
     match per_second {
         10.0.. => format!("{per_second:.0} calls a second"),
         _ => format!("{:.0} calls a minute", per_second * 60.0),
     }
 }
 
-fn fixes(call: &Call, sign: &Sign<'_>) -> Vec<Fix> {
+fn fixes(call: &Call, signal: &StormSignal<'_>) -> Vec<Fix> {
     let at_source = match call.controller {
         Controller::Crossplane => {
             "Lower the provider's --max-reconcile-rate or raise its --poll, and pause any resource \
@@ -173,10 +164,10 @@ fn fixes(call: &Call, sign: &Sign<'_>) -> Vec<Fix> {
         _ => "Lengthen the controller's resync period, or fix the object that it keeps retrying.",
     };
     let client = shell_word(&call.client.name);
-    let origin = match sign {
-        Sign::Refused(draw) => draw.origin,
-        Sign::Fast(_, quota) => Origin::Quota(*quota),
-        Sign::Steady(_) => Origin::Subject,
+    let origin = match signal {
+        StormSignal::Refused(spec) => spec.origin,
+        StormSignal::Fast(_, quota) => Origin::Quota(*quota),
+        StormSignal::Steady(_) => Origin::Subject,
     };
     let here = match origin {
         Origin::Throttle(_) => {

@@ -1,4 +1,4 @@
-"""Prints the store's figures when named: `cargo xtask lab --release measure_store.py -s`."""
+"""Prints the store's figures: `cargo xtask bench store`."""
 
 import os
 from collections.abc import Callable

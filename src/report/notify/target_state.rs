@@ -1,4 +1,4 @@
-//! How one target is doing.
+//! When one notification target is next tried.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::store::{Record, Store};
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
-pub struct Line {
+pub struct TargetState {
     /// Incidents that resolved before the target was first configured are no news to it.
     pub known_since: Time,
     pub failures: u32,
@@ -34,7 +34,7 @@ impl Record for KnownSince {
     }
 }
 
-impl Line {
+impl TargetState {
     pub async fn open(name: &str, store: &Store, now: Time) -> Self {
         let known = store.update(name, |known: &mut KnownSince| *known.0.get_or_insert(now)).await;
         Self { known_since: known.unwrap_or(now), ..Self::default() }

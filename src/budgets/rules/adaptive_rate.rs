@@ -1,7 +1,7 @@
-//! Finds the rate that a cloud accepts, from its throttles, and lets go when they stop.
+//! Finds the rate that a cloud accepts, from its throttles, and lifts the limit when they stop.
 //!
-//! After a throttle the rate is held, then raised until the cloud throttles again or the brake is
-//! off. A cloud's bucket is empty at each throttle, so what it accepted between two of them is what
+//! After a throttle the rate is held, then raised until the cloud throttles again or the limit
+//! ends. A cloud's bucket is empty at each throttle, so what it accepted between two of them is what
 //! it refilled.
 
 use std::time::Duration;
@@ -22,7 +22,7 @@ const FIRST_HOLD: Duration = Duration::from_secs(30);
 const SHORTEST_HOLD: Duration = Duration::from_secs(5);
 const LONGEST_HOLD: Duration = Duration::from_mins(8);
 const DOUBLING: Duration = Duration::from_secs(3);
-/// How long the rate rises before the brake is off.
+/// How long the rate rises before the limit ends.
 const RISE: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
@@ -39,30 +39,30 @@ pub struct CloudThrottle {
 }
 
 #[derive(Debug)]
-pub(super) struct Brake {
+pub(super) struct AdaptiveRate {
     /// Calls per second that the cloud is thought to accept.
     safe: f64,
     /// The rate to climb back from, after a time in which the cloud accepted nothing.
-    dip: f64,
+    recovering_from: f64,
     hold: Duration,
     /// The latest throttle or warning.
-    pressed_at: Time,
+    throttled_at: Time,
     paused_until: Time,
-    epoch: Epoch,
+    period: Period,
     trial: Option<Trial>,
     /// The first few that differ.
-    refusals: Vec<CloudThrottle>,
+    throttles: Vec<CloudThrottle>,
 }
 
 /// The calls since `safe` was last set, counted for all replicas.
 #[derive(Debug)]
-struct Epoch {
+struct Period {
     began: Time,
     sent: f64,
     throttled: f64,
 }
 
-/// The latest epoch that ended in a rise, with the terms that it started from.
+/// The latest period that ended in a rise, with the values that it started from.
 #[derive(Debug)]
 struct Trial {
     began: Time,
@@ -71,27 +71,28 @@ struct Trial {
     hold: Duration,
 }
 
-impl Brake {
+impl AdaptiveRate {
     pub fn new(safe: f64, now: Time) -> Self {
         Self {
             safe,
-            dip: safe,
+            recovering_from: safe,
             hold: FIRST_HOLD,
-            pressed_at: now,
+            throttled_at: now,
             paused_until: Time::default(),
-            epoch: Epoch { began: now, sent: 0.0, throttled: 0.0 },
+            period: Period { began: now, sent: 0.0, throttled: 0.0 },
             trial: None,
-            refusals: Vec::new(),
+            throttles: Vec::new(),
         }
     }
 
     pub fn is_off(&self, now: Time) -> bool {
-        now >= self.pressed_at + self.hold + RISE
+        now >= self.throttled_at + self.hold + RISE
     }
 
     pub fn per_second(&self, now: Time) -> f64 {
         let growth = |since: Time| now.since(since).div_duration_f64(DOUBLING).exp2();
-        (self.dip * growth(self.pressed_at)).min(self.safe) * growth(self.pressed_at + self.hold)
+        (self.recovering_from * growth(self.throttled_at)).min(self.safe)
+            * growth(self.throttled_at + self.hold)
     }
 
     /// While the rate is being tried above the safe one: a gap after which the cloud is sure to
@@ -101,7 +102,7 @@ impl Brake {
     }
 
     fn is_rising(&self, now: Time) -> bool {
-        now > self.pressed_at + self.hold
+        now > self.throttled_at + self.hold
     }
 
     pub fn paused_until(&self) -> Time {
@@ -111,58 +112,58 @@ impl Brake {
     /// Whether the throttles are about more than a resource or two, which may have limits of their
     /// own.
     pub fn is_widespread(&self) -> bool {
-        self.refusals.len() >= MANY_SUBJECTS
-            || self.refusals.windows(2).any(|pair| pair[0].client != pair[1].client)
+        self.throttles.len() >= MANY_SUBJECTS
+            || self.throttles.windows(2).any(|pair| pair[0].client != pair[1].client)
     }
 
     pub fn was_throttled(&self) -> bool {
-        !self.refusals.is_empty()
+        !self.throttles.is_empty()
     }
 
     pub fn sent(&mut self, calls: f64) {
-        self.epoch.sent += calls;
+        self.period.sent += calls;
     }
 
     /// The cloud says that little of the quota is left.
     pub fn warned(&mut self, now: Time) {
-        (self.dip, self.pressed_at) = (self.per_second(now).min(self.safe), now);
+        (self.recovering_from, self.throttled_at) = (self.per_second(now).min(self.safe), now);
     }
 
-    /// `alone` says that this brake covers one subject, so that every throttle is about all of it.
-    pub fn throttled(&mut self, refusal: CloudThrottle, calls: f64, alone: bool, now: Time) {
+    /// `alone` says that this rate covers one subject, so that every throttle is about all of it.
+    pub fn throttled(&mut self, throttle: CloudThrottle, calls: f64, alone: bool, now: Time) {
         // An SDK obeys the first `Retry-After` by itself. A second shows that this one does not.
-        if let Some(pause) = refusal.retry_after.filter(|_| alone && self.was_throttled()) {
+        if let Some(pause) = throttle.retry_after.filter(|_| alone && self.was_throttled()) {
             self.paused_until = now + pause.min(LONGEST_PAUSE);
         }
-        let is_known = |known: &CloudThrottle| known.subject == refusal.subject;
-        if self.refusals.len() < MANY_SUBJECTS && !self.refusals.iter().any(is_known) {
-            self.refusals.push(refusal);
+        let is_known = |known: &CloudThrottle| known.subject == throttle.subject;
+        if self.throttles.len() < MANY_SUBJECTS && !self.throttles.iter().any(is_known) {
+            self.throttles.push(throttle);
         }
-        self.epoch.throttled += calls;
-        if now.since(self.epoch.began) >= EVENT {
+        self.period.throttled += calls;
+        if now.since(self.period.began) >= EVENT {
             self.learn(alone || self.is_widespread(), now);
         }
-        self.pressed_at = now;
+        self.throttled_at = now;
     }
 
     fn learn(&mut self, may_cut: bool, now: Time) {
-        let next = Epoch { began: now, sent: 0.0, throttled: 0.0 };
-        let Epoch { began, sent, throttled } = std::mem::replace(&mut self.epoch, next);
+        let next = Period { began: now, sent: 0.0, throttled: 0.0 };
+        let Period { began, sent, throttled } = std::mem::replace(&mut self.period, next);
         let accepted = sent - throttled;
         let floor = FLOOR.min(self.safe);
         if self.is_rising(now) {
             self.trial = Some(Trial { began, accepted, safe: self.safe, hold: self.hold });
             self.judge_trial(now);
-            self.dip = self.safe;
+            self.recovering_from = self.safe;
         } else if may_cut && accepted < 1.0 {
             // A cloud that counts by the minute accepts nothing until the minute is over, so what
             // it accepted in the trial has to last for this time too.
             self.judge_trial(now);
-            self.dip = (self.dip / 4.0).max(floor);
+            self.recovering_from = (self.recovering_from / 4.0).max(floor);
         } else if may_cut {
             self.trial = None;
             self.safe = (self.safe * accepted / sent * CUT).max(floor);
-            self.dip = self.safe;
+            self.recovering_from = self.safe;
         }
     }
 

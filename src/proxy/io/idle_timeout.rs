@@ -1,4 +1,4 @@
-//! A deadline on silence that costs progress nothing: no clock is read and no timer is reset.
+//! An idle timeout that reads no clock and resets no timer while bytes are moving.
 
 use std::io;
 use std::pin::Pin;
@@ -15,14 +15,14 @@ use crate::gate::Body;
 /// The timer fires this often within the limit, so a stall is noticed at most a quarter late.
 const CHECKS: u32 = 4;
 
-pub struct Stall {
+pub struct IdleTimeout {
     limit: Duration,
     /// Made at the first wait, which most bodies never come to.
     timer: Option<Pin<Box<Sleep>>>,
     silent_checks: u32,
 }
 
-impl Stall {
+impl IdleTimeout {
     pub fn new(limit: Duration) -> Self {
         Self { limit, timer: None, silent_checks: 0 }
     }
@@ -45,7 +45,7 @@ impl Stall {
 }
 
 /// A body that fails once it has been silent for `limit`. It keeps `held` for as long as it lives.
-pub fn limit_stalls(
+pub fn with_idle_timeout(
     body: Incoming,
     limit: Duration,
     held: impl Send + Sync + Unpin + 'static,
@@ -53,16 +53,16 @@ pub fn limit_stalls(
     if body.is_end_stream() {
         return Body::default();
     }
-    Body::new(Watched { body, stall: Stall::new(limit), _held: held })
+    Body::new(TimedBody { body, idle_timeout: IdleTimeout::new(limit), _held: held })
 }
 
-struct Watched<H> {
+struct TimedBody<H> {
     body: Incoming,
-    stall: Stall,
+    idle_timeout: IdleTimeout,
     _held: H,
 }
 
-impl<H: Unpin> http_body::Body for Watched<H> {
+impl<H: Unpin> http_body::Body for TimedBody<H> {
     type Data = Bytes;
     type Error = tower::BoxError;
 
@@ -71,7 +71,9 @@ impl<H: Unpin> http_body::Body for Watched<H> {
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
         let attempt = Pin::new(&mut self.body).poll_frame(cx).map_err(Into::into);
-        self.stall.watch(cx, attempt).map(|seen| seen.unwrap_or_else(|e| Some(Err(e.into()))))
+        self.idle_timeout
+            .watch(cx, attempt)
+            .map(|seen| seen.unwrap_or_else(|e| Some(Err(e.into()))))
     }
 
     fn is_end_stream(&self) -> bool {
@@ -90,21 +92,21 @@ mod tests {
 
     use super::*;
 
-    async fn wait(stall: &mut Stall, seconds: u64) -> io::Result<()> {
+    async fn wait(idle_timeout: &mut IdleTimeout, seconds: u64) -> io::Result<()> {
         let mut peer = pin!(tokio::time::sleep(Duration::from_secs(seconds)));
         poll_fn(|cx| {
             let attempt = peer.as_mut().poll(cx);
-            stall.watch(cx, attempt)
+            idle_timeout.watch(cx, attempt)
         })
         .await
     }
 
     #[tokio::test(start_paused = true)]
     async fn slow_progress_goes_on_and_silence_ends() {
-        let mut stall = Stall::new(Duration::from_secs(60));
+        let mut idle_timeout = IdleTimeout::new(Duration::from_secs(60));
         for _ in 0..20 {
-            wait(&mut stall, 59).await.unwrap();
+            wait(&mut idle_timeout, 59).await.unwrap();
         }
-        assert_eq!(wait(&mut stall, 76).await.unwrap_err().kind(), io::ErrorKind::TimedOut);
+        assert_eq!(wait(&mut idle_timeout, 76).await.unwrap_err().kind(), io::ErrorKind::TimedOut);
     }
 }

@@ -15,7 +15,7 @@ const FORGOTTEN: f64 = 1e-4;
 /// In seconds. Over less, a few calls would look like a high rate.
 const SHORTEST_SPAN: f64 = 5.0;
 
-pub struct Tally<T> {
+pub struct HeavyHitters<T> {
     sets: Box<[Mutex<Vec<Entry<T>>>]>,
 }
 
@@ -28,7 +28,7 @@ struct Entry<T> {
     value: T,
 }
 
-impl<T> Tally<T> {
+impl<T> HeavyHitters<T> {
     pub fn new(capacity: usize) -> Self {
         Self { sets: (0..capacity / WAYS).map(|_| Mutex::default()).collect() }
     }

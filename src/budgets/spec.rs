@@ -1,17 +1,16 @@
-//! The budgets that a call draws on.
+//! Which budgets apply to a call.
 
-use std::fmt;
 use std::time::Duration;
 
-use crate::budgets::rules::{Rule, Terms, TokenRate, hash, quota_for};
+use crate::budgets::rules::{BudgetKind, Rule, TokenRate, hash, quota_for};
 use crate::context::Context;
 use crate::model::Call;
 use crate::policy::{Mode, Rate};
 
 #[derive(Clone, Copy)]
-pub(super) struct Draw<'a> {
+pub(super) struct BudgetSpec<'a> {
     pub key: u64,
-    pub terms: Terms,
+    pub kind: BudgetKind,
     pub origin: Origin<'a>,
     pub max_wait: Duration,
 }
@@ -34,19 +33,24 @@ fn service_of(call: &Call) -> u64 {
     hash((&call.provider, &call.account, &call.region, &call.service))
 }
 
-impl<'a> Draw<'a> {
+impl<'a> BudgetSpec<'a> {
     pub fn throttle(cx: &Context<'a>, rate: Rate) -> Self {
-        let terms = Terms::Fixed(TokenRate::of(rate.per_second()));
-        Self::new(cx, hash(&cx.call.client.name), terms, Origin::Throttle(rate))
+        let kind = BudgetKind::Fixed(TokenRate::of(rate.per_second()));
+        Self::new(cx, hash(&cx.call.client.name), kind, Origin::Throttle(rate))
     }
 
     pub fn subject(cx: &Context<'a>) -> Self {
-        Self::new(cx, subject_of(cx.call), Terms::Subject, Origin::Subject)
+        Self::new(cx, subject_of(cx.call), BudgetKind::Subject, Origin::Subject)
     }
 
     pub fn limit(cx: &Context<'a>) -> Option<Self> {
         let rule = Rule::limit_for(cx.policy, cx.call)?;
-        Some(Self::new(cx, rule.key(cx.call), Terms::Fixed(rule.limit.into()), Origin::Limit(rule)))
+        Some(Self::new(
+            cx,
+            rule.key(cx.call),
+            BudgetKind::Fixed(rule.limit.into()),
+            Origin::Limit(rule),
+        ))
     }
 
     pub fn quota(cx: &Context<'a>) -> Self {
@@ -55,15 +59,15 @@ impl<'a> Draw<'a> {
             Some(rule) => rule.key(cx.call),
             None => hash((service_of(cx.call), cx.call.kind.is_write())),
         };
-        let terms = Terms::Quota(rule.map(|rule| rule.limit.into()), cx.policy.quotas.enforce);
-        Self::new(cx, key, terms, Origin::Quota(rule))
+        let kind = BudgetKind::Quota(rule.map(|rule| rule.limit.into()), cx.policy.quotas.enforce);
+        Self::new(cx, key, kind, Origin::Quota(rule))
     }
 
-    fn new(cx: &Context<'a>, key: u64, terms: Terms, origin: Origin<'a>) -> Self {
+    fn new(cx: &Context<'a>, key: u64, kind: BudgetKind, origin: Origin<'a>) -> Self {
         let own_wait = origin.rule().and_then(|rule| rule.limit.max_wait);
         let max_wait = own_wait.unwrap_or(cx.policy.queue.max_wait);
         // Nothing holds observed calls back, so they must not spend the tokens of the others.
-        Self { key: key ^ u64::from(cx.mode != Mode::Enforce), terms, origin, max_wait }
+        Self { key: key ^ u64::from(cx.mode != Mode::Enforce), kind, origin, max_wait }
     }
 
     /// The budget that stands in for all of the rule's new keys while the table is full.
@@ -77,17 +81,6 @@ impl<'a> Origin<'a> {
         match self {
             Origin::Limit(rule) | Origin::Quota(Some(rule)) => Some(rule),
             Origin::Throttle(_) | Origin::Subject | Origin::Quota(None) => None,
-        }
-    }
-}
-
-impl fmt::Display for Origin<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Origin::Throttle(rate) => write!(f, "the {rate} that `noopgate throttle` set"),
-            Origin::Limit(rule) => write!(f, "the budget {rule} ({})", rule.limit.rate),
-            Origin::Quota(Some(rule)) => write!(f, "the quota {rule} ({})", rule.limit.rate),
-            Origin::Subject | Origin::Quota(None) => f.write_str("the rate that the cloud accepts"),
         }
     }
 }

@@ -12,19 +12,19 @@ use super::write_through;
 const LARGE_RECORD: usize = 4096;
 
 /// Lets a large answer cross the proxy in a few large chunks: each costs a task switch and a write.
-pub struct Gather<T> {
+pub struct CoalescedReads<T> {
     stream: T,
     /// An error that came after bytes, which are delivered first.
     error: Option<io::Error>,
 }
 
-impl<T> Gather<T> {
+impl<T> CoalescedReads<T> {
     pub fn new(stream: T) -> Self {
         Self { stream, error: None }
     }
 }
 
-impl<T: AsyncRead + Unpin> AsyncRead for Gather<T> {
+impl<T: AsyncRead + Unpin> AsyncRead for CoalescedReads<T> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -33,10 +33,10 @@ impl<T: AsyncRead + Unpin> AsyncRead for Gather<T> {
         if let Some(error) = self.error.take() {
             return Poll::Ready(Err(error));
         }
-        let mut room = buf.remaining();
+        let mut remaining = buf.remaining();
         ready!(Pin::new(&mut self.stream).poll_read(cx, buf))?;
-        while room - buf.remaining() >= LARGE_RECORD && buf.remaining() > 0 {
-            room = buf.remaining();
+        while remaining - buf.remaining() >= LARGE_RECORD && buf.remaining() > 0 {
+            remaining = buf.remaining();
             if let Poll::Ready(Err(error)) = Pin::new(&mut self.stream).poll_read(cx, buf) {
                 self.error = Some(error);
             }
@@ -45,7 +45,7 @@ impl<T: AsyncRead + Unpin> AsyncRead for Gather<T> {
     }
 }
 
-impl<T: AsyncWrite + Unpin> AsyncWrite for Gather<T> {
+impl<T: AsyncWrite + Unpin> AsyncWrite for CoalescedReads<T> {
     fn poll_write_vectored(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,

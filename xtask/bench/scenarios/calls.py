@@ -1,4 +1,4 @@
-"""Prints what calls cost when named: `cargo xtask lab --release measure_calls.py -s`."""
+"""Prints what calls cost: `cargo xtask bench calls`."""
 
 import time
 from collections.abc import Callable

@@ -8,7 +8,7 @@ use crate::gate::Body;
 use crate::proxy::{DialError, Proxy};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Refusal {
+pub enum ProxyError {
     #[error("this is a proxy: set HTTPS_PROXY to this address; the dashboard has its own port")]
     NoDestination,
     #[error("this source address is not allowed")]
@@ -27,14 +27,14 @@ pub enum Refusal {
     Dial(#[from] DialError),
 }
 
-impl Refusal {
+impl ProxyError {
     /// tower's layers box the errors that they pass on, and add only a time-out of their own.
     pub fn from_layers(error: BoxError) -> Self {
-        error.downcast().map_or(Self::Dial(DialError::TimedOut), |refusal| *refusal)
+        error.downcast().map_or(Self::Dial(DialError::TimedOut), |error| *error)
     }
 
     /// The status, the metric's label, and the error type of `Proxy-Status` (RFC 9209).
-    fn terms(&self) -> (StatusCode, &'static str, &'static str) {
+    fn labels(&self) -> (StatusCode, &'static str, &'static str) {
         const DENIED: &str = "http_request_denied";
         const MALFORMED: &str = "http_request_error";
         match self {
@@ -60,7 +60,7 @@ impl Refusal {
     }
 
     pub fn answer(self, proxy: &Proxy, peer: &str) -> Response<Body> {
-        let (status, reason, error_type) = self.terms();
+        let (status, reason, error_type) = self.labels();
         proxy.metrics.refused(reason, peer, &self);
         let details = self.to_string();
         let proxy_status = format!("noopgate; error={error_type}; details={details:?}");
