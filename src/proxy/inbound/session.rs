@@ -24,7 +24,7 @@ use tokio_rustls::LazyConfigAcceptor;
 
 use super::{Downstream, ProxyError};
 use crate::gate::{Body, InterceptedHost};
-use crate::proxy::io::{Dozing, aside, with_idle_timeout, within};
+use crate::proxy::io::{with_idle_timeout, within};
 use crate::proxy::outbound::Cloud;
 use crate::proxy::tls::{HANDSHAKE_TIMEOUT, HTTP2};
 use crate::proxy::{MAX_HEAD_BYTES, hop};
@@ -106,10 +106,7 @@ impl Session {
             .header_read_timeout(None)
             .auto_date_header(false)
             .max_header_size(MAX_HEAD_BYTES)
-            .serve_connection(
-                TokioIo::new(Dozing::new(tls)),
-                service_fn(|request| self.call(request)),
-            );
+            .serve_connection(TokioIo::new(tls), service_fn(|request| self.call(request)));
         self.supervise(pin!(connection), http1::Connection::graceful_shutdown, CLOSE_GRACE).await;
     }
 
@@ -123,7 +120,7 @@ impl Session {
             .auto_date_header(false)
             .max_concurrent_streams(MAX_STREAMS)
             .max_header_list_size(MAX_HEAD_BYTES as u32)
-            .serve_connection(TokioIo::new(Dozing::new(tls)), service);
+            .serve_connection(TokioIo::new(tls), service);
         self.supervise(pin!(connection), http2::Connection::graceful_shutdown, Duration::ZERO)
             .await;
     }
@@ -147,7 +144,7 @@ impl Session {
             tokio::select! {
                 biased;
                 _ = connection.as_mut() => return,
-                () = aside(should_finish) => {}
+                () = should_finish => {}
             }
             finish(connection.as_mut());
             connection.await;
@@ -155,7 +152,7 @@ impl Session {
         tokio::select! {
             biased;
             () = serving => {}
-            () = aside(self.is_misbehaving()) => {}
+            () = self.is_misbehaving() => {}
         }
     }
 

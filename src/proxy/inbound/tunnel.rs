@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, split};
 
 use super::{CloseReason, Downstream};
 use crate::proxy::Link;
-use crate::proxy::io::{Stream, aside, poll_chunk};
+use crate::proxy::io::{Stream, poll_chunk};
 
 /// A tunnel does not show where its calls end. It is taken to be between two when the cloud spoke
 /// last and then nothing moved for a while. A new policy must apply soon; a drain can wait longer.
@@ -43,7 +43,7 @@ pub async fn serve(downstream: Downstream, client: impl Stream, cloud: Link) {
     };
     tokio::select! {
         _ = both_ways => {}
-        () = aside(wind_down) => {}
+        () = wind_down => {}
     }
 }
 

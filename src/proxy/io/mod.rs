@@ -1,7 +1,6 @@
 //! Streams and bodies that do not wait for ever, and move their bytes in few system calls.
 
 mod coalesce;
-mod dozing;
 mod idle_timeout;
 mod socket;
 
@@ -14,7 +13,6 @@ use bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
 pub use coalesce::CoalescedReads;
-pub use dozing::{Dozing, aside};
 pub use idle_timeout::with_idle_timeout;
 pub use socket::Socket;
 
@@ -45,9 +43,9 @@ pub async fn within<T>(
     tokio::time::timeout(limit, work).await.map_err(|_| io::ErrorKind::TimedOut)?
 }
 
-/// For an `AsyncWrite` whose every write is `poll_write_vectored`.
-macro_rules! write_vectored {
-    () => {
+/// All of `AsyncWrite` but `poll_write_vectored`, for a wrapper around the stream in `$field`.
+macro_rules! write_through {
+    ($field:ident) => {
         fn poll_write(
             self: Pin<&mut Self>,
             cx: &mut Context<'_>,
@@ -59,14 +57,6 @@ macro_rules! write_vectored {
         fn is_write_vectored(&self) -> bool {
             true
         }
-    };
-}
-use write_vectored;
-
-/// All of `AsyncWrite` but `poll_write_vectored`, for a wrapper around the stream in `$field`.
-macro_rules! write_through {
-    ($field:ident) => {
-        super::write_vectored!();
 
         fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
             Pin::new(&mut self.$field).poll_flush(cx)

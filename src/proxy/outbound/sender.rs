@@ -15,7 +15,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio_rustls::client::TlsStream;
 
 use crate::gate::Body;
-use crate::proxy::io::{CoalescedReads, Dozing};
+use crate::proxy::io::CoalescedReads;
 use crate::proxy::tls::HTTP2;
 use crate::proxy::{Link, MAX_HEAD_BYTES};
 
@@ -48,7 +48,7 @@ impl Sender {
         permit: OwnedSemaphorePermit,
     ) -> hyper::Result<Self> {
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(HTTP2);
-        let io = TokioIo::new(Dozing::new(CoalescedReads::new(stream)));
+        let io = TokioIo::new(CoalescedReads::new(stream));
         if !is_http2 {
             let (mut sender, connection) = http1_client().handshake(io).await?;
             tokio::spawn(async move { (connection.await, permit) });
