@@ -5,6 +5,7 @@ mod approve;
 mod ca;
 mod catalog;
 mod check;
+mod cluster_flags;
 mod demo;
 mod doctor;
 mod explain;
@@ -69,8 +70,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// The exit code for a command that could not do its job. 1 is for what a command finds.
-const TROUBLE: u8 = 2;
+/// The exit code for a command that could not do its job. A command that finds a problem exits 1.
+const EXIT_ERROR: u8 = 2;
 
 pub fn main() -> ExitCode {
     let matches = with_lenient_switches(Command::command()).get_matches();
@@ -87,7 +88,7 @@ pub fn main() -> ExitCode {
         if error.downcast_ref().map(io::Error::kind) != Some(io::ErrorKind::BrokenPipe) {
             eprintln!("noopgate: {error:#}");
         }
-        ExitCode::from(TROUBLE)
+        ExitCode::from(EXIT_ERROR)
     })
 }
 

@@ -9,7 +9,7 @@ use kube::{Client, Config};
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::manifest::text;
+use super::json::text;
 
 pub(super) const JSON: &str = "application/json";
 /// Asks for a list without the objects' specs, which are large and may hold secrets.
@@ -40,7 +40,7 @@ impl KubeApi {
         Ok(self.0.request(request).await?)
     }
 
-    /// What `keep` makes of each item, a page at a time.
+    /// Lists a page at a time, and keeps only what `keep` returns for each item.
     pub async fn list<T>(
         &self,
         path: &str,
@@ -63,7 +63,7 @@ impl KubeApi {
     }
 }
 
-/// The path of a kind's objects, in one namespace or in all.
+/// Returns the path of a kind's objects, in one namespace or in all.
 pub(super) fn collection(api_version: &str, namespace: Option<&str>, plural: &str) -> String {
     let encode =
         |text| percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC);

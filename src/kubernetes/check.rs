@@ -16,7 +16,7 @@ use crate::model::{IncidentKind, Key};
 use crate::policy::guards::GuardAction;
 use crate::policy::{Mode, Policy};
 
-/// Gardener deletes no Shoot without it.
+/// Gardener deletes no Shoot without this annotation.
 const CONFIRM_DELETION: &str = "confirmation.gardener.cloud/deletion";
 
 /// The Shoots and MachineDeployments of a file or a folder, by kind, name and namespace.
@@ -79,13 +79,13 @@ impl Manifests {
             "a {kind} has no apiVersion"
         );
         let Some(manifest) = Manifest::new(document) else { return Ok(()) };
-        if let Some(flaw) = manifest.flaw() {
-            bail!("a {kind} {flaw}");
+        if let Some(error) = manifest.validation_error() {
+            bail!("a {kind} {error}");
         }
-        let alternate_names = self.0.entry((manifest.kind, manifest.name())).or_default();
-        let twin = alternate_names.insert(manifest.namespace(), manifest.clone());
+        let by_namespace = self.0.entry((manifest.kind, manifest.name())).or_default();
+        let duplicate = by_namespace.insert(manifest.namespace(), manifest.clone());
         ensure!(
-            twin.is_none_or(|twin| twin == manifest),
+            duplicate.is_none_or(|duplicate| duplicate == manifest),
             "{} is there twice, and the two differ; render any overlays first",
             label(&manifest)
         );
@@ -98,14 +98,14 @@ impl Manifests {
 
     /// A manifest often leaves its namespace to `kubectl`, while an export always has one.
     fn counterpart(&self, old: &Manifest) -> Option<&Manifest> {
-        let alternate_names = self.0.get(&(old.kind, old.name()))?;
+        let by_namespace = self.0.get(&(old.kind, old.name()))?;
         match old.namespace() {
-            None if alternate_names.len() == 1 => alternate_names.values().next(),
-            namespace => alternate_names.get(&namespace).or(alternate_names.get(&None)),
+            None if by_namespace.len() == 1 => by_namespace.values().next(),
+            namespace => by_namespace.get(&namespace).or(by_namespace.get(&None)),
         }
     }
 
-    /// What the webhook would say if all of `new` were applied at once.
+    /// Returns what the webhook would say if all of `new` were applied at once.
     pub fn objections(&self, new: &Manifests, policy: &Policy) -> Vec<Objection> {
         let key = Key::derive(b"");
         let rules = Rules { policy, orders: &Directives::default(), now: SystemTime::now().into() };
@@ -113,7 +113,7 @@ impl Manifests {
         let mut objections = Vec::new();
         for old in self.0.values().flat_map(BTreeMap::values) {
             let Some(new) = new.counterpart(old) else {
-                objections.push(disappearance(old, policy));
+                objections.push(removal_objection(old, policy));
                 continue;
             };
             let Some(proposal) = old.propose(Some(new), &key, Sender::default()) else { continue };
@@ -131,7 +131,7 @@ impl Manifests {
     }
 }
 
-fn disappearance(old: &Manifest, policy: &Policy) -> Objection {
+fn removal_objection(old: &Manifest, policy: &Policy) -> Objection {
     let mut message = "It is not among the new manifests, so all its nodes would go.".to_owned();
     let unconfirmed = old.kind == ManifestKind::Shoot && old.annotation(CONFIRM_DELETION) != "true";
     if unconfirmed {
@@ -152,7 +152,7 @@ fn label(manifest: &Manifest) -> String {
     format!("{:?} {}", manifest.kind, format!("{namespace}{}", manifest.name()).escape_debug())
 }
 
-/// JSON is YAML too.
+/// Parses YAML, and therefore JSON too.
 fn documents(file: &str, mut bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
     // A rendered chart with its CRDs is far past the parser's default budget.
     let options = serde_saphyr::options! {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 
+use super::json::{at, items, text};
 use crate::guards::rules::{
     CONFIRM_REMOVAL, Change, ClusterRef, Deployment, Edit, Proposal, Sender, Subject, Turn,
     is_downgrade,
@@ -26,8 +27,8 @@ const WORKER_TEMPLATE: [&str; 10] = [
     "/kubernetes/kubelet/cpuManagerPolicy",
 ];
 
-/// The same for a MachineDeployment. A reference's API version is left out: it rolls nothing,
-/// and v1beta2 has none.
+/// A change to any of these replaces a MachineDeployment's machines. A reference's API version is
+/// left out, because changing it replaces nothing and v1beta2 has none.
 const MACHINE_TEMPLATE: [&str; 6] = [
     "/spec/template/spec/bootstrap/configRef/kind",
     "/spec/template/spec/bootstrap/configRef/name",
@@ -50,10 +51,10 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// `None` for any other kind of object.
+    /// Returns `None` for any other kind of object.
     pub fn new(object: Value) -> Option<Self> {
         let (group, version) = object["apiVersion"].as_str()?.split_once('/')?;
-        // It becomes part of a path.
+        // The version becomes part of a URL's path.
         version.bytes().all(|byte| byte.is_ascii_alphanumeric()).then_some(())?;
         let kind = match (group, object["kind"].as_str()?) {
             ("core.gardener.cloud", "Shoot") => ManifestKind::Shoot,
@@ -71,7 +72,7 @@ impl Manifest {
         text(&self.object, "/metadata/namespace")
     }
 
-    /// Empty if it is not there.
+    /// Returns the empty string if the annotation is missing.
     pub fn annotation(&self, name: &str) -> Cow<'_, str> {
         at(&self.object, "/metadata/annotations").get(name).map(scalar_text).unwrap_or_default()
     }
@@ -86,8 +87,8 @@ impl Manifest {
             .unwrap_or_else(|| self.name())
     }
 
-    /// What is wrong with a file's manifest that the API server would have refused.
-    pub fn flaw(&self) -> Option<&'static str> {
+    /// Says why the API server would refuse this manifest, if it would.
+    pub fn validation_error(&self) -> Option<&'static str> {
         let workers = at(&self.object, "/spec/provider/workers");
         let named = |worker| text(worker, "/name").is_some();
         if self.name().is_empty() {
@@ -100,7 +101,7 @@ impl Manifest {
         }
     }
 
-    /// A MachineDeployment that is paused or on its way out replaces no machines.
+    /// A MachineDeployment that is paused or being deleted replaces no machines.
     pub fn progress(&self) -> Deployment {
         let status = self.status();
         match self.is_paused() || !at(&self.object, "/metadata/deletionTimestamp").is_null() {
@@ -109,7 +110,7 @@ impl Manifest {
         }
     }
 
-    /// By its generation and its replica counts.
+    /// Reads the rollout's state from the generation and the replica counts.
     fn status(&self) -> Deployment {
         let count = |paths: &[&str]| paths.iter().find_map(|path| at(&self.object, path).as_i64());
         let generation = count(&["/metadata/generation"]).unwrap_or(0);
@@ -136,7 +137,7 @@ impl Manifest {
             || !at(&self.object, "/metadata/annotations/cluster.x-k8s.io~1paused").is_null()
     }
 
-    /// What replacing this object with `new`, or deleting it, does. `None` if it spares all nodes.
+    /// Describes the update to `new`, or the delete. Returns `None` if no node is affected.
     pub fn propose(&self, new: Option<&Manifest>, key: &Key, sender: Sender) -> Option<Proposal> {
         let (edit, target) = match (self.kind, new) {
             (ManifestKind::Shoot, Some(new)) => self.edit_workers(new),
@@ -163,7 +164,7 @@ impl Manifest {
         })
     }
 
-    /// Also gives the templates that it rolls to, which tell one edit from another.
+    /// Also returns the new machine templates, which tell one edit from another.
     fn edit_workers(&self, new: &Manifest) -> (Edit, Value) {
         let confirmed = new.annotation(CONFIRM_REMOVAL);
         let (mut edit, mut targets) = (Edit::default(), Vec::new());
@@ -198,7 +199,7 @@ impl Manifest {
     }
 
     fn workers(&self) -> BTreeMap<SmolStr, &Value> {
-        let workers = at(&self.object, "/spec/provider/workers").as_array().into_iter().flatten();
+        let workers = items(&self.object, "/spec/provider/workers");
         workers.filter_map(|worker| Some((text(worker, "/name")?, worker))).collect()
     }
 
@@ -239,14 +240,4 @@ impl Manifest {
     fn restart_time(&self) -> Option<SmolStr> {
         text(&self.object, "/spec/rollout/after").or(text(&self.object, "/spec/rolloutAfter"))
     }
-}
-
-pub(super) fn at<'v>(object: &'v Value, pointer: &str) -> &'v Value {
-    object.pointer(pointer).unwrap_or(&Value::Null)
-}
-
-/// A scalar that is not empty. YAML takes a name such as `1` for a number.
-pub(super) fn text(object: &Value, pointer: &str) -> Option<SmolStr> {
-    let value = object.pointer(pointer).filter(|it| it.is_string() || it.is_number())?;
-    Some(scalar_text(value)).filter(|text| !text.is_empty()).map(SmolStr::new)
 }

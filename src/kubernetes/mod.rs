@@ -2,6 +2,7 @@
 
 mod api;
 mod check;
+mod json;
 mod manifest;
 mod nodes;
 mod owners;
@@ -23,52 +24,43 @@ use crate::proxy::{ListenerTls, serve_router};
 /// What incidents and a policy's `overrides` call the Kubernetes API.
 const PROVIDER: &str = "kubernetes";
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[group(id = "cluster")]
-#[command(next_help_heading = "Kubernetes")]
-pub struct Args {
-    /// Serve the admission webhook for Shoots and MachineDeployments here, at /validate
-    #[arg(long, env = "NOOPGATE_WEBHOOK_LISTEN", value_name = "ADDR:PORT")]
-    #[arg(requires_all = ["webhook_cert", "webhook_key"])]
-    pub webhook_listen: Option<SocketAddr>,
-    /// The webhook's certificate chain
-    #[arg(long, env = "NOOPGATE_WEBHOOK_CERT", value_name = "PEM")]
-    pub webhook_cert: Option<PathBuf>,
-    /// The webhook's private key
-    #[arg(long, env = "NOOPGATE_WEBHOOK_KEY", value_name = "PEM")]
-    pub webhook_key: Option<PathBuf>,
-    /// Raise an incident for each node that stays unreachable
-    #[arg(long, env = "NOOPGATE_WATCH_NODES")]
+/// Which parts to run, and in which cluster.
+pub struct Settings {
+    pub webhook: Option<WebhookListener>,
     pub watch_nodes: bool,
-    /// Name the Crossplane resource behind each incident, by its external name
-    #[arg(long, env = "NOOPGATE_FIND_OWNERS")]
     pub find_owners: bool,
-    /// The cluster to use [default: $KUBECONFIG, ~/.kube/config or the pod's service account]
-    #[arg(long, env = "NOOPGATE_KUBECONFIG", value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
 }
 
-/// Starts what the flags ask for, in the background.
-pub async fn start(args: Args, gate: Arc<Gate>, shutdown: CancellationToken) -> anyhow::Result<()> {
-    if args.webhook_listen.is_none() && !args.watch_nodes && !args.find_owners {
+pub struct WebhookListener {
+    pub address: SocketAddr,
+    pub cert: PathBuf,
+    pub key: PathBuf,
+}
+
+/// Starts what the settings ask for, in the background.
+pub async fn start(
+    settings: Settings,
+    gate: Arc<Gate>,
+    shutdown: CancellationToken,
+) -> anyhow::Result<()> {
+    if settings.webhook.is_none() && !settings.watch_nodes && !settings.find_owners {
         return Ok(());
     }
-    let api = api::KubeApi::connect(args.kubeconfig.as_deref()).await;
+    let api = api::KubeApi::connect(settings.kubeconfig.as_deref()).await;
     let api = api.context("cannot reach Kubernetes")?;
-    if let (Some(address), Some(cert), Some(key)) =
-        (args.webhook_listen, args.webhook_cert, args.webhook_key)
-    {
+    if let Some(WebhookListener { address, cert, key }) = settings.webhook {
         let tls = ListenerTls::from_files(&cert, &key, &shutdown)?;
         let listener = TcpListener::bind(address).await;
         let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
         let router = webhook::router(gate.clone(), api.clone());
         tokio::spawn(serve_router(listener, Some(tls), router, shutdown.clone()));
     }
-    if args.watch_nodes {
+    if settings.watch_nodes {
         let watch = nodes::watch(gate.clone(), api.clone());
         tokio::spawn(shutdown.clone().run_until_cancelled_owned(watch));
     }
-    if args.find_owners {
+    if settings.find_owners {
         tokio::spawn(shutdown.run_until_cancelled_owned(owners::find(gate, api)));
     }
     Ok(())

@@ -14,7 +14,7 @@ use smol_str::SmolStr;
 
 use super::PROVIDER;
 use super::api::{KubeApi, METADATA_ONLY};
-use super::manifest::{at, text};
+use super::json::{at, text};
 use crate::gate::Gate;
 use crate::guards::MachineAlias;
 use crate::guards::rules::{Casualty, Sender, Subject, Symptom, UNREACHABLE_TAINT};

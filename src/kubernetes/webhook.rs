@@ -7,20 +7,21 @@ use std::time::Duration;
 use axum::extract::{DefaultBodyLimit, State};
 use axum::routing::post;
 use axum::{Json, Router};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use kube::core::admission::{AdmissionRequest, AdmissionResponse, AdmissionReview, Operation};
+use kube::core::{DynamicObject, Status};
+use serde_json::json;
 use smol_str::SmolStr;
 
 use super::api::{JSON, KubeApi, collection};
-use super::manifest::{Manifest, text};
+use super::manifest::Manifest;
 use crate::gate::Gate;
 use crate::guards::rules::{Change, Deployment, Edit};
 use crate::model::{Call, Client, Controller, Digest, Kind};
 use crate::policy::Mode;
 
 /// A review holds two objects, of at most 3 MiB each.
-const LARGEST_REVIEW: usize = 8 << 20;
-/// Well inside the API server's own time-out.
+const MAX_REVIEW_BYTES: usize = 8 << 20;
+/// This is well inside the API server's own time-out.
 const LIST_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Clone)]
@@ -29,50 +30,39 @@ struct Webhook {
     api: KubeApi,
 }
 
-#[derive(Deserialize)]
-struct Review {
-    request: Request,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Request {
-    uid: String,
-    operation: SmolStr,
-    user_info: Value,
-    object: Value,
-    old_object: Value,
-    dry_run: bool,
-}
-
 pub(super) fn router(gate: Arc<Gate>, api: KubeApi) -> Router {
     Router::new()
         .route("/validate", post(validate))
-        .layer(DefaultBodyLimit::max(LARGEST_REVIEW))
+        .layer(DefaultBodyLimit::max(MAX_REVIEW_BYTES))
         .with_state(Webhook { gate, api })
 }
 
-async fn validate(State(webhook): State<Webhook>, Json(review): Json<Review>) -> Json<Value> {
-    let uid = review.request.uid.clone();
-    let response = match webhook.judge(review.request).await {
-        Ok(warnings) => json!({"uid": uid, "allowed": true, "warnings": warnings}),
-        Err(message) => {
-            let status = json!({"code": 403, "reason": "Forbidden", "message": message});
-            json!({"uid": uid, "allowed": false, "status": status})
-        }
+async fn validate(
+    State(webhook): State<Webhook>,
+    Json(review): Json<AdmissionReview<DynamicObject>>,
+) -> Json<AdmissionReview<DynamicObject>> {
+    let request: AdmissionRequest<_> = match review.try_into() {
+        Ok(request) => request,
+        Err(error) => return Json(AdmissionResponse::invalid(error).into_review()),
     };
-    Json(
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
-    )
+    let mut response = AdmissionResponse::from(&request);
+    match webhook.judge(request).await {
+        Ok(warnings) => response.warnings = Some(warnings),
+        Err(message) => {
+            response.allowed = false;
+            response.result = Status::failure(&message, "Forbidden").with_code(403);
+        }
+    }
+    Json(response.into_review())
 }
 
 impl Webhook {
-    /// The warnings for an update that may go on, or the reason why it may not.
-    async fn judge(&self, request: Request) -> Result<Vec<String>, String> {
-        let Some(old) = Manifest::new(request.old_object) else { return Ok(Vec::new()) };
-        let new = Manifest::new(request.object);
-        let user = text(&request.user_info, "/username").unwrap_or_default();
-        let mut call = call(&old, user, &request.operation);
+    /// Returns the warnings for an update that is admitted, or the reason why it is refused.
+    async fn judge(&self, request: AdmissionRequest<DynamicObject>) -> Result<Vec<String>, String> {
+        let [old, new] = [request.old_object, request.object].map(|it| Manifest::new(json!(it)));
+        let Some(old) = old else { return Ok(Vec::new()) };
+        let user = request.user_info.username.unwrap_or_default();
+        let mut call = call(&old, user.into(), request.operation == Operation::Delete);
         let Some(mut proposal) = old.propose(new.as_ref(), &self.gate.services.key, (&call).into())
         else {
             return Ok(Vec::new());
@@ -99,7 +89,7 @@ impl Webhook {
         Ok(warnings)
     }
 
-    /// Read anew each time, since a cache could miss the rollout that began a moment ago.
+    /// Lists them each time, because a cache could miss the rollout that began a moment ago.
     async fn siblings(&self, own: &Manifest) -> anyhow::Result<BTreeMap<SmolStr, Deployment>> {
         let (name, cluster) = (own.name(), own.cluster_name());
         let sibling = |object| {
@@ -113,8 +103,8 @@ impl Webhook {
     }
 }
 
-/// The update in the terms that a policy's `overrides` match.
-fn call(object: &Manifest, user: SmolStr, operation: &str) -> Call {
+/// Describes the update in the terms that a policy's `overrides` match.
+fn call(object: &Manifest, user: SmolStr, is_delete: bool) -> Call {
     Call {
         client: Client { name: user, signed_in: false },
         credential: Digest::ABSENT,
@@ -123,8 +113,8 @@ fn call(object: &Manifest, user: SmolStr, operation: &str) -> Call {
         account: object.namespace().unwrap_or_default(),
         region: SmolStr::default(),
         service: object.api_version().split('/').next().unwrap_or_default().into(),
-        operation: operation.into(),
-        kind: if operation == "DELETE" { Kind::Delete } else { Kind::Update },
+        operation: if is_delete { "DELETE" } else { "UPDATE" }.into(),
+        kind: if is_delete { Kind::Delete } else { Kind::Update },
         resource: None,
     }
 }

@@ -33,12 +33,12 @@ impl Gke {
             .with_state(self.clone())
     }
 
-    /// How many updates have arrived.
+    /// Counts the updates that have arrived.
     pub fn updates(&self) -> u64 {
         self.0.lock().updates
     }
 
-    /// Looks at or edits a pool as someone in the console would, behind the proxy's back.
+    /// Looks at or edits a pool as someone in the console would, without the proxy seeing it.
     pub fn in_console<T>(&self, pool: &str, act: impl FnOnce(&mut Value) -> T) -> Option<T> {
         self.0.lock().pools.get_mut(pool).map(act)
     }

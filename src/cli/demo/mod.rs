@@ -2,7 +2,7 @@
 
 mod clients;
 mod gke;
-mod story;
+mod scenario;
 
 use std::io::IsTerminal;
 use std::path::Path;
@@ -14,7 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use self::gke::Gke;
-use self::story::Story;
+use self::scenario::Scenario;
 use super::remote::print;
 use super::serve::{self, Server};
 use crate::proxy::{Authority, ListenerTls, serve_router};
@@ -74,7 +74,7 @@ async fn start(
         format!("--upstream-ca={}", roots.display()),
         format!("--policy={}", policy.display()),
     ];
-    // Without the environment, which may name a real store.
+    // The environment is ignored, because it may name a real store.
     let matches =
         serve::Args::command().mut_args(|flag| flag.env(None)).try_get_matches_from(flags)?;
     Server::start(serve::Args::from_arg_matches(&matches)?).await
@@ -85,8 +85,8 @@ async fn show(server: &Server, gke: &Gke, stay: bool) -> anyhow::Result<()> {
         "noopgate is the HTTPS_PROXY ({}) in front of a fake GKE.\n",
         server.proxy_url
     ))?;
-    let mut story = Story::new(server, gke)?;
-    story.tell().await?;
+    let mut scenario = Scenario::new(server, gke)?;
+    scenario.run().await?;
     if !stay {
         return print("\nTo look at these in the dashboard, run: noopgate demo --stay\n");
     }
@@ -96,5 +96,5 @@ async fn show(server: &Server, gke: &Gke, stay: bool) -> anyhow::Result<()> {
         server.admin_url,
         token.trim()
     ))?;
-    story.go_on().await
+    scenario.repeat_forever().await
 }

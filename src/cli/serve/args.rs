@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::cli::cluster_flags::ClusterFlags;
 use crate::loops::rules::LONGEST_CALL;
 use crate::policy::access::Network;
 use crate::policy::{Mode, duration};
 use crate::proxy::ConnectTo;
-use crate::{kubernetes, store};
+use crate::store;
 
 #[derive(clap::Parser)]
 #[group(id = "serve")]
@@ -36,7 +37,7 @@ pub struct Args {
     #[command(flatten)]
     pub lifecycle: Lifecycle,
     #[command(flatten)]
-    pub cluster: kubernetes::Args,
+    pub cluster: ClusterFlags,
 }
 
 #[derive(clap::Args)]

@@ -109,7 +109,8 @@ impl Server {
         let joined = async {
             let gate = Gate::new(services, policy)?;
             let proxy = Proxy::new(Arc::clone(&gate), settings)?;
-            crate::kubernetes::start(args.cluster, Arc::clone(&gate), shutdown.clone()).await?;
+            crate::kubernetes::start(args.cluster.into(), Arc::clone(&gate), shutdown.clone())
+                .await?;
             anyhow::Ok((gate, proxy))
         };
         let (gate, proxy) = match joined.await {

@@ -7,9 +7,9 @@ use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::likeness::{last_part, letters};
+use super::matching::{last_part, letters};
 use crate::kubernetes::api::{KubeApi, METADATA_ONLY, collection};
-use crate::kubernetes::manifest::{at, text};
+use crate::kubernetes::json::{items, text};
 use crate::model::Owner;
 
 /// Every kind in one answer, with its categories.
@@ -51,7 +51,7 @@ impl ObjectKind {
 
 impl Inventory {
     /// Kinds that noopgate may not list are left out.
-    pub async fn take(api: &KubeApi) -> Self {
+    pub async fn load(api: &KubeApi) -> Self {
         let groups = api.get("/apis", DISCOVERY).await.unwrap_or_else(|error| {
             tracing::warn!("cannot look for owners: {error:#}");
             Value::Null
@@ -91,11 +91,7 @@ impl Inventory {
     }
 }
 
-fn items<'v>(object: &'v Value, pointer: &str) -> std::slice::Iter<'v, Value> {
-    at(object, pointer).as_array().map_or(&[][..], Vec::as_slice).iter()
-}
-
-/// Each in the first version that has it, which is the preferred one.
+/// Returns each kind in the first version that has it, which is the preferred one.
 fn kinds_of(group: &Value) -> Vec<ObjectKind> {
     let mut kinds = Vec::<ObjectKind>::new();
     for version in items(group, "/versions") {

@@ -1,7 +1,7 @@
 //! Finds the Crossplane managed resource behind an incident, and the composites above it.
 
 mod inventory;
-mod likeness;
+mod matching;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,17 +12,17 @@ use serde_json::Value;
 use self::inventory::{Inventory, Managed};
 use super::PROVIDER;
 use super::api::{JSON, KubeApi};
-use super::manifest::{at, text};
+use super::json::{at, items, text};
 use crate::gate::Gate;
 use crate::model::{Finding, IncidentId, IncidentKind, Owner, Time};
 
 const TICK: Duration = Duration::from_secs(2);
 /// The cluster is listed at most this often, and only while an incident lacks an owner.
-const INVENTORY_LASTS: Duration = Duration::from_secs(60);
+const INVENTORY_TTL: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_mins(10);
 /// A name that more objects share than this identifies nothing.
-const MOST_CANDIDATES: usize = 32;
-const DEEPEST_COMPOSITION: usize = 8;
+const MAX_CANDIDATES: usize = 32;
+const MAX_COMPOSITION_DEPTH: usize = 8;
 
 pub(super) async fn find(gate: Arc<Gate>, api: KubeApi) {
     let (reporter, clock) = (&gate.services.reporter, &gate.services.clock);
@@ -39,12 +39,12 @@ pub(super) async fn find(gate: Arc<Gate>, api: KubeApi) {
             }
             let mut due = earlier.remove(&finding.id).unwrap_or(Some(now));
             if due.is_some_and(|due| due <= now) {
-                if now.since(inventory.1) > INVENTORY_LASTS {
-                    inventory = (Inventory::take(&api).await, now);
+                if now.since(inventory.1) > INVENTORY_TTL {
+                    inventory = (Inventory::load(&api).await, now);
                 }
                 let owner = owner_of(&api, &inventory.0, finding).await;
                 let is_outdated = inventory.1 < incident.opened_at;
-                let wait = if is_outdated { INVENTORY_LASTS } else { RETRY_AFTER };
+                let wait = if is_outdated { INVENTORY_TTL } else { RETRY_AFTER };
                 due = owner.is_none().then_some(now + wait);
                 owner.into_iter().for_each(|owner| reporter.set_owner(&finding.id, owner));
             }
@@ -57,20 +57,20 @@ async fn owner_of(api: &KubeApi, inventory: &Inventory, finding: &Finding) -> Op
     let tagged = finding.owner.iter().flat_map(|owner| inventory.tagged_as(owner));
     let mut candidates: Vec<_> = tagged.collect();
     if candidates.is_empty() {
-        candidates = likeness::best(inventory, finding);
+        candidates = matching::best(inventory, finding);
     }
-    if candidates.len() > MOST_CANDIDATES {
+    if candidates.len() > MAX_CANDIDATES {
         return None;
     }
     let mut fits = Vec::new();
     for Managed { kind, namespace, name, .. } in candidates {
         let object = api.get(&kind.path_of(namespace.as_deref(), name), JSON).await.ok()?;
-        let fit = likeness::fit(at(&object, "/spec/forProvider"), &finding.resource);
+        let fit = matching::fit(at(&object, "/spec/forProvider"), &finding.resource);
         fits.extend(fit.map(|fit| (fit, object)));
     }
     fits.sort_by_key(|(fit, _)| *fit);
     let (best, object) = fits.pop()?;
-    // Better no owner than the wrong one.
+    // Naming no owner is better than naming the wrong one.
     if fits.last().is_some_and(|(second, _)| *second == best) {
         return None;
     }
@@ -81,9 +81,8 @@ async fn with_composites(api: &KubeApi, inventory: &Inventory, mut object: Value
     let namespace = text(&object, "/metadata/namespace").map(String::from);
     let mut owner = named(&object["kind"], at(&object, "/metadata/name"), namespace.clone());
     let mut above = Vec::new();
-    while above.len() < DEEPEST_COMPOSITION {
-        let mut references =
-            at(&object, "/metadata/ownerReferences").as_array().into_iter().flatten();
+    while above.len() < MAX_COMPOSITION_DEPTH {
+        let mut references = items(&object, "/metadata/ownerReferences");
         let Some(parent) = references.find(|it| it["controller"] == true) else {
             let claim = at(&object, "/spec/claimRef");
             let namespace = text(claim, "/namespace").map(String::from);

@@ -17,20 +17,20 @@ const POOL: &str = "web";
 const PASSES: u64 = 30;
 const BETWEEN_PASSES: Duration = Duration::from_millis(100);
 
-pub struct Story<'a> {
+pub struct Scenario<'a> {
     server: &'a Server,
     gke: &'a Gke,
     crossplane: Controller,
     sweeper: Controller,
 }
 
-impl<'a> Story<'a> {
+impl<'a> Scenario<'a> {
     pub fn new(server: &'a Server, gke: &'a Gke) -> anyhow::Result<Self> {
         let crossplane = Controller::new("crossplane-provider-gcp", server)?;
         Ok(Self { server, gke, crossplane, sweeper: Controller::new("orphan-sweeper", server)? })
     }
 
-    pub async fn tell(&mut self) -> anyhow::Result<()> {
+    pub async fn run(&mut self) -> anyhow::Result<()> {
         self.perpetual_diff().await?;
         self.drift().await?;
         self.storm().await?;
@@ -39,7 +39,7 @@ impl<'a> Story<'a> {
     }
 
     /// Keeps the loop and the storm going, so that the dashboard has something to show.
-    pub async fn go_on(&mut self) -> anyhow::Result<()> {
+    pub async fn repeat_forever(&mut self) -> anyhow::Result<()> {
         loop {
             sleep(Duration::from_secs(1)).await;
             self.crossplane.reconcile(POOL).await?;

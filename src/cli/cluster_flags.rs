@@ -1,0 +1,40 @@
+//! The flags with which `serve` and `run` work in a Kubernetes cluster.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use crate::kubernetes::{Settings, WebhookListener};
+
+#[derive(clap::Args)]
+#[group(id = "cluster")]
+#[command(next_help_heading = "Kubernetes")]
+pub struct ClusterFlags {
+    /// Serve the admission webhook for Shoots and MachineDeployments here, at /validate
+    #[arg(long, env = "NOOPGATE_WEBHOOK_LISTEN", value_name = "ADDR:PORT")]
+    #[arg(requires_all = ["webhook_cert", "webhook_key"])]
+    webhook_listen: Option<SocketAddr>,
+    /// The webhook's certificate chain
+    #[arg(long, env = "NOOPGATE_WEBHOOK_CERT", value_name = "PEM")]
+    webhook_cert: Option<PathBuf>,
+    /// The webhook's private key
+    #[arg(long, env = "NOOPGATE_WEBHOOK_KEY", value_name = "PEM")]
+    webhook_key: Option<PathBuf>,
+    /// Raise an incident for each node that stays unreachable
+    #[arg(long, env = "NOOPGATE_WATCH_NODES")]
+    watch_nodes: bool,
+    /// Name the Crossplane resource behind each incident, by its external name
+    #[arg(long, env = "NOOPGATE_FIND_OWNERS")]
+    find_owners: bool,
+    /// The cluster to use [default: $KUBECONFIG, ~/.kube/config or the pod's service account]
+    #[arg(long, env = "NOOPGATE_KUBECONFIG", value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+}
+
+impl From<ClusterFlags> for Settings {
+    fn from(flags: ClusterFlags) -> Self {
+        let ClusterFlags { watch_nodes, find_owners, kubeconfig, .. } = flags;
+        let webhook = (flags.webhook_listen.zip(flags.webhook_cert).zip(flags.webhook_key))
+            .map(|((address, cert), key)| WebhookListener { address, cert, key });
+        Self { webhook, watch_nodes, find_owners, kubeconfig }
+    }
+}

@@ -1,0 +1,20 @@
+//! Reading the members of untyped Kubernetes objects, by JSON pointer.
+
+use serde_json::Value;
+use smol_str::SmolStr;
+
+use crate::model::scalar_text;
+
+pub(super) fn at<'v>(object: &'v Value, pointer: &str) -> &'v Value {
+    object.pointer(pointer).unwrap_or(&Value::Null)
+}
+
+/// Returns a scalar that is not empty. YAML takes a name such as `1` for a number.
+pub(super) fn text(object: &Value, pointer: &str) -> Option<SmolStr> {
+    let value = object.pointer(pointer).filter(|it| it.is_string() || it.is_number())?;
+    Some(scalar_text(value)).filter(|text| !text.is_empty()).map(SmolStr::new)
+}
+
+pub(super) fn items<'v>(object: &'v Value, pointer: &str) -> std::slice::Iter<'v, Value> {
+    at(object, pointer).as_array().map_or(&[][..], Vec::as_slice).iter()
+}
