@@ -51,7 +51,12 @@ impl Gate {
             return refusal;
         };
         let watched = WatchedRead::begin(&active);
-        let reply = match active.decide_and_queue().await {
+        let next = active.decide_and_queue().await;
+        let (Break(Reply { decision, .. }) | Continue(decision)) = &next;
+        if !decision.delay.is_zero() {
+            Box::pin(tokio::time::sleep(decision.delay)).await;
+        }
+        let reply = match next {
             Break(reply) => {
                 WatchedRead::end(watched, None).await;
                 active.report(span, reply)
@@ -70,9 +75,6 @@ impl Gate {
                 active.report(span, reply)
             }
         };
-        if !reply.decision.delay.is_zero() {
-            Box::pin(tokio::time::sleep(reply.decision.delay)).await;
-        }
         reply.response
     }
 

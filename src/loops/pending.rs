@@ -14,13 +14,13 @@ use crate::model::{
 pub struct PendingWrite {
     fingerprint: Digest,
     members: Vec<(ResourceId, Sent)>,
-    touched: Vec<(ResourceId, Influence)>,
+    influenced: Vec<(ResourceId, Influence)>,
 }
 
 impl PendingWrite {
     fn weight(&self) -> usize {
         const BYTES_PER_ID: usize = 256;
-        BYTES_PER_ID * (self.members.len() + self.touched.len())
+        BYTES_PER_ID * (self.members.len() + self.influenced.len())
     }
 }
 
@@ -28,9 +28,9 @@ impl Loops {
     /// Records the write before it is forwarded.
     pub async fn commit(&self, cx: &Context<'_>, write: &Write) -> PendingWrite {
         let (fingerprint, now) = (write.fingerprint, cx.services.clock.now());
-        let touched = self.touched_by(write, cx.call.kind);
-        for (id, touch) in &touched {
-            let step = |marks: &mut IndirectWrites| marks.begin(*touch, fingerprint, now);
+        let influenced = self.influenced_by(write, cx.call.kind);
+        for (id, influence) in &influenced {
+            let step = |indirect: &mut IndirectWrites| indirect.begin(*influence, fingerprint, now);
             self.store.update(id.as_str(), step).await.ok();
         }
         let mut members = Vec::with_capacity(write.intents.len());
@@ -42,7 +42,7 @@ impl Loops {
             self.watch_scopes(intent, due.await.unwrap_or(false), now).await;
             members.push((id, Sent { fingerprint: intent.fingerprint, at: now, trace: cx.trace }));
         }
-        PendingWrite { fingerprint, members, touched }
+        PendingWrite { fingerprint, members, influenced }
     }
 
     pub async fn finish(
@@ -54,11 +54,11 @@ impl Loops {
     ) {
         let now = cx.services.clock.now();
         let removed = cx.call.kind == Kind::Delete && matches!(outcome, Outcome::Accepted(_));
-        for (id, touch) in &pending.touched {
-            let step = |marks: &mut IndirectWrites| {
-                marks.end(*touch, pending.fingerprint, outcome, now);
+        for (id, influence) in &pending.influenced {
+            let step = |indirect: &mut IndirectWrites| {
+                indirect.end(*influence, pending.fingerprint, outcome, now);
                 if removed {
-                    marks.note_removal(now);
+                    indirect.note_removal(now);
                 }
             };
             self.store.update(id.as_str(), step).await.ok();
@@ -96,8 +96,10 @@ impl Loops {
         };
         let Some(pending) = pending else { return };
         let (client, now) = (&cx.call.client.name, cx.services.clock.now());
-        for (id, touch) in &pending.touched {
-            let step = |marks: &mut IndirectWrites| marks.extend(*touch, pending.fingerprint, now);
+        for (id, influence) in &pending.influenced {
+            let step = |indirect: &mut IndirectWrites| {
+                indirect.extend(*influence, pending.fingerprint, now)
+            };
             self.store.update(id.as_str(), step).await.ok();
         }
         for (id, sent) in &pending.members {

@@ -1,4 +1,4 @@
-//! The history's records in the store, and which of them a write involves.
+//! The histories as records in the store, and which of them a write involves.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use crate::loops::rules::{
 use crate::model::{AlternateName, Intent, Kind, ResourceId, Time, Write};
 use crate::store::{Record, StoreError};
 
-/// A scope or a mark outlives every resource that relies on it.
+/// The history of a list, or of indirect writes, outlives every resource that relies on it.
 const OUTLIVING: Duration = WATCH.saturating_add(Duration::from_secs(2 * 3600));
 
 impl Record for ResourceHistory {
@@ -65,28 +65,29 @@ pub(super) fn record_of(intent: &Intent) -> ResourceId {
 
 impl Loops {
     /// The resources that a write touches without being aimed at them, each once.
-    pub(super) fn touched_by(&self, write: &Write, kind: Kind) -> Vec<(ResourceId, Influence)> {
-        let mut touched = Vec::new();
+    pub(super) fn influenced_by(&self, write: &Write, kind: Kind) -> Vec<(ResourceId, Influence)> {
+        let mut influenced = Vec::new();
         for Intent { target, links, alternate_names, reach, .. } in &write.intents {
             // The service hears of deletes, since a create often has no nearer target.
             let root = (kind == Kind::Delete).then_some(&target.root);
             let above = target.ancestors.iter().chain(root);
-            touched.extend(above.map(|id| (id.clone(), Influence::Below(*reach))));
+            influenced.extend(above.map(|id| (id.clone(), Influence::Below(*reach))));
             let unknown = target.is_whole_service().then_some(&target.root);
-            touched.extend(links.iter().chain(unknown).map(|id| (id.clone(), Influence::Linked)));
+            influenced
+                .extend(links.iter().chain(unknown).map(|id| (id.clone(), Influence::Linked)));
             let is_noted = |it: &&AlternateName| {
                 it.is_rare || self.store.contains::<IndirectWrites>(it.other.as_str())
             };
-            touched.extend(
+            influenced.extend(
                 alternate_names
                     .iter()
                     .filter(is_noted)
                     .map(|it| (it.own.clone(), Influence::Linked)),
             );
         }
-        touched.sort_unstable();
-        touched.dedup();
-        touched
+        influenced.sort_unstable();
+        influenced.dedup();
+        influenced
     }
 
     /// The store must have been asked for the write's own record first, which brings it up to date.
@@ -99,8 +100,8 @@ impl Loops {
     ) -> Result<Related, StoreError> {
         let (store, target) = (&self.store, &intent.target);
         let mut related = Related::default();
-        let own = |marks: Option<&IndirectWrites>| {
-            marks.map(|marks| related.add_own_marks(marks, write, intent))
+        let own = |indirect: Option<&IndirectWrites>| {
+            indirect.map(|indirect| related.add_own_indirect(indirect, write, intent))
         };
         store.peek(target.id.as_str(), own)?;
         for id in target.ancestors.iter().chain(&intent.links) {
@@ -109,9 +110,10 @@ impl Loops {
             store.peek(id.as_str(), writes)?;
         }
         for id in target.ancestors.iter().chain([&target.root]) {
-            let marks =
-                |marks: Option<&_>| marks.map(|marks| related.add_ancestor_marks(marks, write));
-            store.peek(id.as_str(), marks)?;
+            let indirect = |indirect: Option<&_>| {
+                indirect.map(|indirect| related.add_inherited_indirect(indirect, write))
+            };
+            store.peek(id.as_str(), indirect)?;
         }
         for alternate in &intent.alternate_names {
             self.add_alternate_name(alternate, write, now, &mut related)?;
@@ -136,8 +138,8 @@ impl Loops {
         related: &mut Related,
     ) -> Result<(), StoreError> {
         let (store, own, other) = (&self.store, own.as_str(), other.as_str());
-        store.peek(other, |marks: Option<&_>| {
-            marks.map(|it| related.add_ancestor_marks(it, write))
+        store.peek(other, |indirect: Option<&_>| {
+            indirect.map(|it| related.add_inherited_indirect(it, write))
         })?;
         if *is_rare {
             // Without its record, the writes under the usual name have gone unnoted.

@@ -21,7 +21,7 @@ impl Diagnosis<'_> {
         };
         match self.found {
             Loop::Noop(proof) => Vec::from(Condition::ALL.map(|condition| {
-                fact(condition.as_str(), proof.holds(condition), self.detail(proof, condition))
+                fact(condition.as_str(), proof.meets(condition), self.detail(proof, condition))
             })),
             Loop::Failing(failure) => {
                 let after = duration::format(self.attempt.policy.backoff.after);

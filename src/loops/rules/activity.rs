@@ -11,7 +11,8 @@ pub const LONGEST_CALL: Duration = Duration::from_secs(20 * 60);
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Activity {
-    flying: u32,
+    #[serde(rename = "flying")]
+    in_flight: u32,
     lost_at: Time,
     ended: Time,
     /// The latest end of one that the cloud did not reject.
@@ -20,20 +21,20 @@ pub(super) struct Activity {
 
 impl Activity {
     pub fn begin(&mut self, now: Time) {
-        self.write_off(now);
-        self.flying += 1;
+        self.end_lost_calls(now);
+        self.in_flight += 1;
         self.lost_at = now + LONGEST_CALL;
     }
 
-    /// Writes off the flights that a dead process left, before a new one would renew them.
-    pub fn write_off(&mut self, now: Time) {
+    /// Ends the calls that a dead process left in flight, before a new call would renew them.
+    pub fn end_lost_calls(&mut self, now: Time) {
         if now > self.lost_at {
             *self = Self { ended: self.until(), landed: self.landed(), ..Self::default() };
         }
     }
 
     pub fn end(&mut self, outcome: &Outcome, now: Time) {
-        self.flying = self.flying.saturating_sub(1);
+        self.in_flight = self.in_flight.saturating_sub(1);
         match outcome {
             Outcome::NotSent => {}
             Outcome::Rejected(_) => self.ended = self.ended.max(now),
@@ -48,7 +49,7 @@ impl Activity {
 
     pub fn absorb(&mut self, other: Activity) {
         if other.is_in_flight() {
-            self.flying += other.flying;
+            self.in_flight += other.in_flight;
             self.lost_at = self.lost_at.max(other.lost_at);
         }
         self.ended = self.ended.max(other.ended);
@@ -56,10 +57,10 @@ impl Activity {
     }
 
     pub fn is_in_flight(&self) -> bool {
-        self.flying > 0
+        self.in_flight > 0
     }
 
-    /// In the future while one is in flight.
+    /// The time lies in the future while a call is in flight.
     pub fn until(&self) -> Time {
         self.or_in_flight(self.ended)
     }
@@ -82,7 +83,7 @@ pub enum Influence {
     Linked,
 }
 
-/// The writes that touch a resource without being aimed at it.
+/// The writes that may change a resource without being aimed at it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct IndirectWrites {
@@ -111,27 +112,27 @@ impl RecentWrites {
 }
 
 impl IndirectWrites {
-    pub fn begin(&mut self, touch: Influence, fingerprint: Digest, now: Time) {
-        let trail = self.trail(touch);
-        if trail.fingerprint != fingerprint {
-            trail.earlier.absorb(std::mem::take(&mut trail.latest));
-            trail.earlier.write_off(now);
-            trail.fingerprint = fingerprint;
+    pub fn begin(&mut self, influence: Influence, fingerprint: Digest, now: Time) {
+        let recent = self.recent(influence);
+        if recent.fingerprint != fingerprint {
+            recent.earlier.absorb(std::mem::take(&mut recent.latest));
+            recent.earlier.end_lost_calls(now);
+            recent.fingerprint = fingerprint;
         }
-        trail.latest.begin(now);
+        recent.latest.begin(now);
     }
 
-    pub fn end(&mut self, touch: Influence, fingerprint: Digest, outcome: &Outcome, now: Time) {
-        let trail = self.trail(touch);
-        let is_latest = trail.fingerprint == fingerprint && trail.latest.is_in_flight();
-        if is_latest { &mut trail.latest } else { &mut trail.earlier }.end(outcome, now);
+    pub fn end(&mut self, influence: Influence, fingerprint: Digest, outcome: &Outcome, now: Time) {
+        let recent = self.recent(influence);
+        let is_latest = recent.fingerprint == fingerprint && recent.latest.is_in_flight();
+        if is_latest { &mut recent.latest } else { &mut recent.earlier }.end(outcome, now);
     }
 
     /// The write's operation was seen to be at work until now.
-    pub fn extend(&mut self, touch: Influence, fingerprint: Digest, now: Time) {
-        let trail = self.trail(touch);
-        let is_latest = trail.fingerprint == fingerprint;
-        if is_latest { &mut trail.latest } else { &mut trail.earlier }.extend(now);
+    pub fn extend(&mut self, influence: Influence, fingerprint: Digest, now: Time) {
+        let recent = self.recent(influence);
+        let is_latest = recent.fingerprint == fingerprint;
+        if is_latest { &mut recent.latest } else { &mut recent.earlier }.extend(now);
     }
 
     /// Something below the resource was deleted.
@@ -140,9 +141,9 @@ impl IndirectWrites {
     }
 
     pub fn latest(&self) -> Time {
-        let trails = [&self.narrow, &self.wide, &self.linked];
-        let end = |trail: &RecentWrites| trail.latest.until().max(trail.earlier.until());
-        trails.into_iter().map(end).max().unwrap_or_default()
+        let all = [&self.narrow, &self.wide, &self.linked];
+        let end = |recent: &RecentWrites| recent.latest.until().max(recent.earlier.until());
+        all.into_iter().map(end).max().unwrap_or_default()
     }
 
     pub(super) fn removed_at(&self) -> Time {
@@ -163,8 +164,8 @@ impl IndirectWrites {
         others
     }
 
-    fn trail(&mut self, touch: Influence) -> &mut RecentWrites {
-        match touch {
+    fn recent(&mut self, influence: Influence) -> &mut RecentWrites {
+        match influence {
             Influence::Below(Reach::Fields | Reach::Target) => &mut self.narrow,
             Influence::Below(Reach::Everything) => &mut self.wide,
             Influence::Linked => &mut self.linked,

@@ -77,22 +77,22 @@ impl Related {
         self.landed_at = self.landed_at.max(forgotten_at);
     }
 
-    pub fn add_own_marks(&mut self, marks: &IndirectWrites, write: &Write, intent: &Intent) {
-        self.add_ancestor_marks(marks, write);
-        self.add(marks.below(write.fingerprint, intent.reach));
-        self.removed_at = marks.removed_at();
+    pub fn add_own_indirect(&mut self, indirect: &IndirectWrites, whole: &Write, intent: &Intent) {
+        self.add_inherited_indirect(indirect, whole);
+        self.add(indirect.below(whole.fingerprint, intent.reach));
+        self.removed_at = indirect.removed_at();
     }
 
-    pub fn add_ancestor_marks(&mut self, marks: &IndirectWrites, write: &Write) {
-        self.add(marks.linked(write.fingerprint));
+    pub fn add_inherited_indirect(&mut self, indirect: &IndirectWrites, whole: &Write) {
+        self.add(indirect.linked(whole.fingerprint));
     }
 
-    pub fn add_ancestor(&mut self, ancestor: &ResourceHistory, write: &Write, intent: &Intent) {
-        self.add(ancestor.activity(|track| {
+    pub fn add_ancestor(&mut self, ancestor: &ResourceHistory, whole: &Write, intent: &Intent) {
+        self.add(ancestor.activity(|write| {
             // Its descendants came into being with it or after it.
-            !track.has_created_resource()
-                && (track.spreads || intent.reach == Reach::Everything)
-                && write.intents.iter().all(|member| member.fingerprint != track.fingerprint)
+            !write.has_created_resource()
+                && (write.spreads || intent.reach == Reach::Everything)
+                && whole.intents.iter().all(|member| member.fingerprint != write.fingerprint)
         }));
     }
 
@@ -109,7 +109,7 @@ fn throttle(retry_after: Duration) -> Decision {
 impl ResourceHistory {
     /// Whether [`ResourceHistory::assess`] could have anything to say. Most writes stop here.
     pub fn knows(&self, intent: &Intent) -> bool {
-        intent.revision.is_some() || self.track(intent.fingerprint).is_some()
+        intent.revision.is_some() || self.write(intent.fingerprint).is_some()
     }
 
     /// `waived` is a condition to leave out, so that tests can show that it is needed.
@@ -120,7 +120,7 @@ impl ResourceHistory {
         waived: Option<Condition>,
     ) -> Assessment {
         let Attempt { call, intent, policy, now } = *attempt;
-        let contest = self.swing(attempt, related);
+        let fight = self.note_round(attempt, related);
         let mut assessment = Assessment {
             decision: Decision::forward(Reason::New),
             pacing: Pacing::NONE,
@@ -130,27 +130,27 @@ impl ResourceHistory {
             period: Duration::ZERO,
             insight: self.insight(&call.client.name),
         };
-        if let Some(track) = self.track(intent.fingerprint) {
+        if let Some(write) = self.write(intent.fingerprint) {
             (assessment.decision, assessment.found) =
-                self.choose_remedy(track, attempt, related, waived);
-            (assessment.since, assessment.period) = (track.since, now.since(track.used_at));
-            assessment.repeats = track.repeats;
+                self.choose_remedy(write, attempt, related, waived);
+            (assessment.since, assessment.period) = (write.since, now.since(write.used_at));
+            assessment.repeats = write.repeats;
         }
-        if let Some(contest) = contest.filter(|_| assessment.decision.forwards()) {
-            (assessment.since, assessment.period) = (contest.since, contest.cycle);
-            assessment.found = Some(Loop::Fight(contest));
+        if let Some(fight) = fight.filter(|_| assessment.decision.forwards()) {
+            (assessment.since, assessment.period) = (fight.since, fight.cycle);
+            assessment.found = Some(Loop::Fight(fight));
         } else if let (None, Some(run)) = (&assessment.found, self.piling_up(attempt)) {
             (assessment.since, assessment.period) = (run.since, now.since(run.latest));
             assessment.found = Some(Loop::Versions { identical: false });
         }
         let calls = self.calls;
-        let Some(track) = self.track_mut(intent.fingerprint) else { return assessment };
+        let Some(write) = self.write_mut(intent.fingerprint) else { return assessment };
         // Those that come while a probe is in flight are forwarded too, but widen no gap.
-        track.probing =
-            assessment.decision.reason == Reason::Probe && track.sent_at == track.accepted_at;
+        write.probing =
+            assessment.decision.reason == Reason::Probe && write.sent_at == write.accepted_at;
         if !assessment.decision.forwards() {
             let success = assessment.decision.reason == Reason::Proven;
-            let pace = track.pace(&call.client.name);
+            let pace = write.pace(&call.client.name);
             assessment.pacing = pace.plan(success, policy.pace.max_delay, now, calls);
         }
         assessment
@@ -166,58 +166,58 @@ impl ResourceHistory {
     ) -> Option<Spared> {
         let Attempt { call, intent, now, .. } = *attempt;
         let (remedy, _) =
-            self.choose_remedy(self.track(intent.fingerprint)?, attempt, related, waived);
+            self.choose_remedy(self.write(intent.fingerprint)?, attempt, related, waived);
         if remedy.reason != assessment.decision.reason {
             return None;
         }
         let renew = self.renew(attempt);
-        self.spend_reading(&call.client.name, intent.fingerprint);
+        self.use_read(&call.client.name, intent.fingerprint);
         let calls = self.calls;
-        let track = self.track_mut(intent.fingerprint)?;
-        track.recur(attempt);
-        track.pace(&call.client.name).answered(assessment.pacing, now, calls);
-        Some(Spared { proved_by: track.proved_by(), renew })
+        let write = self.write_mut(intent.fingerprint)?;
+        write.recur(attempt);
+        write.pace(&call.client.name).answered(assessment.pacing, now, calls);
+        Some(Spared { proved_by: write.proved_by(), renew })
     }
 
     fn choose_remedy(
         &self,
-        track: &WriteHistory,
+        write: &WriteHistory,
         attempt: &Attempt<'_>,
         related: &Related,
         waived: Option<Condition>,
     ) -> (Decision, Option<Loop>) {
         let Attempt { call, intent, policy, now } = *attempt;
-        if let Some(failure) = &track.failure {
+        if let Some(failure) = &write.failure {
             // A real try is reported when it has failed again.
-            if !self.may_replay(track, attempt, related) {
+            if !self.may_replay(write, attempt, related) {
                 return (Decision::forward(Reason::Failing), None);
             }
             let remedy = Decision::new(
-                Action::Replay { credential_accepted: self.has_honoured(attempt) },
+                Action::Replay { credential_accepted: self.has_accepted_credential(attempt) },
                 Reason::FailingLoop,
             );
             return (remedy, Some(Loop::Failing(Failure::clone(failure))));
         }
-        let looped = now.since(track.since);
-        let repeating = track.repeats > policy.confirmations
-            && (looped >= policy.settle || track.repeats >= REPEATS_OF_A_BURST);
+        let looped = now.since(write.since);
+        let repeating = write.repeats > policy.confirmations
+            && (looped >= policy.settle || write.repeats >= REPEATS_OF_A_BURST);
         let versions = Loop::Versions { identical: true };
         if intent.revision.is_some() {
-            let wait = self.revision_wait(track, attempt, related).filter(|_| repeating);
+            let wait = self.revision_wait(write, attempt, related).filter(|_| repeating);
             let remedy = wait.map_or(Decision::forward(Reason::NewRevision), throttle);
             return (remedy, repeating.then_some(versions));
         }
         if call.kind == Kind::Create && intent.sets.is_empty() {
             // Each may make one more of many like resources, which takes a while.
-            let leaking = track.repeats >= REPEATS_OF_A_BURST && looped >= policy.backoff.after;
+            let leaking = write.repeats >= REPEATS_OF_A_BURST && looped >= policy.backoff.after;
             return (
                 Decision::forward(Condition::Declarative.reason()),
                 leaking.then_some(versions),
             );
         }
 
-        let proof = self.prove(track, attempt, related);
-        let wait = || self.unproven_wait(track, &proof, attempt, related).filter(|_| repeating);
+        let proof = self.prove(write, attempt, related);
+        let wait = || self.unproven_wait(write, &proof, attempt, related).filter(|_| repeating);
         let remedy = match proof.failed().find(|&condition| Some(condition) != waived) {
             None => Decision::new(
                 Action::Suppress { proved_by: Vec::new(), runs_for: Duration::ZERO },
@@ -226,15 +226,14 @@ impl ResourceHistory {
             Some(Condition::NoProbeDue) => Decision::forward(Reason::Probe),
             Some(failed) => wait().map_or(Decision::forward(failed.reason()), throttle),
         };
-        let confirmed = proof.holds(Condition::Repeated) && track.repeats > 0;
+        let confirmed = proof.meets(Condition::Repeated) && write.repeats > 0;
         let is_loop = repeating || confirmed || !remedy.forwards();
         (remedy, is_loop.then_some(Loop::Noop(proof)))
     }
 
     fn insight(&self, client: &str) -> usize {
-        self.view_for(client).map_or(0, |sight| {
-            sight.moving.len() + sight.state.iter().chain(&sight.respelled).count()
-        })
+        self.view_for(client)
+            .map_or(0, |view| view.moving.len() + view.state.iter().chain(&view.respelled).count())
     }
 }
 

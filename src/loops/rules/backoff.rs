@@ -60,18 +60,18 @@ pub(super) struct Revisions {
 impl ResourceHistory {
     /// The failing loop that this write's latest rejection is part of.
     pub fn failing(&self, attempt: &Attempt<'_>) -> Option<&Failure> {
-        let failure = self.track(attempt.intent.fingerprint)?.failure.as_deref()?;
+        let failure = self.write(attempt.intent.fingerprint)?.failure.as_deref()?;
         failure.is_loop(attempt.policy).then_some(failure)
     }
 
     pub(super) fn note_rejection(&mut self, attempt: &Attempt<'_>, error: &CloudError) {
         let Attempt { intent, now, .. } = *attempt;
-        let Some(own) = self.track(intent.fingerprint) else { return };
+        let Some(own) = self.write(intent.fingerprint) else { return };
         let continues = |failure: &&Failure| {
             failure.code == error.code && now.since(failure.latest) <= LONGEST_PAUSE
         };
-        let alike = self.tracks.iter().filter(|track| track.is_like(own));
-        let run = alike.filter_map(|track| track.failure.as_deref()).filter(continues);
+        let alike = self.writes.iter().filter(|write| write.is_like(own));
+        let run = alike.filter_map(|write| write.failure.as_deref()).filter(continues);
         let run = run.max_by_key(|failure| failure.latest);
         let own_run = own.failure.as_deref().filter(continues);
         let failure = Failure {
@@ -83,20 +83,20 @@ impl ResourceHistory {
             own_tries: own_run.map_or(1, |run| run.own_tries.saturating_add(1)),
             latest: now,
         };
-        if let Some(track) = self.track_mut(intent.fingerprint) {
-            track.repeats = 0;
-            track.failure = (error.class == ErrorClass::Invalid).then(|| Box::new(failure));
+        if let Some(write) = self.write_mut(intent.fingerprint) {
+            write.repeats = 0;
+            write.failure = (error.class == ErrorClass::Invalid).then(|| Box::new(failure));
         }
     }
 
     /// The write was accepted. Says whether it, or one like it, had been failing.
     pub(super) fn clear_failures(&mut self, fingerprint: Digest) -> bool {
         let mut cleared = false;
-        for index in 0..self.tracks.len() {
-            let track = &self.tracks[index];
-            if track.failure.is_some() && self.track(fingerprint).is_some_and(|t| t.is_like(track))
+        for index in 0..self.writes.len() {
+            let write = &self.writes[index];
+            if write.failure.is_some() && self.write(fingerprint).is_some_and(|t| t.is_like(write))
             {
-                self.tracks[index].failure = None;
+                self.writes[index].failure = None;
                 cleared = true;
             }
         }
@@ -126,38 +126,38 @@ impl ResourceHistory {
     /// Whether the cloud's last error may stand in for another try.
     pub(super) fn may_replay(
         &self,
-        track: &WriteHistory,
+        write: &WriteHistory,
         attempt: &Attempt<'_>,
         related: &Related,
     ) -> bool {
-        let Some(failure) = &track.failure else { return false };
-        let others = self.activity(|other| other.fingerprint != track.fingerprint).landed();
+        let Some(failure) = &write.failure else { return false };
+        let others = self.activity(|other| other.fingerprint != write.fingerprint).landed();
         let since = failure.own_since.max(others).max(related.landed_at).max(self.shifted_at);
-        matches!(track.kind, Kind::Create | Kind::Update)
+        matches!(write.kind, Kind::Create | Kind::Update)
             && failure.is_identical()
             // A try since then may have had another answer.
-            && failure.latest >= track.activity.landed()
-            && wait(since, track.sent_at, attempt).is_some()
+            && failure.latest >= write.activity.landed()
+            && wait(since, write.sent_at, attempt).is_some()
     }
 
     /// How long another identical revision has to wait. None does unless the newest is this one.
     pub(super) fn revision_wait(
         &self,
-        track: &WriteHistory,
+        write: &WriteHistory,
         attempt: &Attempt<'_>,
         related: &Related,
     ) -> Option<Duration> {
         let displaces = |other: &WriteHistory| {
-            other.fingerprint != track.fingerprint && (other.revises || other.kind != Kind::Update)
+            other.fingerprint != write.fingerprint && (other.revises || other.kind != Kind::Update)
         };
         let displaced = self.activity(displaces).landed().max(self.drifted_at);
-        wait_after_success(track, displaced.max(related.disturbed_until), attempt)
+        wait_after_success(write, displaced.max(related.disturbed_until), attempt)
     }
 
     /// How long a repeat that no read can vouch for has to wait, if the policy says so.
     pub(super) fn unproven_wait(
         &self,
-        track: &WriteHistory,
+        write: &WriteHistory,
         proof: &Proof,
         attempt: &Attempt<'_>,
         related: &Related,
@@ -172,8 +172,8 @@ impl ResourceHistory {
                 proof.fit == Fit::Uncovered || matches!(proof.stale, Some(Unread | Old | Spent))
             }
         };
-        let updates = track.kind == Kind::Update || (track.kind == Kind::Action && intent.rolls);
-        let read_since = |sight: &ViewHistory| sight.read_at > track.sent_at;
+        let updates = write.kind == Kind::Update || (write.kind == Kind::Action && intent.rolls);
+        let read_since = |view: &ViewHistory| view.read_at > write.sent_at;
         let repairs = proof.fit == Fit::Undone
             || (proof.declarative
                 && proof.fit == Fit::Ignored
@@ -182,17 +182,17 @@ impl ResourceHistory {
             return None;
         }
         let disturbed = self.rivalled_until(intent).max(related.disturbed_until);
-        wait_after_success(track, disturbed.max(self.shifted_at), attempt)
+        wait_after_success(write, disturbed.max(self.shifted_at), attempt)
     }
 }
 
 fn wait_after_success(
-    track: &WriteHistory,
+    write: &WriteHistory,
     disturbed: Time,
     attempt: &Attempt<'_>,
 ) -> Option<Duration> {
-    let accepted = track.accepted_at == track.sent_at;
-    wait(track.since.max(disturbed), track.sent_at, attempt).filter(|_| accepted)
+    let accepted = write.accepted_at == write.sent_at;
+    wait(write.since.max(disturbed), write.sent_at, attempt).filter(|_| accepted)
 }
 
 /// What is left of the gap after the try at `tried`, in a loop undisturbed `since`.

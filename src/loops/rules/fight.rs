@@ -10,8 +10,8 @@ use super::write_history::WriteHistory;
 use super::{Attempt, Related, ResourceHistory};
 use crate::model::{Coverage, Digest, Kind, State, Time};
 
-/// One swing is a repair. Two are a fight.
-const SWINGS_OF_A_FIGHT: u32 = 2;
+/// Restoring a value once is a repair. Doing it twice is a fight.
+const ROUNDS_OF_A_FIGHT: u32 = 2;
 /// A create this soon after a delete may be putting back what was deleted.
 const LONGEST_PAIR: Duration = Duration::from_secs(300);
 
@@ -45,10 +45,11 @@ impl Trend {
 pub struct Fight {
     pub opponent: Opponent,
     pub since: Time,
-    /// The time that the latest swing took.
+    /// The time that the latest round took.
     pub cycle: Duration,
-    swings: u32,
-    /// The forwarding that was last found undone, so that a retry is not another swing.
+    #[serde(rename = "swings")]
+    rounds: u32,
+    /// The forwarding that was last found undone, so that a retry is not another round.
     undone: Time,
 }
 
@@ -69,7 +70,7 @@ pub enum Opponent {
 
 impl Fight {
     fn is_fight(&self) -> bool {
-        self.swings >= SWINGS_OF_A_FIGHT
+        self.rounds >= ROUNDS_OF_A_FIGHT
     }
 }
 
@@ -87,18 +88,18 @@ impl WriteHistory {
     /// `changed`, shows a move.
     pub(super) fn follow(&mut self, state: &State, changed: bool) {
         let whole = state.view.coverage == Coverage::Whole;
-        let (mut read, mut lost, mut all_hold) = (0u64, false, true);
+        let (mut read, mut lost, mut all_match) = (0u64, false, true);
         for field in &mut self.fields {
             let node = state.tree.at(field.path.steps());
             if !whole && node.is_absent() {
                 continue;
             }
-            let holds = node.meaning == field.meaning;
+            let matches = node.meaning == field.meaning;
             let telling = changed || (!node.is_absent() && node.children.is_empty());
-            lost |= telling && field.holds && !holds;
-            field.seen |= holds;
-            field.holds = holds || (field.holds && !telling);
-            all_hold &= holds;
+            lost |= telling && field.matches && !matches;
+            field.seen |= matches;
+            field.matches = matches || (field.matches && !telling);
+            all_match &= matches;
             read = read.rotate_left(7) ^ u128::from_le_bytes(node.meaning.0) as u64;
         }
         self.trend.followed = true;
@@ -107,7 +108,7 @@ impl WriteHistory {
             self.repeats = 0;
         }
         // A write that never quite holds is undone when its fields go back to where they were.
-        let wavered = moved && !lost && !all_hold && read == self.trend.before;
+        let wavered = moved && !lost && !all_match && read == self.trend.before;
         self.trend.wavered |= wavered;
         self.trend.undone |= lost || wavered;
         if changed || self.trend.read == 0 {
@@ -117,7 +118,7 @@ impl WriteHistory {
 
     /// Whether somebody keeps reverting part of a value that never holds as a whole.
     pub(super) fn is_partly_reverted(&self) -> bool {
-        self.trend.wavered && self.contest.as_deref().is_some_and(Fight::is_fight)
+        self.trend.wavered && self.fight.as_deref().is_some_and(Fight::is_fight)
     }
 
     /// The resource has been found gone.
@@ -129,39 +130,39 @@ impl WriteHistory {
 
 impl ResourceHistory {
     /// Notes whether the write's last forwarding has been undone, and says if that makes a fight.
-    pub(super) fn swing(&mut self, attempt: &Attempt<'_>, related: &Related) -> Option<Fight> {
+    pub(super) fn note_round(&mut self, attempt: &Attempt<'_>, related: &Related) -> Option<Fight> {
         let opponent = self.opponent(attempt, related);
-        let track = self.track_mut(attempt.intent.fingerprint)?;
-        let (sent, now) = (track.sent_at, attempt.now);
-        track.contest.take_if(|contest| match opponent {
+        let write = self.write_mut(attempt.intent.fingerprint)?;
+        let (sent, now) = (write.sent_at, attempt.now);
+        write.fight.take_if(|fight| match opponent {
             // Machines come and go. Only an unbroken run of pairs is a loop.
-            None if contest.opponent == Opponent::Remover => true,
-            _ => now.since(contest.undone) > 2 * WATCH,
+            None if fight.opponent == Opponent::Remover => true,
+            _ => now.since(fight.undone) > 2 * WATCH,
         });
         let opponent = opponent?;
-        track.repeats = 0;
-        let contest = track.contest.get_or_insert_with(|| {
+        write.repeats = 0;
+        let fight = write.fight.get_or_insert_with(|| {
             let (cycle, undone) = (Duration::ZERO, Time::default());
-            Box::new(Fight { opponent: Opponent::Outside, since: sent, cycle, swings: 0, undone })
+            Box::new(Fight { opponent: Opponent::Outside, since: sent, cycle, rounds: 0, undone })
         });
-        contest.opponent = opponent;
-        if contest.undone != track.accepted_at {
-            contest.undone = track.accepted_at;
-            contest.cycle = now.since(sent);
-            contest.swings = contest.swings.saturating_add(1);
+        fight.opponent = opponent;
+        if fight.undone != write.accepted_at {
+            fight.undone = write.accepted_at;
+            fight.cycle = now.since(sent);
+            fight.rounds = fight.rounds.saturating_add(1);
         }
-        contest.is_fight().then(|| Fight::clone(contest))
+        fight.is_fight().then(|| Fight::clone(fight))
     }
 
     fn opponent(&self, attempt: &Attempt<'_>, related: &Related) -> Option<Opponent> {
         let Attempt { call, intent, now, .. } = *attempt;
-        let ours = self.track(intent.fingerprint).filter(|ours| ours.accepted_at > Time(0))?;
+        let ours = self.write(intent.fingerprint).filter(|ours| ours.accepted_at > Time(0))?;
         let paired = |theirs: &WriteHistory| match (theirs.kind, call.kind) {
             (Kind::Action, Kind::Action) => theirs.operation != call.operation,
             (Kind::Delete, Kind::Delete) => false,
             (theirs, ours) => theirs == Kind::Delete || ours == Kind::Delete,
         };
-        let since_ours = self.tracks.iter().filter(|theirs| theirs.accepted_at > ours.accepted_at);
+        let since_ours = self.writes.iter().filter(|theirs| theirs.accepted_at > ours.accepted_at);
         let opposed = since_ours.filter(|theirs| match (theirs.revises, ours.revises) {
             (false, false) => paired(theirs) || theirs.contradicts(intent),
             (true, true) => theirs.contradicts(intent),
@@ -169,8 +170,8 @@ impl ResourceHistory {
             _ => false,
         });
         if let Some(theirs) = opposed.max_by_key(|theirs| theirs.accepted_at) {
-            let clears = |track: &WriteHistory| {
-                !track.fields.is_empty() && track.fields.iter().all(|f| f.meaning == Digest::ABSENT)
+            let clears = |write: &WriteHistory| {
+                !write.fields.is_empty() && write.fields.iter().all(|f| f.meaning == Digest::ABSENT)
             };
             return Some(Opponent::Writer {
                 client: theirs.client.clone(),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::admit;
+use super::push_bounded;
 use super::reads::LatestRead;
 use crate::model::{Listing, ResourceId, Time};
 
@@ -15,10 +15,11 @@ pub struct ListHistory {
     /// Every list since this time is accounted for.
     since: Option<Time>,
     renewed_at: Time,
-    walks: Vec<Pagination>,
+    #[serde(rename = "walks")]
+    paginations: Vec<Pagination>,
 }
 
-/// One client's way through the pages of a list.
+/// One client's progress through the pages of a list.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Pagination {
     client: SmolStr,
@@ -32,7 +33,7 @@ struct Pagination {
 pub struct ClientListing {
     scope: ResourceId,
     since: Option<Time>,
-    walk: Option<Pagination>,
+    pagination: Option<Pagination>,
 }
 
 impl ListHistory {
@@ -47,19 +48,24 @@ impl ListHistory {
             self.watch(began);
         }
         let finished = listing.finished;
-        let Some(walk) = self.walks.iter_mut().find(|walk| walk.client == *client) else {
-            let walk = Pagination { client: client.clone(), began, ended: now, finished };
-            let dropped = admit(&mut self.walks, MOST_CLIENTS, walk, |walk| walk.ended);
-            self.since = self.since.max(dropped.map(|walk| walk.ended));
+        let Some(pagination) =
+            self.paginations.iter_mut().find(|pagination| pagination.client == *client)
+        else {
+            let pagination = Pagination { client: client.clone(), began, ended: now, finished };
+            let dropped =
+                push_bounded(&mut self.paginations, MOST_CLIENTS, pagination, |pagination| {
+                    pagination.ended
+                });
+            self.since = self.since.max(dropped.map(|pagination| pagination.ended));
             return;
         };
         // Of two lists that overtake each other, it is not known which the client acts on.
-        let overtaken = began < walk.began;
-        if !overtaken && (walk.finished || !listing.continued) {
-            walk.began = began;
+        let overtaken = began < pagination.began;
+        if !overtaken && (pagination.finished || !listing.continued) {
+            pagination.began = began;
         }
-        walk.ended = now;
-        walk.finished = finished && !overtaken;
+        pagination.ended = now;
+        pagination.finished = finished && !overtaken;
     }
 
     pub fn renewed_at(&self) -> Time {
@@ -67,29 +73,30 @@ impl ListHistory {
     }
 
     pub fn weight(&self) -> usize {
-        size_of::<Self>() + size_of_val(&self.walks[..])
+        size_of::<Self>() + size_of_val(&self.paginations[..])
     }
 }
 
 impl ClientListing {
     pub fn new(scope: &ResourceId, record: Option<&ListHistory>, client: &str) -> Self {
-        let walk = |record: &ListHistory| record.walks.iter().find(|w| w.client == client).cloned();
+        let pagination =
+            |record: &ListHistory| record.paginations.iter().find(|w| w.client == client).cloned();
         Self {
             scope: scope.clone(),
             since: record.and_then(|record| record.since),
-            walk: record.and_then(walk),
+            pagination: record.and_then(pagination),
         }
     }
 
     /// Whether no later list could have shown the resource and did not.
-    pub(super) fn upholds(&self, reading: &LatestRead) -> bool {
-        self.since.is_some_and(|since| since <= reading.began)
-            && self.walk.as_ref().is_none_or(|walk| {
-                let earlier = walk.began < reading.began && walk.ended < reading.ended;
-                let showed_it = walk.began == reading.began
-                    || (walk.began < reading.began
-                        && reading.listed_in.as_ref() == Some(&self.scope));
-                earlier || (showed_it && walk.finished)
+    pub(super) fn confirms(&self, read: &LatestRead) -> bool {
+        self.since.is_some_and(|since| since <= read.began)
+            && self.pagination.as_ref().is_none_or(|pagination| {
+                let earlier = pagination.began < read.began && pagination.ended < read.ended;
+                let showed_it = pagination.began == read.began
+                    || (pagination.began < read.began
+                        && read.listed_in.as_ref() == Some(&self.scope));
+                earlier || (showed_it && pagination.finished)
             })
     }
 }

@@ -65,7 +65,7 @@ pub enum Fit {
     Undone,
 }
 
-/// Why the client's latest read licenses nothing.
+/// Why the client's latest read is not fresh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Staleness {
     Unread,
@@ -96,7 +96,7 @@ pub struct Proof {
 }
 
 impl Proof {
-    pub fn holds(&self, condition: Condition) -> bool {
+    pub fn meets(&self, condition: Condition) -> bool {
         match condition {
             Condition::Declarative => self.declarative && self.fit != Fit::Uncovered,
             Condition::Satisfied => self.fit == Fit::Satisfied || self.ignoring,
@@ -109,41 +109,41 @@ impl Proof {
 
     /// The conditions that do not hold, in order.
     pub fn failed(&self) -> impl Iterator<Item = Condition> {
-        Condition::ALL.into_iter().filter(|&condition| !self.holds(condition))
+        Condition::ALL.into_iter().filter(|&condition| !self.meets(condition))
     }
 }
 
 impl ResourceHistory {
     pub(super) fn prove(
         &self,
-        track: &WriteHistory,
+        write: &WriteHistory,
         attempt: &Attempt<'_>,
         related: &Related,
     ) -> Proof {
         let Attempt { call, intent, policy, now } = *attempt;
-        let sight = self.view_for(&call.client.name);
-        let fit = sight.map_or(Fit::Unread, |sight| fit(track, sight, intent));
+        let view = self.view_for(&call.client.name);
+        let fit = view.map_or(Fit::Unread, |view| fit(write, view, intent));
         let ignoring = fit == Fit::Ignored && policy.ignored == OnIgnored::Suppress;
 
         let disturbed_until = self.rivalled_until(intent).max(related.disturbed_until);
         let quiet_from = disturbed_until + policy.linger;
-        let read_at = self.reading(&call.client.name).map_or(now, |reading| reading.began);
+        let read_at = self.read(&call.client.name).map_or(now, |read| read.began);
 
-        let confirms = |sight: &ViewHistory, acceptance: &Acceptance| {
+        let confirms = |view: &ViewHistory, acceptance: &Acceptance| {
             let done = match ignoring {
                 true => acceptance.finished.filter(|_| acceptance.sent >= quiet_from),
                 false => Some(acceptance.answered),
             };
-            acceptance.sent > sight.since.max(self.changed_at)
-                && done.is_some_and(|done| done + policy.settle <= sight.settled_at)
+            acceptance.sent > view.since.max(self.changed_at)
+                && done.is_some_and(|done| done + policy.settle <= view.settled_at)
         };
-        let confirmed = sight.map_or(0, |sight| {
-            track.acceptances.iter().filter(|acceptance| confirms(sight, acceptance)).count()
+        let confirmed = view.map_or(0, |view| {
+            write.acceptances.iter().filter(|acceptance| confirms(view, acceptance)).count()
         });
 
         let probe_gap = policy.probe.map(|probe| {
             let longest = if ignoring { probe.max.min(probe.max_if_ignored) } else { probe.max };
-            probe.first.saturating_mul(2u32.saturating_pow(track.probes.into())).min(longest)
+            probe.first.saturating_mul(2u32.saturating_pow(write.probes.into())).min(longest)
         });
         Proof {
             declarative: intent.obstacle.is_none() && !intent.sets.is_empty(),
@@ -151,9 +151,9 @@ impl ResourceHistory {
             ignoring,
             confirmed: policy.confirmations.min(confirmed as u32),
             needed: policy.confirmations,
-            stale: self.check_freshness(sight, attempt, related).err(),
-            owed: disturbed_until > Time::default() && track.accepted_at.min(read_at) < quiet_from,
-            probe_due: probe_gap.is_some_and(|gap| now >= track.accepted_at + gap),
+            stale: self.check_freshness(view, attempt, related).err(),
+            owed: disturbed_until > Time::default() && write.accepted_at.min(read_at) < quiet_from,
+            probe_due: probe_gap.is_some_and(|gap| now >= write.accepted_at + gap),
             probe_gap,
         }
     }
@@ -189,41 +189,37 @@ impl ResourceHistory {
 
     fn check_freshness(
         &self,
-        sight: Option<&ViewHistory>,
+        view: Option<&ViewHistory>,
         attempt: &Attempt<'_>,
         related: &Related,
     ) -> Result<(), Staleness> {
         let Attempt { call, intent, policy, now } = *attempt;
-        let require = |holds: bool, otherwise| if holds { Ok(()) } else { Err(otherwise) };
-        let reading = self.reading(&call.client.name).ok_or(Staleness::Unread)?;
-        let shown = reading.shown.as_ref().ok_or(Staleness::Missed)?;
-        require(now.since(reading.began) <= policy.fresh_read, Staleness::Old)?;
-        require(!reading.spent.contains(&intent.fingerprint), Staleness::Spent)?;
-        require(related.listed.iter().all(|list| list.upholds(reading)), Staleness::Overruled)?;
+        let require = |is_met: bool, otherwise| if is_met { Ok(()) } else { Err(otherwise) };
+        let read = self.read(&call.client.name).ok_or(Staleness::Unread)?;
+        let shown = read.shown.as_ref().ok_or(Staleness::Missed)?;
+        require(now.since(read.began) <= policy.fresh_read, Staleness::Old)?;
+        require(!read.used_by.contains(&intent.fingerprint), Staleness::Spent)?;
+        require(related.listed.iter().all(|list| list.confirms(read)), Staleness::Overruled)?;
         require(shown.health == Health::Settled, Staleness::Unsettled)?;
-        let current =
-            |sight: &ViewHistory| (sight.view, sight.digest) == (shown.view, shown.digest);
-        require(
-            sight.is_some_and(current) && reading.ended >= self.changed_at,
-            Staleness::Superseded,
-        )?;
-        let signed_in = reading.signed_in && call.client.signed_in;
-        require(signed_in || reading.credential == call.credential, Staleness::OtherCredential)?;
+        let current = |view: &ViewHistory| (view.id, view.digest) == (shown.view, shown.digest);
+        require(view.is_some_and(current) && read.ended >= self.changed_at, Staleness::Superseded)?;
+        let signed_in = read.signed_in && call.client.signed_in;
+        require(signed_in || read.credential == call.credential, Staleness::OtherCredential)?;
         require(intent.tokens.iter().all(|one| shown.tokens.contains(one)), Staleness::OtherToken)
     }
 }
 
-fn fit(track: &WriteHistory, sight: &ViewHistory, intent: &Intent) -> Fit {
-    let Some(state) = &sight.state else { return Fit::Unread };
+fn fit(write: &WriteHistory, view: &ViewHistory, intent: &Intent) -> Fit {
+    let Some(state) = &view.state else { return Fit::Unread };
     if intent.sets.is_empty() || !intent.sets.iter().all(|set| state.covers(set, &intent.version)) {
         return Fit::Uncovered;
     }
     let mut unmet = intent.sets.iter().filter(|set| !state.satisfies(set)).peekable();
     let never_seen =
-        |set: &Assignment| track.fields.iter().any(|field| field.path == set.field && !field.seen);
+        |set: &Assignment| write.fields.iter().any(|field| field.path == set.field && !field.seen);
     if unmet.peek().is_none() {
         Fit::Satisfied
-    } else if !track.is_partly_reverted() && unmet.all(never_seen) {
+    } else if !write.is_partly_reverted() && unmet.all(never_seen) {
         Fit::Ignored
     } else {
         Fit::Undone

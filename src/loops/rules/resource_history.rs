@@ -1,4 +1,4 @@
-//! One resource's record.
+//! All that is remembered of one resource.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,18 +18,21 @@ use crate::model::{Assignment, Digest, FieldPath, State, Time};
 /// How long a resource is watched after a write. A fight may take a day to come round.
 pub const WATCH: Duration = Duration::from_secs(36 * 3600);
 /// A write with no known target has a record to itself, and most are never seen again.
-const WATCH_OF_A_STRAY: Duration = Duration::from_secs(2 * 3600);
+const WATCH_WITHOUT_TARGET: Duration = Duration::from_secs(2 * 3600);
 /// How often the scopes that list the resource are told that it is still watched.
 const RENEWAL: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ResourceHistory {
-    pub(super) tracks: Vec<WriteHistory>,
-    /// The writes whose tracks were dropped. They count as rivals of every other.
+    #[serde(rename = "tracks")]
+    pub(super) writes: Vec<WriteHistory>,
+    /// The writes whose histories were dropped. They count as rivals of every other.
     pub(super) dropped: Activity,
-    pub(super) sights: Vec<ViewHistory>,
-    pub(super) readings: Vec<LatestRead>,
+    #[serde(rename = "sights")]
+    pub(super) views: Vec<ViewHistory>,
+    #[serde(rename = "readings")]
+    pub(super) reads: Vec<LatestRead>,
     /// When a digest last changed in any view.
     pub(super) changed_at: Time,
     /// When a settled state last differed from the settled one before it.
@@ -71,60 +74,58 @@ impl ResourceHistory {
             weight_of(&creation.sets) + creation.unasked.as_deref().map_or(0, size_of_val)
         });
         let revisions = self.revisions.iter().map(|revisions| weight_of(&revisions.previous));
-        let parts = (self.tracks.iter().map(WriteHistory::weight))
-            .chain(self.sights.iter().map(ViewHistory::weight))
-            .chain(self.readings.iter().map(LatestRead::weight));
+        let parts = (self.writes.iter().map(WriteHistory::weight))
+            .chain(self.views.iter().map(ViewHistory::weight))
+            .chain(self.reads.iter().map(LatestRead::weight));
         size_of::<Self>() + parts.chain(creation).chain(revisions).sum::<usize>()
     }
 
     /// Drops the trees of values, and says whether there were any. The next read and write bring
     /// them back, and a write is forwarded until then.
     pub fn shed(&mut self) -> bool {
-        let tracks = self.tracks.iter_mut().map(WriteHistory::shed);
-        tracks
-            .chain(self.sights.iter_mut().map(ViewHistory::shed))
-            .fold(false, |any, one| any | one)
+        let writes = self.writes.iter_mut().map(WriteHistory::shed);
+        writes.chain(self.views.iter_mut().map(ViewHistory::shed)).fold(false, |any, one| any | one)
     }
 
     pub fn recorded(&self, attempt: &Attempt<'_>) -> Recorded {
-        let sight = self.view_for(&attempt.call.client.name);
-        let track = self.track(attempt.intent.fingerprint);
-        let opponent = track.and_then(|track| track.contest.as_ref()?.opponent.fingerprint());
-        let other = match (opponent.and_then(|theirs| self.track(theirs)), &self.revisions) {
+        let view = self.view_for(&attempt.call.client.name);
+        let write = self.write(attempt.intent.fingerprint);
+        let opponent = write.and_then(|write| write.fight.as_ref()?.opponent.fingerprint());
+        let other = match (opponent.and_then(|theirs| self.write(theirs)), &self.revisions) {
             (Some(theirs), _) => theirs.sets.clone(),
             (None, Some(revisions)) => revisions.previous.clone(),
             (None, None) => Vec::new(),
         };
         Recorded {
-            state: sight.and_then(|sight| sight.state.clone()),
-            respelled: sight.and_then(|sight| sight.respelled.clone()),
-            moving: sight.map(|sight| sight.moving.clone()).unwrap_or_default(),
+            state: view.and_then(|view| view.state.clone()),
+            respelled: view.and_then(|view| view.respelled.clone()),
+            moving: view.map(|view| view.moving.clone()).unwrap_or_default(),
             created: self.creation.iter().flat_map(|creation| creation.sets.clone()).collect(),
             unasked: self.creation.as_ref().and_then(|creation| creation.unasked.clone()),
             other,
         }
     }
 
-    pub(super) fn track(&self, fingerprint: Digest) -> Option<&WriteHistory> {
-        self.tracks.iter().find(|track| track.fingerprint == fingerprint)
+    pub(super) fn write(&self, fingerprint: Digest) -> Option<&WriteHistory> {
+        self.writes.iter().find(|write| write.fingerprint == fingerprint)
     }
 
-    pub(super) fn track_mut(&mut self, fingerprint: Digest) -> Option<&mut WriteHistory> {
-        self.tracks.iter_mut().find(|track| track.fingerprint == fingerprint)
+    pub(super) fn write_mut(&mut self, fingerprint: Digest) -> Option<&mut WriteHistory> {
+        self.writes.iter_mut().find(|write| write.fingerprint == fingerprint)
     }
 
-    /// The dropped writes and those of the tracks that `counts` picks, as one.
+    /// The dropped writes and those that `counts` picks, taken as one.
     pub(super) fn activity(&self, counts: impl Fn(&WriteHistory) -> bool) -> Activity {
         let mut all = self.dropped;
-        self.tracks.iter().filter(|track| counts(track)).for_each(|one| all.absorb(one.activity));
+        self.writes.iter().filter(|write| counts(write)).for_each(|one| all.absorb(one.activity));
         all
     }
 
     /// Keeps the resource watched, and says whether its scopes are due to be told.
     pub(super) fn renew(&mut self, attempt: &Attempt<'_>) -> bool {
         let Attempt { intent, now, .. } = *attempt;
-        let stray = intent.target.is_whole_service() && self.tracks.is_empty();
-        self.expires_at = now + if stray { WATCH_OF_A_STRAY } else { WATCH };
+        let has_no_target = intent.target.is_whole_service() && self.writes.is_empty();
+        self.expires_at = now + if has_no_target { WATCH_WITHOUT_TARGET } else { WATCH };
         let due = now.since(self.renewed_at) >= RENEWAL;
         if due {
             self.renewed_at = now;

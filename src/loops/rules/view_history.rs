@@ -12,7 +12,8 @@ const MOST_MOVING: usize = 16;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct ViewHistory {
-    pub view: Digest,
+    #[serde(rename = "view")]
+    pub id: Digest,
     pub digest: Digest,
     /// When the first read with this digest ended.
     pub since: Time,
@@ -33,8 +34,8 @@ pub(super) struct ViewHistory {
 }
 
 impl ViewHistory {
-    pub fn new(view: Digest) -> Self {
-        Self { view, ..Self::default() }
+    pub fn new(id: Digest) -> Self {
+        Self { id, ..Self::default() }
     }
 
     /// Says whether the settled state, and whether its bookkeeping, differ from last time.

@@ -8,7 +8,7 @@ use super::backoff::Failure;
 use super::fight::{Fight, Trend};
 use super::pace::Pace;
 use super::resource_history::weight_of;
-use super::{Attempt, admit};
+use super::{Attempt, push_bounded};
 use crate::model::{Assignment, Digest, FieldPath, Intent, Kind, Reach, Time, TraceRef};
 use crate::policy::LoopPolicy;
 
@@ -28,7 +28,8 @@ pub(super) struct WriteHistory {
     pub wide: bool,
     pub spreads: bool,
     /// A create of a resource that no read had shown: there is no older state for a read to lag to.
-    pub founding: bool,
+    #[serde(rename = "founding")]
+    pub creates_resource: bool,
     pub revises: bool,
     pub fields: Vec<Field>,
     /// The whole values, once the write has come again.
@@ -54,7 +55,8 @@ pub(super) struct WriteHistory {
     pub probing: bool,
     pub trend: Trend,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub contest: Option<Box<Fight>>,
+    #[serde(rename = "contest")]
+    pub fight: Option<Box<Fight>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Box<Failure>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -68,7 +70,8 @@ pub(super) struct Field {
     /// Some read has shown it with this value.
     pub seen: bool,
     /// The latest did.
-    pub holds: bool,
+    #[serde(rename = "holds")]
+    pub matches: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,13 +84,13 @@ pub(super) struct Acceptance {
 }
 
 impl WriteHistory {
-    pub fn new(attempt: &Attempt<'_>, founding: bool) -> Self {
+    pub fn new(attempt: &Attempt<'_>, creates_resource: bool) -> Self {
         let Attempt { call, intent, now, .. } = *attempt;
         let field = |set: &Assignment| Field {
             path: set.field.clone(),
             meaning: set.value.meaning,
             seen: false,
-            holds: false,
+            matches: false,
         };
         Self {
             fingerprint: intent.fingerprint,
@@ -95,7 +98,7 @@ impl WriteHistory {
             kind: call.kind,
             wide: reach(intent) != Reach::Fields,
             spreads: intent.reach == Reach::Everything,
-            founding,
+            creates_resource,
             revises: intent.revision.is_some(),
             fields: intent.sets.iter().take(MOST_FIELDS).map(field).collect(),
             since: now,
@@ -106,7 +109,7 @@ impl WriteHistory {
     /// The write has come again, so what it sets is worth keeping whole.
     pub fn recur(&mut self, attempt: &Attempt<'_>) {
         self.used_at = attempt.now;
-        self.founding = false;
+        self.creates_resource = false;
         if self.sets.is_empty() {
             self.sets.clone_from(&attempt.intent.sets);
             self.sets_weight = weight_of(&self.sets);
@@ -125,7 +128,7 @@ impl WriteHistory {
     }
 
     pub fn has_created_resource(&self) -> bool {
-        self.founding && self.accepted_at > Time::default()
+        self.creates_resource && self.accepted_at > Time::default()
     }
 
     /// Whether it may leave a field of `intent` with another value.
@@ -166,7 +169,7 @@ impl WriteHistory {
         let waiting =
             |earlier: &&Acceptance| earlier.answered + policy.settle > acceptance.answered;
         if self.acceptances.iter().filter(waiting).count() < needed {
-            admit(&mut self.acceptances, 3 * needed, acceptance, |earlier| earlier.answered);
+            push_bounded(&mut self.acceptances, 3 * needed, acceptance, |earlier| earlier.answered);
         }
     }
 
@@ -178,7 +181,7 @@ impl WriteHistory {
     pub fn pace(&mut self, client: &SmolStr) -> &mut Pace {
         let known = self.paces.iter().position(|pace| pace.client == *client);
         let index = known.unwrap_or_else(|| {
-            admit(&mut self.paces, MOST_PACED_CLIENTS, Pace::new(client), Pace::used_at);
+            push_bounded(&mut self.paces, MOST_PACED_CLIENTS, Pace::new(client), Pace::used_at);
             self.paces.len() - 1
         });
         &mut self.paces[index]
@@ -192,7 +195,7 @@ impl WriteHistory {
             + self.sets_weight
             + size_of_val(&self.acceptances[..])
             + size_of_val(&self.paces[..])
-            + self.contest.as_deref().map_or(0, size_of_val)
+            + self.fight.as_deref().map_or(0, size_of_val)
             + self.failure.as_deref().map_or(0, size_of_val)
     }
 }

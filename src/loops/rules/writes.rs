@@ -1,13 +1,13 @@
-//! What forwarded writes do to a record.
+//! What forwarded writes add to the history of a resource.
 
 use super::activity::Activity;
 use super::creation::Creation;
 use super::resource_history::{WATCH, weight_of};
 use super::write_history::{Acceptance, WriteHistory};
-use super::{Attempt, ResourceHistory, admit};
+use super::{Attempt, ResourceHistory, push_bounded};
 use crate::model::{Digest, ErrorClass, Kind, Outcome, Progress, Time, TraceRef};
 
-const MOST_TRACKS: usize = 24;
+const MOST_WRITES: usize = 24;
 /// A larger create is not kept for comparison.
 const HEAVIEST_CREATION: usize = 64 << 10;
 
@@ -24,28 +24,29 @@ impl ResourceHistory {
     pub fn commit(&mut self, attempt: &Attempt<'_>) -> bool {
         let Attempt { call, intent, policy, now } = *attempt;
         let renew = self.renew(attempt);
-        self.spend_reading(&call.client.name, intent.fingerprint);
-        self.drop_idle_tracks(now);
-        match self.track_mut(intent.fingerprint) {
-            Some(track) => track.recur(attempt),
+        self.use_read(&call.client.name, intent.fingerprint);
+        self.drop_idle_writes(now);
+        match self.write_mut(intent.fingerprint) {
+            Some(write) => write.recur(attempt),
             None => {
-                let founding = call.kind == Kind::Create && self.sights.is_empty();
-                let track = WriteHistory::new(attempt, founding);
-                let dropped = admit(&mut self.tracks, MOST_TRACKS, track, |track| track.used_at);
-                dropped.into_iter().for_each(|track| self.dropped.absorb(track.activity));
+                let creates_resource = call.kind == Kind::Create && self.views.is_empty();
+                let write = WriteHistory::new(attempt, creates_resource);
+                let dropped =
+                    push_bounded(&mut self.writes, MOST_WRITES, write, |write| write.used_at);
+                dropped.into_iter().for_each(|write| self.dropped.absorb(write.activity));
             }
         }
         let calls = self.calls;
         self.calls = calls.wrapping_add(1);
-        if let Some(track) = self.track_mut(intent.fingerprint) {
-            track.client.clone_from(&call.client.name);
-            (track.used_at, track.sent_at) = (now, now);
-            track.activity.begin(now);
-            track.trend.restart();
-            track.probes = track.probes.saturating_add(std::mem::take(&mut track.probing).into());
+        if let Some(write) = self.write_mut(intent.fingerprint) {
+            write.client.clone_from(&call.client.name);
+            (write.used_at, write.sent_at) = (now, now);
+            write.activity.begin(now);
+            write.trend.restart();
+            write.probes = write.probes.saturating_add(std::mem::take(&mut write.probing).into());
             // The pass after the last confirmation is the first that pacing needs to know.
-            if track.repeats + 1 >= policy.confirmations || track.failure.is_some() {
-                track.pace(&call.client.name).forwarded(now, calls);
+            if write.repeats + 1 >= policy.confirmations || write.failure.is_some() {
+                write.pace(&call.client.name).forwarded(now, calls);
             }
         }
         renew
@@ -67,9 +68,9 @@ impl ResourceHistory {
             Outcome::Accepted(operation) => {
                 let progress = operation.as_ref().map_or(Progress::Succeeded, |op| op.progress);
                 let finished = (progress == Progress::Succeeded).then_some(now);
-                if let Some(track) = self.track_mut(sent.fingerprint) {
+                if let Some(write) = self.write_mut(sent.fingerprint) {
                     let Sent { at: sent, trace, .. } = sent;
-                    track.accept(Acceptance { sent, answered: now, finished, trace }, policy);
+                    write.accept(Acceptance { sent, answered: now, finished, trace }, policy);
                 }
                 if progress == Progress::Failed {
                     self.take_back(sent.fingerprint);
@@ -91,15 +92,15 @@ impl ResourceHistory {
         self.calls = self.calls.wrapping_add(1);
         self.expires_at = self.expires_at.max(now + WATCH);
         self.activity_of(sent.fingerprint, false).extend(now);
-        let Some(track) = self.track_mut(sent.fingerprint) else { return };
-        if let Some(pace) = track.paces.iter_mut().find(|pace| pace.client == client) {
+        let Some(write) = self.write_mut(sent.fingerprint) else { return };
+        if let Some(pace) = write.paces.iter_mut().find(|pace| pace.client == client) {
             pace.polled_for = now.since(sent.at);
         }
         match progress {
             Progress::Running => {}
             Progress::Failed => self.take_back(sent.fingerprint),
             Progress::Succeeded => {
-                let own = track.acceptances.iter_mut().find(|one| one.sent == sent.at);
+                let own = write.acceptances.iter_mut().find(|one| one.sent == sent.at);
                 own.into_iter().for_each(|acceptance| acceptance.finished = Some(now));
             }
         }
@@ -107,23 +108,23 @@ impl ResourceHistory {
 
     /// The cloud has refused the write, so the client must hear its next answers too.
     fn take_back(&mut self, fingerprint: Digest) {
-        if let Some(track) = self.track_mut(fingerprint) {
-            track.drop_proof();
-            track.accepted_at = Time::default();
+        if let Some(write) = self.write_mut(fingerprint) {
+            write.drop_proof();
+            write.accepted_at = Time::default();
         }
     }
 
     fn activity_of(&mut self, fingerprint: Digest, in_flight: bool) -> &mut Activity {
-        let own = |track: &&mut WriteHistory| {
-            track.fingerprint == fingerprint && (!in_flight || track.activity.is_in_flight())
+        let own = |write: &&mut WriteHistory| {
+            write.fingerprint == fingerprint && (!in_flight || write.activity.is_in_flight())
         };
-        self.tracks.iter_mut().find(own).map_or(&mut self.dropped, |track| &mut track.activity)
+        self.writes.iter_mut().find(own).map_or(&mut self.dropped, |write| &mut write.activity)
     }
 
-    fn drop_idle_tracks(&mut self, now: Time) {
-        for track in self.tracks.extract_if(.., |track| now.since(track.used_at) > WATCH) {
-            self.dropped.absorb(track.activity);
+    fn drop_idle_writes(&mut self, now: Time) {
+        for write in self.writes.extract_if(.., |write| now.since(write.used_at) > WATCH) {
+            self.dropped.absorb(write.activity);
         }
-        self.dropped.write_off(now);
+        self.dropped.end_lost_calls(now);
     }
 }
