@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Admin, ApiError, Body, Caller};
-use crate::guards::rules::{Directive, Guard, Signature};
+use crate::guards::rules::{Attribution, Directive, Guard};
 use crate::guards::{DirectiveError, DirectiveKind};
 use crate::model::IncidentId;
 use crate::policy::duration;
@@ -20,7 +20,7 @@ const LONGEST_TEXT: usize = 500;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct OrderRequest {
+pub struct DirectiveRequest {
     pub cluster: Option<String>,
     pub resource: Option<String>,
     pub guard: Option<Guard>,
@@ -33,7 +33,7 @@ pub struct OrderRequest {
 pub struct Length(#[serde(with = "duration")] pub Duration);
 
 #[derive(Serialize, Deserialize)]
-pub struct OrderView {
+pub struct DirectiveView {
     pub cluster: String,
     pub resource: Option<String>,
     pub guard: Option<Guard>,
@@ -43,29 +43,30 @@ pub struct OrderView {
 }
 
 pub fn routes() -> Router<Admin> {
-    let orders = |kind| {
+    let directives = |kind| {
         let router = Router::new().route("/", get(list).post(give));
         router.route("/{*cluster}", delete(withdraw)).layer(Extension(kind))
     };
     Router::new()
         .route("/api/v1/incidents/{id}/approve", post(approve))
-        .nest("/api/v1/approvals", orders(DirectiveKind::Approval))
-        .nest("/api/v1/freezes", orders(DirectiveKind::Freeze))
+        .nest("/api/v1/approvals", directives(DirectiveKind::Approval))
+        .nest("/api/v1/freezes", directives(DirectiveKind::Freeze))
 }
 
 async fn approve(
     State(admin): State<Admin>,
     Path(id): Path<IncidentId>,
     caller: Caller,
-    Body(request): Body<OrderRequest>,
-) -> Result<Json<OrderView>, ApiError> {
+    Body(request): Body<DirectiveRequest>,
+) -> Result<Json<DirectiveView>, ApiError> {
     request.check()?;
     if request.cluster.is_some() || request.resource.is_some() || request.guard.is_some() {
         return Err(ApiError::bad_request("a held change takes only `for` and `reason`"));
     }
     let length = request.length.map_or(APPROVAL_LASTS, |length| length.0);
-    match admin.gate.guards.approve(&id, sign(&admin, caller, request.reason), length).await {
-        Ok(order) => Ok(Json(order.into())),
+    match admin.gate.guards.approve(&id, attribution(&admin, caller, request.reason), length).await
+    {
+        Ok(directive) => Ok(Json(directive.into())),
         Err(error @ DirectiveError::NotHeld) => {
             super::incidents::find(&admin, &id)?;
             Err(error.into())
@@ -77,18 +78,18 @@ async fn approve(
 async fn list(
     State(admin): State<Admin>,
     Extension(kind): Extension<DirectiveKind>,
-) -> Json<Vec<OrderView>> {
-    views(admin.gate.guards.orders(kind).await)
+) -> Json<Vec<DirectiveView>> {
+    views(admin.gate.guards.in_force(kind).await)
 }
 
 async fn give(
     State(admin): State<Admin>,
     Extension(kind): Extension<DirectiveKind>,
     caller: Caller,
-    Body(request): Body<OrderRequest>,
-) -> Result<Json<OrderView>, ApiError> {
+    Body(request): Body<DirectiveRequest>,
+) -> Result<Json<DirectiveView>, ApiError> {
     request.check()?;
-    let OrderRequest { cluster: Some(cluster), length: Some(length), resource, guard, reason } =
+    let DirectiveRequest { cluster: Some(cluster), length: Some(length), resource, guard, reason } =
         request
     else {
         return Err(ApiError::bad_request("`cluster` and `for` are both needed"));
@@ -96,10 +97,10 @@ async fn give(
     if kind == DirectiveKind::Freeze && (resource.is_some() || guard.is_some()) {
         return Err(ApiError::bad_request("a freeze covers a whole cluster"));
     }
-    let signature = sign(&admin, caller, reason);
-    let order = Directive { cluster, resource, guard, until: signature.at + length.0, signature };
-    admin.gate.guards.order(kind, order.clone()).await?;
-    Ok(Json(order.into()))
+    let given = attribution(&admin, caller, reason);
+    let directive = Directive { cluster, resource, guard, until: given.at + length.0, given };
+    admin.gate.guards.give(kind, directive.clone()).await?;
+    Ok(Json(directive.into()))
 }
 
 async fn withdraw(
@@ -107,8 +108,9 @@ async fn withdraw(
     Extension(kind): Extension<DirectiveKind>,
     Path(cluster): Path<String>,
     caller: Caller,
-) -> Result<Json<Vec<OrderView>>, ApiError> {
-    let withdrawn = admin.gate.guards.withdraw(kind, &cluster, sign(&admin, caller, None)).await?;
+) -> Result<Json<Vec<DirectiveView>>, ApiError> {
+    let withdrawn =
+        admin.gate.guards.withdraw(kind, &cluster, attribution(&admin, caller, None)).await?;
     if withdrawn.is_empty() {
         let message = format!("none is in force for {cluster:?}; name it as it was given");
         return Err(ApiError::not_found(message));
@@ -116,22 +118,22 @@ async fn withdraw(
     Ok(views(withdrawn))
 }
 
-fn sign(admin: &Admin, caller: Caller, reason: Option<String>) -> Signature {
+fn attribution(admin: &Admin, caller: Caller, reason: Option<String>) -> Attribution {
     let reason = reason.filter(|reason| !reason.trim().is_empty());
-    Signature { by: caller.name.to_string(), reason, at: admin.gate.services.clock.now() }
+    Attribution { by: caller.name.to_string(), reason, at: admin.gate.services.clock.now() }
 }
 
-fn views(orders: Vec<Directive>) -> Json<Vec<OrderView>> {
-    Json(orders.into_iter().map(OrderView::from).collect())
+fn views(directives: Vec<Directive>) -> Json<Vec<DirectiveView>> {
+    Json(directives.into_iter().map(DirectiveView::from).collect())
 }
 
-impl OrderRequest {
+impl DirectiveRequest {
     fn check(&self) -> Result<(), ApiError> {
         let names = || self.cluster.iter().chain(&self.resource);
         let problem = if self.length.is_some_and(|length| length.0.is_zero()) {
             "`for` must be more than zero".into()
         } else if names().any(|name| name.is_empty() || name.contains(char::is_whitespace)) {
-            "a name may not be empty or hold spaces; `*` matches every name".into()
+            "a name may not be empty or contain spaces; `*` matches every name".into()
         } else if names().chain(&self.reason).any(|text| text.chars().count() > LONGEST_TEXT) {
             format!("a name or a reason may have at most {LONGEST_TEXT} characters")
         } else {
@@ -141,9 +143,9 @@ impl OrderRequest {
     }
 }
 
-impl From<Directive> for OrderView {
-    fn from(Directive { cluster, resource, guard, until, signature }: Directive) -> Self {
-        let Signature { by, reason, .. } = signature;
+impl From<Directive> for DirectiveView {
+    fn from(Directive { cluster, resource, guard, until, given }: Directive) -> Self {
+        let Attribution { by, reason, .. } = given;
         Self { cluster, resource, guard, until: until.timestamp(), by, reason }
     }
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::remote::{Remote, print, print_json};
-use crate::admin::approvals::{Length, OrderRequest, OrderView};
+use crate::admin::approvals::{DirectiveRequest, DirectiveView, Length};
 use crate::guards::rules::Guard;
 use crate::policy::duration;
 use crate::report::text;
@@ -38,12 +38,12 @@ pub struct Args {
     revoke: bool,
 
     #[command(flatten)]
-    desk: Desk,
+    flags: SharedFlags,
 }
 
 /// What `approve` and `freeze` share.
 #[derive(clap::Args)]
-pub(super) struct Desk {
+pub(super) struct SharedFlags {
     /// Why, for the audit log
     #[arg(long, env = "NOOPGATE_REASON")]
     reason: Option<String>,
@@ -58,31 +58,31 @@ pub(super) struct Desk {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     const APPROVALS: &str = "/api/v1/approvals";
-    let Args { id, cluster, resource, guard, length, revoke, desk } = args;
+    let Args { id, cluster, resource, guard, length, revoke, flags } = args;
     match (id, cluster) {
         (Some(id), _) => {
-            let request = OrderRequest { length: length.map(Length), ..OrderRequest::default() };
-            desk.give(&format!("/api/v1/incidents/{}/approve", encoded(&id)), request, "Approved")
-                .await
+            let path = format!("/api/v1/incidents/{}/approve", encoded(&id));
+            let request = DirectiveRequest { length: length.map(Length), ..Default::default() };
+            flags.give(&path, request, "Approved").await
         }
-        (None, Some(cluster)) if revoke => desk.withdraw(APPROVALS, &cluster, "Revoked").await,
+        (None, Some(cluster)) if revoke => flags.withdraw(APPROVALS, &cluster, "Revoked").await,
         (None, cluster @ Some(_)) => {
             let length = Some(Length(length.unwrap_or(Duration::from_hours(1))));
-            let request = OrderRequest { cluster, resource, guard, length, reason: None };
-            desk.give(APPROVALS, request, "Approved").await
+            let request = DirectiveRequest { cluster, resource, guard, length, reason: None };
+            flags.give(APPROVALS, request, "Approved").await
         }
-        (None, None) => desk.list(APPROVALS).await,
+        (None, None) => flags.list(APPROVALS).await,
     }
 }
 
-impl Desk {
+impl SharedFlags {
     pub async fn give(
         self,
         path: &str,
-        request: OrderRequest,
+        request: DirectiveRequest,
         done: &str,
     ) -> anyhow::Result<ExitCode> {
-        let request = OrderRequest { reason: self.reason.clone(), ..request };
+        let request = DirectiveRequest { reason: self.reason.clone(), ..request };
         self.show(done, vec![self.remote.post(path, &request).await?])
     }
 
@@ -94,20 +94,24 @@ impl Desk {
         self.show("In force", self.remote.get(path).await?)
     }
 
-    fn show(&self, heading: &str, orders: Vec<OrderView>) -> anyhow::Result<ExitCode> {
-        let row = |order: OrderView| {
-            let (guard, until) = (order.guard.map_or("*", Guard::as_str), order.until.to_string());
+    fn show(&self, heading: &str, directives: Vec<DirectiveView>) -> anyhow::Result<ExitCode> {
+        let row = |directive: DirectiveView| {
+            let (guard, until) =
+                (directive.guard.map_or("*", Guard::as_str), directive.until.to_string());
             let (resource, reason) =
-                (order.resource.unwrap_or("*".into()), order.reason.unwrap_or("-".into()));
-            [order.cluster, guard.into(), until, order.by, reason, resource]
+                (directive.resource.unwrap_or("*".into()), directive.reason.unwrap_or("-".into()));
+            [directive.cluster, guard.into(), until, directive.by, reason, resource]
         };
         if self.json {
-            print_json(&orders)?;
-        } else if orders.is_empty() {
+            print_json(&directives)?;
+        } else if directives.is_empty() {
             print("None is in force.\n")?;
         } else {
             let headers = ["CLUSTER", "GUARD", "UNTIL", "BY", "REASON", "RESOURCE"];
-            print(&format!("{heading}:\n{}", text::columns(headers, orders.into_iter().map(row))))?;
+            print(&format!(
+                "{heading}:\n{}",
+                text::columns(headers, directives.into_iter().map(row))
+            ))?;
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::approve::Desk;
-use crate::admin::approvals::{Length, OrderRequest};
+use super::approve::SharedFlags;
+use crate::admin::approvals::{DirectiveRequest, Length};
 use crate::policy::duration;
 
 #[derive(clap::Args)]
@@ -22,18 +22,18 @@ pub struct Args {
     lift: bool,
 
     #[command(flatten)]
-    desk: Desk,
+    flags: SharedFlags,
 }
 
-pub async fn run(Args { cluster, length, lift, desk }: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(Args { cluster, length, lift, flags }: Args) -> anyhow::Result<ExitCode> {
     const FREEZES: &str = "/api/v1/freezes";
     match cluster {
-        Some(cluster) if lift => desk.withdraw(FREEZES, &cluster, "Lifted").await,
+        Some(cluster) if lift => flags.withdraw(FREEZES, &cluster, "Lifted").await,
         Some(_) => {
             let request =
-                OrderRequest { cluster, length: Some(Length(length)), ..Default::default() };
-            desk.give(FREEZES, request, "Frozen").await
+                DirectiveRequest { cluster, length: Some(Length(length)), ..Default::default() };
+            flags.give(FREEZES, request, "Frozen").await
         }
-        None => desk.list(FREEZES).await,
+        None => flags.list(FREEZES).await,
     }
 }

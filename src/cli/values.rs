@@ -3,6 +3,7 @@
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
+use crate::guards::rules::Guard;
 use crate::model::IncidentKind;
 use crate::policy::Mode;
 
@@ -27,5 +28,15 @@ impl ValueEnum for Mode {
             Self::Observe => "Forward everything at once, and report what would have been done",
             Self::Bypass => "Tunnel everything unread",
         }))
+    }
+}
+
+impl ValueEnum for Guard {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Self::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(self.as_str().into())
     }
 }

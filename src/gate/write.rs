@@ -47,7 +47,7 @@ impl ActiveCall {
 
         gate.loops.finish(&cx, write, pending, &outcome).await;
         if let Some(claim) = claim {
-            gate.guards.finish(&cx, write, claim, &outcome).await;
+            gate.guards.finish(&cx, claim, &outcome).await;
         }
         reply
     }

@@ -3,125 +3,110 @@
 use std::time::Duration;
 
 use super::Guards;
-use crate::guards::rules::{Cluster, Directive, Directives, RunApproval, Signature};
+use super::rules::{Attribution, Cluster, Directive, DirectiveKind, Directives, RunApproval};
 use crate::model::IncidentId;
 use crate::report::Audit;
 use crate::store::StoreError;
 
 /// The id of the one record.
-const ORDERS: &str = "all";
-/// Of each kind. Every guarded change is matched against them all.
-const MOST_ORDERS: usize = 1000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DirectiveKind {
-    Approval,
-    Freeze,
-}
+const RECORD_ID: &str = "all";
+/// Every guarded change is matched against all directives, so each kind has a limit.
+const MOST_DIRECTIVES: usize = 1000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DirectiveError {
     #[error("no change is held under this id")]
     NotHeld,
-    #[error("{MOST_ORDERS} are in force, which is the limit; use a pattern such as `prod-*`")]
+    #[error("{MOST_DIRECTIVES} are in force, which is the limit; use a pattern such as `prod-*`")]
     TooMany,
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
-impl DirectiveKind {
-    fn of(self, orders: &mut Directives) -> &mut Vec<Directive> {
-        match self {
-            Self::Approval => &mut orders.approvals,
-            Self::Freeze => &mut orders.freezes,
-        }
-    }
-}
-
 impl Guards {
     /// Approves one guard's objections to one resource, in this process alone.
-    pub fn allow(&self, RunApproval(order): RunApproval) {
-        self.allowances.lock().push(order);
+    pub fn allow(&self, RunApproval(directive): RunApproval) {
+        self.run_approvals.lock().push(directive);
     }
 
-    pub(super) fn has_orders(&self) -> bool {
-        self.services.store.contains::<Directives>(ORDERS)
+    pub(super) fn has_directives(&self) -> bool {
+        self.services.store.contains::<Directives>(RECORD_ID)
     }
 
-    pub(super) async fn orders_in_force(&self) -> Directives {
-        let mut orders = self.load::<Directives>(ORDERS).await.unwrap_or_default();
-        orders.approvals.extend(self.allowances.lock().iter().cloned());
-        orders
+    pub(super) fn directives(&self) -> Directives {
+        let mut directives = self.load::<Directives>(RECORD_ID).unwrap_or_default();
+        directives.approvals.extend(self.run_approvals.lock().iter().cloned());
+        directives
     }
 
     /// Lets one held change through, if it comes again within `lasts`.
     pub async fn approve(
         &self,
         incident: &IncidentId,
-        signature: Signature,
+        given: Attribution,
         lasts: Duration,
     ) -> Result<Directive, DirectiveError> {
-        let clusters = self.holds().await?;
-        let found = clusters.iter().find(|(_, holds)| holds.contains_key(incident));
-        let (cluster, _) = found.ok_or(DirectiveError::NotHeld)?;
+        let found = self.holds().await.into_iter().find(|(id, _)| id == incident);
+        let cluster = &found.ok_or(DirectiveError::NotHeld)?.1.proposal.cluster.id;
         let approve = |cluster: &mut Cluster| {
-            Some(cluster.holds.get_mut(incident)?.approve(signature.clone(), lasts).clone())
+            Some(cluster.holds.get_mut(incident)?.approve(given.clone(), lasts).clone())
         };
-        let order =
+        let directive =
             self.services.store.update(cluster, approve).await?.ok_or(DirectiveError::NotHeld)?;
-        self.audit_order("approved", &order.to_string(), &signature, Some(incident));
+        self.log("approved", &directive.to_string(), &given, Some(incident));
         self.services.reporter.resolve(incident);
-        Ok(order)
+        Ok(directive)
     }
 
-    /// Replaces any order of the same kind and scope.
-    pub async fn order(&self, kind: DirectiveKind, order: Directive) -> Result<(), DirectiveError> {
+    /// Replaces any directive of the same kind and scope.
+    pub async fn give(
+        &self,
+        kind: DirectiveKind,
+        directive: Directive,
+    ) -> Result<(), DirectiveError> {
         let scope = |it: &Directive| (it.cluster.clone(), it.resource.clone(), it.guard);
-        let add = |orders: &mut Directives| {
-            let orders = kind.of(orders);
-            orders.retain(|old| old.until > order.signature.at && scope(old) != scope(&order));
-            (orders.len() < MOST_ORDERS).then(|| orders.push(order.clone()))
+        let add = |directives: &mut Directives| {
+            let directives = directives.of_kind(kind);
+            directives
+                .retain(|old| old.until > directive.given.at && scope(old) != scope(&directive));
+            (directives.len() < MOST_DIRECTIVES).then(|| directives.push(directive.clone()))
         };
-        self.services.store.update(ORDERS, add).await?.ok_or(DirectiveError::TooMany)?;
+        self.services.store.update(RECORD_ID, add).await?.ok_or(DirectiveError::TooMany)?;
         let action = if kind == DirectiveKind::Freeze { "froze" } else { "approved" };
-        self.audit_order(action, &order.to_string(), &order.signature, None);
+        self.log(action, &directive.to_string(), &directive.given, None);
         Ok(())
     }
 
-    /// Ends the orders that were given for exactly this cluster or pattern, and gives them.
+    /// Ends the directives that were given for exactly this cluster or pattern, and gives them.
     pub async fn withdraw(
         &self,
         kind: DirectiveKind,
         cluster: &str,
-        signature: Signature,
+        given: Attribution,
     ) -> Result<Vec<Directive>, DirectiveError> {
-        let remove = |orders: &mut Directives| -> Vec<Directive> {
-            let named =
-                kind.of(orders).extract_if(.., |it| it.cluster.eq_ignore_ascii_case(cluster));
-            named.filter(|order| order.until > signature.at).collect()
+        let remove = |directives: &mut Directives| -> Vec<Directive> {
+            let named = directives
+                .of_kind(kind)
+                .extract_if(.., |it| it.cluster.eq_ignore_ascii_case(cluster));
+            named.filter(|directive| directive.until > given.at).collect()
         };
-        let withdrawn = self.services.store.update(ORDERS, remove).await?;
+        let withdrawn = self.services.store.update(RECORD_ID, remove).await?;
         let action = if kind == DirectiveKind::Freeze { "thawed" } else { "revoked" };
-        for order in &withdrawn {
-            self.audit_order(action, &order.to_string(), &signature, None);
+        for directive in &withdrawn {
+            self.log(action, &directive.to_string(), &given, None);
         }
         Ok(withdrawn)
     }
 
-    pub async fn orders(&self, kind: DirectiveKind) -> Vec<Directive> {
+    pub async fn in_force(&self, kind: DirectiveKind) -> Vec<Directive> {
+        self.services.store.catch_up().await;
         let now = self.services.clock.now();
-        let mut orders = self.load::<Directives>(ORDERS).await.unwrap_or_default();
-        kind.of(&mut orders).drain(..).filter(|order| order.until > now).collect()
+        let mut directives = self.load::<Directives>(RECORD_ID).unwrap_or_default();
+        directives.of_kind(kind).drain(..).filter(|directive| directive.until > now).collect()
     }
 
-    fn audit_order(
-        &self,
-        action: &str,
-        subject: &str,
-        Signature { by, reason, .. }: &Signature,
-        incident: Option<&IncidentId>,
-    ) {
-        let reason = reason.as_deref();
+    fn log(&self, action: &str, subject: &str, given: &Attribution, incident: Option<&IncidentId>) {
+        let (by, reason) = (&given.by, given.reason.as_deref());
         self.services.reporter.audit(Audit { by, action, subject, reason, incident });
     }
 }

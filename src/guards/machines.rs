@@ -6,18 +6,10 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::Guards;
+use super::rules::{Change, ClusterRef, Description, Machine, MachineAlias, Proposal, Subject};
 use crate::context::Context;
-use crate::guards::rules::{Change, ClusterRef, Description, Machine, Proposal, Subject};
 use crate::model::{Digest, Kind, ResourceId, Role, Write};
 use crate::policy::Policy;
-
-/// How a Kubernetes node names its machine.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum MachineAlias {
-    /// The provider, and the last segment of the machine's id.
-    Id(SmolStr, SmolStr),
-    Name(SmolStr),
-}
 
 /// The machines that one write deletes.
 #[derive(Default)]
@@ -66,20 +58,20 @@ impl Guards {
         let mut proposals: Vec<_> =
             proposals.map(|(cluster, all)| propose(cluster, all, Change::DeleteMachines)).collect();
         if !unknown.is_empty() {
-            let standing = self.held_with(write.fingerprint).await;
-            if standing.is_empty() {
+            let already_held = self.held_with(write.fingerprint).await;
+            if already_held.is_empty() {
                 let account = &write.intents[0].target.root;
                 let cluster = self.likely_cluster(account, &unknown, cx.policy).await;
                 proposals.push(propose(cluster, unknown, Change::DeleteUnknown));
             }
-            proposals.retain(|new| standing.iter().all(|held| held.cluster != new.cluster));
-            proposals.extend(standing);
+            proposals.retain(|new| already_held.iter().all(|held| held.cluster != new.cluster));
+            proposals.extend(already_held);
         }
         proposals
     }
 
     pub(super) async fn deleted_machines(&self, kind: Kind, write: &Write) -> DeletedMachines {
-        let mut deleted_machines = DeletedMachines::default();
+        let mut deleted = DeletedMachines::default();
         for intent in &write.intents {
             let target = &intent.target;
             let marked = Description::flag(&intent.facts, "deletes_machines");
@@ -92,32 +84,24 @@ impl Guards {
                 _ => continue,
             };
             for id in named {
-                match self.load::<Machine>(id.as_str()).await {
-                    Some(machine) => deleted_machines.known.push((id.clone(), machine)),
-                    None if self.may_serve(id, None) => {
-                        deleted_machines
-                            .unknown
-                            .insert(Subject { id: id.to_string(), name: id.name().into() });
-                    }
-                    None => {}
+                match self.load::<Machine>(id.as_str()) {
+                    Some(machine) => deleted.known.push((id.clone(), machine)),
+                    None => deleted.unknown.extend(self.may_serve(id, None).then(|| id.into())),
                 }
             }
             if named.is_empty() {
                 let tag = Description::text(&intent.facts, "tag");
                 let mut tagged = self.machines_of(&target.root).await;
-                tagged.retain(|(_, machine)| {
-                    let matches =
-                        |tag: &SmolStr| machine.tags.iter().any(|it| it.eq_ignore_ascii_case(tag));
-                    tag.as_ref().is_some_and(matches)
-                });
+                let is_meant = |it: &SmolStr| tag.iter().any(|tag| it.eq_ignore_ascii_case(tag));
+                tagged.retain(|(_, machine)| machine.tags.iter().any(is_meant));
                 if tagged.is_empty() {
                     let name = tag.unwrap_or_else(|| "unnamed machines".into());
-                    deleted_machines.unknown.insert(Subject { id: target.id.to_string(), name });
+                    deleted.unknown.insert(Subject { id: target.id.to_string(), name });
                 }
-                deleted_machines.known.extend(tagged);
+                deleted.known.extend(tagged);
             }
         }
-        deleted_machines
+        deleted
     }
 
     async fn machines_of(&self, account: &ResourceId) -> Vec<(ResourceId, Machine)> {
@@ -128,11 +112,9 @@ impl Guards {
 
     /// What reads showed of machines can be lost. A hold that rests on it is not.
     async fn held_with(&self, fingerprint: Digest) -> Vec<Proposal> {
-        let clusters = self.holds().await.unwrap_or_default();
-        let holds = clusters.into_iter().flat_map(|(_, holds)| holds.into_values());
-        let proposals = holds.map(|hold| hold.proposal);
+        let proposals = self.holds().await.into_iter().map(|(_, hold)| hold.proposal);
         proposals
-            .filter(|held| held.fingerprint == fingerprint && held.change == Change::DeleteMachines)
+            .filter(|it| it.fingerprint == fingerprint && it.change == Change::DeleteMachines)
             .collect()
     }
 

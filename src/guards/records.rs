@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
 use super::Guards;
-use crate::guards::rules::{Cluster, Directives, Group, Hold, Machine};
-use crate::model::{Digest, IncidentId, Outline, Owner, Time};
+use super::rules::{Cluster, Directives, Group, Hold, Machine, PoolSettings};
+use crate::model::{IncidentId, Time};
 use crate::store::{Record, StoreError};
 
 /// Some controllers read a machine when they make it, and never again before they delete it.
 const MACHINE_LASTS: Duration = Duration::from_hours(180 * 24);
-/// Of a size, a pool's settings, or a machine that is on its way out.
+/// A size, a pool's settings and a machine that is on its way out are kept this long.
 const READ_LASTS: Duration = Duration::from_hours(48);
 /// A read that changes nothing renews its record only this often.
 pub(super) const RENEW_AFTER: Duration = Duration::from_hours(12);
@@ -69,15 +69,6 @@ impl Record for Group {
     }
 }
 
-/// A pool's latest whole read, which tells an update that rolls it from one that changes nothing.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct PoolSettings {
-    pub digest: Digest,
-    pub fields: Outline,
-    pub owner: Option<Box<Owner>>,
-    pub seen: Time,
-}
-
 impl Record for PoolSettings {
     const TABLE: &'static str = "pool_settings";
     const DURABLE: bool = false;
@@ -92,17 +83,28 @@ impl Record for PoolSettings {
 }
 
 impl Guards {
-    /// `None` also where the store fails: to the rules, that is missing evidence.
-    pub(super) async fn load<R: Record>(&self, id: &str) -> Option<R> {
-        self.services.store.get(id, |record: Option<&R>| record.cloned()).await.ok().flatten()
+    /// Looks at this replica's copy. A store that fails gives `None`, which is missing evidence.
+    pub(super) fn peek<R: Record, T>(
+        &self,
+        id: &str,
+        look: impl FnOnce(&R) -> Option<T>,
+    ) -> Option<T> {
+        self.services.store.peek(id, |record| record.and_then(look)).ok()?
     }
 
-    /// The holds of each cluster that has any.
-    pub(super) async fn holds(
-        &self,
-    ) -> Result<Vec<(String, BTreeMap<IncidentId, Hold>)>, StoreError> {
-        let holds = |cluster: &Cluster| (!cluster.holds.is_empty()).then(|| cluster.holds.clone());
-        self.services.store.pick("", holds).await
+    pub(super) fn load<R: Record>(&self, id: &str) -> Option<R> {
+        self.peek(id, |record: &R| Some(record.clone()))
+    }
+
+    /// The live sizes of a cluster's pools, as far as reads have shown them.
+    pub(super) fn groups_of(&self, cluster: &str) -> BTreeMap<SmolStr, Group> {
+        let keys = self.peek(cluster, |it: &Cluster| Some(it.groups())).unwrap_or_default();
+        keys.into_iter().filter_map(|key| self.load(&key).map(|group| (key, group))).collect()
+    }
+
+    pub(super) async fn holds(&self) -> Vec<(IncidentId, Hold)> {
+        let all = self.services.store.pick("", |it: &Cluster| Some(it.holds.clone())).await;
+        all.into_iter().flatten().flat_map(|(_, holds)| holds).collect()
     }
 
     /// Applies `step` to a cluster, and writes to disk only if that changes it.
@@ -120,18 +122,7 @@ impl Guards {
         };
         match self.services.store.get(id, rehearse).await? {
             Some(result) => Ok(result),
-            None => self.change(id, &step).await,
+            None => self.services.store.update(id, &step).await,
         }
-    }
-
-    /// Every change to what reads have shown goes through here, so that a repeat is looked at again.
-    pub(super) async fn change<R: Record, T: Send>(
-        &self,
-        id: &str,
-        step: impl FnMut(&mut R) -> T + Send,
-    ) -> Result<T, StoreError> {
-        let result = self.services.store.update(id, step).await;
-        self.recent.note_change();
-        result
     }
 }

@@ -4,18 +4,17 @@ use std::collections::HashSet;
 
 use smol_str::SmolStr;
 
-use super::Guards;
-use super::observe::complete_lists;
+use super::{Guards, explain};
 use crate::context::Context;
-use crate::guards::rules::{Casualty, Machine, Subject, Symptom};
+use crate::guards::rules::{DeadMachine, Machine, Subject, Symptom, complete_lists};
 use crate::model::{Controller, Observation, ResourceId, Target};
 use crate::policy::Policy;
 
 const MOST_DEAD_MACHINES: usize = 10_000;
 
-pub(super) struct DeadMachine {
-    casualty: Casualty,
-    /// Whose lists would show it. Some clouds' ids hold no account.
+pub(super) struct WatchedMachine {
+    found: DeadMachine,
+    /// Only this account's lists would show it. Some clouds' ids name no account.
     account: SmolStr,
     lists: Vec<ResourceId>,
     flagged: bool,
@@ -37,19 +36,25 @@ impl Guards {
         let fits = || self.dead.len() < MOST_DEAD_MACHINES || self.dead.contains_key(&target.id);
         let Some(since) = machine.dead_since.filter(|_| is_node && fits()) else { return };
         let subject = Subject { id: target.id.to_string(), name: machine.name };
-        let casualty = Casualty { subject, symptom: Symptom::Off, since, witness: cx.call.into() };
-        let flagged =
-            casualty.is_stalled(&cx.policy.guards.stalled_repair, self.services.clock.now());
-        if flagged {
-            self.services.reporter.open(casualty.finding(&self.services.key));
-        }
+        let found = DeadMachine { subject, symptom: Symptom::Off, since, seen_by: cx.call.into() };
+        let flagged = self.flag_if_stalled(&found, cx.policy);
         let (account, lists) = (cx.call.account.clone(), target.lists.clone());
-        self.dead.insert(target.id.clone(), DeadMachine { casualty, account, lists, flagged });
+        self.dead.insert(target.id.clone(), WatchedMachine { found, account, lists, flagged });
+    }
+
+    fn flag_if_stalled(&self, found: &DeadMachine, policy: &Policy) -> bool {
+        // Another replica may have seen it come back.
+        let is_back = |machine: &Machine| machine.dead_since.is_none().then_some(());
+        let is_due = found.is_stalled(&policy.guards.stalled_repair, self.services.clock.now());
+        if is_due && self.peek(&found.subject.id, is_back).is_none() {
+            self.services.reporter.open(explain::stalled_repair(found, &self.services.key));
+        }
+        is_due
     }
 
     pub(super) fn close_repair(&self, id: &ResourceId) {
         self.dead.remove(id);
-        self.services.reporter.resolve(&Casualty::incident(&self.services.key, id.as_str()));
+        self.services.reporter.resolve(&DeadMachine::incident(&self.services.key, id.as_str()));
     }
 
     pub(super) fn unlisted_dead_machines(
@@ -60,38 +65,24 @@ impl Guards {
         let mut unlisted = Vec::new();
         for listing in complete_lists(observation).filter(|_| !self.dead.is_empty()) {
             let shown: HashSet<_> = observation.shown.iter().map(|it| &it.target.id).collect();
-            let dead = self
-                .dead
-                .iter()
-                .filter(|it| it.account == account && it.lists.contains(&listing.scope));
+            let dead = self.dead.iter().filter(|it| it.account == account);
+            let dead = dead.filter(|it| it.lists.contains(&listing.scope));
             unlisted.extend(dead.map(|it| it.key().clone()).filter(|id| !shown.contains(id)));
         }
         unlisted
     }
 
     /// Few controllers read a dead machine again, so a timer has to notice it.
-    pub(super) async fn flag_dead_machines(&self, policy: &Policy) {
-        let now = self.services.clock.now();
-        let mut due = Vec::new();
-        for mut dead in self.dead.iter_mut() {
-            if !dead.flagged && dead.casualty.is_stalled(&policy.guards.stalled_repair, now) {
-                dead.flagged = true;
-                due.push(dead.casualty.clone());
-            }
-        }
-        for casualty in due {
-            // Another replica may have seen it come back.
-            let machine = self.load::<Machine>(&casualty.subject.id).await;
-            if machine.is_none_or(|machine| machine.dead_since.is_some()) {
-                self.services.reporter.open(casualty.finding(&self.services.key));
-            }
+    pub(super) fn flag_dead_machines(&self, policy: &Policy) {
+        for mut dead in self.dead.iter_mut().filter(|dead| !dead.flagged) {
+            dead.flagged = self.flag_if_stalled(&dead.found, policy);
         }
     }
 
     /// Forgets the machines whose incidents have gone quiet.
     pub(super) fn sweep_dead_machines(&self) {
         self.dead.retain(|id, dead| {
-            let incident = Casualty::incident(&self.services.key, id.as_str());
+            let incident = DeadMachine::incident(&self.services.key, id.as_str());
             !dead.flagged
                 || self.services.reporter.incident(&incident).is_some_and(|it| it.is_open())
         });

@@ -1,10 +1,10 @@
-//! Looks at standing holds again, so that an incident ends without waiting for a retry.
+//! Looks at the holds again, so that an incident ends without waiting for a retry.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::Guards;
-use crate::guards::rules::{self, Change, Cluster, Hold, Machine, Rules};
+use super::rules::{Change, Cluster, Hold, Machine, RuleContext};
+use super::{Guards, explain};
 use crate::model::{IncidentId, ResourceId, Time};
 use crate::policy::Policy;
 
@@ -12,14 +12,10 @@ use crate::policy::Policy;
 const KEPT_WHEN_QUIET: Duration = Duration::from_hours(24);
 
 impl Guards {
-    /// Takes up the holds of an earlier run and of other replicas.
-    pub(super) async fn survey(&self) {
-        for (id, _) in self.holds().await.unwrap_or_default() {
-            self.held.insert(id);
-        }
-    }
-
     pub(super) async fn review_all(&self, policy: &Policy) {
+        for id in self.services.store.changed_elsewhere::<Cluster>() {
+            self.held.insert(id.to_string());
+        }
         let held: Vec<_> = self.held.iter().map(|id| id.clone()).collect();
         for cluster in held {
             self.review(&cluster, policy).await;
@@ -27,24 +23,24 @@ impl Guards {
     }
 
     pub(super) async fn review(&self, id: &str, policy: &Policy) {
-        let holds = self.load::<Cluster>(id).await.unwrap_or_default().holds;
+        let holds = self.peek(id, |it: &Cluster| Some(it.holds.clone())).unwrap_or_default();
         if holds.is_empty() {
             self.held.remove(id);
             return;
         }
-        let (orders, groups) = (self.orders_in_force().await, self.groups_of(id).await);
+        let (directives, groups) = (self.directives(), self.groups_of(id));
         let now = self.services.clock.now();
-        let mut moot = HashSet::new();
+        let mut obsolete = HashSet::new();
         for (incident, hold) in &holds {
-            if self.is_given_up(incident, hold, now) || self.lost_its_machines(hold).await {
-                moot.insert(incident);
+            if self.is_given_up(incident, hold, now) || self.lost_its_machines(hold) {
+                obsolete.insert(incident);
             }
         }
         let lift = |cluster: &mut Cluster| {
             cluster.measure(&groups);
-            let rules = Rules { policy, orders: &orders, now };
+            let rules = RuleContext { policy, directives: &directives, now };
             let over = |(incident, hold): &(&IncidentId, &Hold)| {
-                moot.contains(incident) || cluster.has_become_safe(incident, hold, rules)
+                obsolete.contains(incident) || cluster.has_become_safe(incident, hold, rules)
             };
             let lifted: Vec<_> = cluster.holds.iter().filter(over).map(|it| it.0.clone()).collect();
             lifted.iter().filter_map(|id| cluster.holds.remove_entry(id)).collect::<Vec<_>>()
@@ -56,7 +52,7 @@ impl Guards {
             // A crash can lose an incident, but not its hold.
             if reporter.incident(incident).is_none() {
                 let Hold { proposal, breaches, since, .. } = hold;
-                reporter.open(rules::finding(incident.clone(), proposal, breaches, *since, true));
+                reporter.open(explain::finding(incident.clone(), proposal, breaches, *since, true));
             }
         }
         for (incident, hold) in lifted {
@@ -72,13 +68,13 @@ impl Guards {
     }
 
     /// Whether reads have since made a retry of the delete a different change.
-    async fn lost_its_machines(&self, hold: &Hold) -> bool {
+    fn lost_its_machines(&self, hold: &Hold) -> bool {
         let change = &hold.proposal.change;
         if !matches!(change, Change::DeleteMachines | Change::DeleteUnknown) {
             return false;
         }
         for subject in &hold.proposal.subjects {
-            let machine = self.load::<Machine>(&subject.id).await;
+            let machine = self.load::<Machine>(&subject.id);
             let serves = self.may_serve(&ResourceId::from(&*subject.id), machine.as_ref());
             if serves && (*change == Change::DeleteMachines || machine.is_none()) {
                 return false;

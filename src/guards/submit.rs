@@ -1,17 +1,18 @@
-//! Puts one proposal to its cluster's record, and reports the decision.
+//! Puts one proposal to its cluster's record, and reports the ruling.
 
-use super::{Guards, Hold, committing};
-use crate::guards::rules::{self, Breach, Change, Cluster, Proposal, Rules, Stage, Submission};
-use crate::model::{IncidentId, IncidentKind, Time, Verdict};
+use super::rules::{Breach, Cluster, Proposal, RuleContext, Stage, Submission};
+use super::{Guards, explain};
+use crate::context::Services;
+use crate::model::{Action, Decision, IncidentId, IncidentKind, Reason, Time, Verdict};
 use crate::policy::{Mode, Policy};
 use crate::report::Audit;
 
 /// A proposal that may go on.
 pub(super) struct Pass {
-    /// Of the hold that it has, or would have had.
+    /// The id of the hold that it has, or would have had.
     pub id: IncidentId,
     pub at: Time,
-    pub decision: Submission,
+    pub submission: Submission,
 }
 
 impl Guards {
@@ -21,63 +22,60 @@ impl Guards {
         policy: &Policy,
         proposal: &Proposal,
         stage: Stage,
-    ) -> Result<Option<Pass>, Hold> {
+    ) -> Result<Option<Pass>, Decision> {
         let cluster = &proposal.cluster.id;
         let id = proposal.incident(&self.services.key, IncidentKind::HeldChange);
-        let orders = self.orders_in_force().await;
-        let groups = match proposal.change {
-            Change::DeletePool { .. } | Change::UpdatePool { .. } => self.groups_of(cluster).await,
-            _ => Default::default(),
-        };
-        let at = self.services.clock.now();
+        let directives = self.directives();
+        let (groups, at) = (self.groups_of(cluster), self.services.clock.now());
+        let rules = RuleContext { policy, directives: &directives, now: at };
         let step = |cluster: &mut Cluster| {
             cluster.measure(&groups);
-            cluster.submit(&id, proposal, Rules { policy, orders: &orders, now: at }, stage)
+            cluster.submit(&id, proposal, rules, stage)
         };
-        let decision = match self.revise(cluster, step).await {
-            Ok(decision) => decision,
+        let submission = match self.revise(cluster, step).await {
+            Ok(submission) => submission,
             Err(error) => {
                 tracing::warn!(%error, cluster, "a change goes unguarded");
                 return Ok(None);
             }
         };
-        if stage == Stage::Observe || !decision.ruling.holds() {
-            return Ok(Some(Pass { id, at, decision }));
+        if stage == Stage::Observe || !submission.ruling.holds() {
+            return Ok(Some(Pass { id, at, submission }));
         }
 
         self.held.insert(cluster.clone());
-        let (reporter, breaches) = (&self.services.reporter, &decision.ruling.breaches);
-        let earlier = decision.earlier.as_ref();
+        let (reporter, breaches) = (&self.services.reporter, &submission.ruling.breaches);
+        let earlier = submission.earlier.as_ref();
         let is_retry = earlier.is_some_and(|hold| hold.breaches == *breaches);
         if !(is_retry && reporter.count(&id, Verdict::Held)) {
             let since = earlier.map_or(at, |hold| hold.since);
-            reporter.open(rules::finding(id.clone(), proposal, breaches, since, true));
+            reporter.open(explain::finding(id.clone(), proposal, breaches, since, true));
             reporter.count(&id, Verdict::Held);
             self.audit("held", proposal, &id, &guards_of(breaches));
         }
-        Err(Hold { message: rules::refusal(Some(&id), proposal, breaches), incident: id })
+        let message = explain::refusal(Some(&id), proposal, breaches);
+        Err(Decision::new(Action::Hold { message }, Reason::Guard).in_incident(id))
     }
 
     /// Gives the incident that flags it.
     pub(super) fn report_pass(&self, proposal: &Proposal, pass: &Pass) -> Option<IncidentId> {
-        let (reporter, Submission { ruling, earlier }) = (&self.services.reporter, &pass.decision);
-        if let Some(signature) = &ruling.excused_by {
-            let reason = format!("approved by {}", signature.by);
+        let (Services { reporter, key, .. }, ruling) = (&self.services, &pass.submission.ruling);
+        let is_lifted = pass.submission.earlier.is_some() && !ruling.holds();
+        if let Some(given) = &ruling.excused_by {
+            let reason = format!("approved by {}", given.by);
             self.audit("let through", proposal, &pass.id, &reason);
-        } else if earlier.is_some() && !ruling.holds() {
+        } else if is_lifted {
             self.audit("let through", proposal, &pass.id, "it has become safe");
         }
-        if earlier.is_some() && !ruling.holds() {
+        if is_lifted {
             reporter.resolve(&pass.id);
         }
         (!ruling.breaches.is_empty()).then(|| {
             let (id, action) = match ruling.holds() {
                 true => (pass.id.clone(), "would have held"),
-                false => {
-                    (proposal.incident(&self.services.key, IncidentKind::RiskyChange), "flagged")
-                }
+                false => (proposal.incident(key, IncidentKind::RiskyChange), "flagged"),
             };
-            reporter.open(rules::finding(id.clone(), proposal, &ruling.breaches, pass.at, false));
+            reporter.open(explain::finding(id.clone(), proposal, &ruling.breaches, pass.at, false));
             reporter.count(&id, Verdict::Forwarded);
             self.audit(action, proposal, &id, &guards_of(&ruling.breaches));
             id
@@ -93,33 +91,31 @@ impl Guards {
         proposal: &Proposal,
         dry_run: bool,
     ) -> Result<Vec<String>, String> {
+        self.services.store.catch_up().await;
         let ruling = if dry_run {
             let id = proposal.incident(&self.services.key, IncidentKind::HeldChange);
-            let orders = self.orders_in_force().await;
-            let cluster = self.load::<Cluster>(&proposal.cluster.id).await.unwrap_or_default();
-            let rules = Rules { policy, orders: &orders, now: self.services.clock.now() };
-            let ruling = cluster.rule(&id, proposal, rules);
+            let (directives, now) = (&self.directives(), self.services.clock.now());
+            let cluster = self.load::<Cluster>(&proposal.cluster.id).unwrap_or_default();
+            let ruling = cluster.rule(&id, proposal, RuleContext { policy, directives, now });
             if ruling.holds() && mode == Mode::Enforce {
-                return Err(rules::refusal(None, proposal, &ruling.breaches));
+                return Err(explain::refusal(None, proposal, &ruling.breaches));
             }
             ruling
         } else {
-            let submitted = self.submit(policy, proposal, committing(mode)).await;
-            let Some(pass) = submitted.map_err(|hold| hold.message)? else { return Ok(Vec::new()) };
+            let pass = match self.submit(policy, proposal, mode.into()).await {
+                Ok(Some(pass)) => pass,
+                Err(Decision { action: Action::Hold { message }, .. }) => return Err(message),
+                _ => return Ok(Vec::new()),
+            };
             self.report_pass(proposal, &pass);
-            pass.decision.ruling
+            pass.submission.ruling
         };
-        Ok(ruling.breaches.iter().map(rules::warning).collect())
+        Ok(ruling.breaches.iter().map(explain::warning).collect())
     }
 
     pub(super) fn audit(&self, action: &str, proposal: &Proposal, id: &IncidentId, reason: &str) {
-        self.services.reporter.audit(Audit {
-            by: "noopgate",
-            action,
-            subject: &proposal.subject().id,
-            reason: Some(reason),
-            incident: Some(id),
-        });
+        let (subject, reason, incident) = (&proposal.subject().id, Some(reason), Some(id));
+        self.services.reporter.audit(Audit { by: "noopgate", action, subject, reason, incident });
     }
 }
 

@@ -11,7 +11,8 @@ use smol_str::SmolStr;
 use walkdir::WalkDir;
 
 use super::manifest::{Manifest, ManifestKind};
-use crate::guards::rules::{self, Cluster, Directives, Guard, Rules, Sender, Stage};
+use crate::guards::explain;
+use crate::guards::rules::{Cluster, Directives, Guard, RuleContext, Sender, Stage};
 use crate::model::{IncidentKind, Key};
 use crate::policy::guards::GuardAction;
 use crate::policy::{Mode, Policy};
@@ -108,7 +109,11 @@ impl Manifests {
     /// Returns what the webhook would say if all of `new` were applied at once.
     pub fn objections(&self, new: &Manifests, policy: &Policy) -> Vec<Objection> {
         let key = Key::derive(b"");
-        let rules = Rules { policy, orders: &Directives::default(), now: SystemTime::now().into() };
+        let rules = RuleContext {
+            policy,
+            directives: &Directives::default(),
+            now: SystemTime::now().into(),
+        };
         let mut clusters = BTreeMap::<String, Cluster>::new();
         let mut objections = Vec::new();
         for old in self.0.values().flat_map(BTreeMap::values) {
@@ -124,7 +129,7 @@ impl Manifests {
                 object: label(old),
                 refused: breach.holds && policy.mode == Mode::Enforce,
                 guard: breach.guard,
-                message: rules::warning(breach),
+                message: explain::warning(breach),
             }));
         }
         objections

@@ -16,8 +16,8 @@ use super::PROVIDER;
 use super::api::{KubeApi, METADATA_ONLY};
 use super::json::{at, text};
 use crate::gate::Gate;
-use crate::guards::MachineAlias;
-use crate::guards::rules::{Casualty, Sender, Subject, Symptom, UNREACHABLE_TAINT};
+use crate::guards::rules::{DeadMachine, Sender, Subject, Symptom, UNREACHABLE_TAINT};
+use crate::guards::{MachineAlias, explain};
 use crate::model::{IncidentKind, Time};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -25,7 +25,7 @@ const TICK: Duration = Duration::from_secs(1);
 const DRAIN_CHECKS: Duration = Duration::from_secs(10);
 
 /// Set on a node whose machine is being taken away, or has been shut down.
-const PARTING_TAINTS: [&str; 5] = [
+const LEAVING_TAINTS: [&str; 5] = [
     "aws-node-termination-handler/spot-itn",
     "cloud.google.com/impending-node-termination",
     "node.cloudprovider.kubernetes.io/shutdown",
@@ -37,20 +37,20 @@ const PARTING_TAINTS: [&str; 5] = [
 const SCHEMES: [(&str, &str); 4] =
     [("aws", "aws"), ("gce", "gcp"), ("digitalocean", "digitalocean"), ("hcloud", "hetzner")];
 
-/// A node that is unreachable, cordoned or parting. Nothing is kept of the others.
-struct Ailing {
+/// A node that is unreachable, cordoned or leaving. Nothing is kept of the others.
+struct UnhealthyNode {
     machine: MachineAlias,
-    casualty: Option<Casualty>,
-    parting: bool,
+    dead: Option<DeadMachine>,
+    leaving: bool,
     drained: bool,
 }
 
 struct Watch {
     gate: Arc<Gate>,
     api: KubeApi,
-    ailing: HashMap<String, Ailing>,
+    unhealthy: HashMap<String, UnhealthyNode>,
     /// The nodes of a new listing, until it is complete.
-    listing: HashMap<String, Ailing>,
+    listing: HashMap<String, UnhealthyNode>,
     /// By subject id.
     flagged: HashMap<String, Symptom>,
 }
@@ -59,8 +59,8 @@ pub(super) async fn watch(gate: Arc<Gate>, api: KubeApi) {
     let node = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", "Node"));
     let nodes = Api::<DynamicObject>::all_with(api.0.clone(), &node);
     let mut events = pin!(watcher::watcher(nodes, watcher::Config::default()).default_backoff());
-    let (ailing, listing, flagged) = Default::default();
-    let mut watch = Watch { gate, api, ailing, listing, flagged };
+    let (unhealthy, listing, flagged) = Default::default();
+    let mut watch = Watch { gate, api, unhealthy, listing, flagged };
     let (mut ticks, mut drain_checks) = (every(TICK), every(DRAIN_CHECKS));
     loop {
         tokio::select! {
@@ -89,30 +89,31 @@ impl Watch {
             Event::Init => self.listing.clear(),
             Event::InitApply(node) => {
                 let name = name(&node);
-                let ailing = examine(&name, &node.data, self.ailing.get(&name), now);
-                self.listing.extend(ailing.map(|ailing| (name, ailing)));
+                let unhealthy = examine(&name, &node.data, self.unhealthy.get(&name), now);
+                self.listing.extend(unhealthy.map(|unhealthy| (name, unhealthy)));
             }
             Event::InitDone => {
-                self.ailing = std::mem::take(&mut self.listing);
+                self.unhealthy = std::mem::take(&mut self.listing);
                 self.resolve_earlier_incidents();
             }
             Event::Apply(node) => {
                 let name = name(&node);
-                let ailing = examine(&name, &node.data, self.ailing.remove(&name).as_ref(), now);
-                self.ailing.extend(ailing.map(|ailing| (name, ailing)));
+                let unhealthy =
+                    examine(&name, &node.data, self.unhealthy.remove(&name).as_ref(), now);
+                self.unhealthy.extend(unhealthy.map(|unhealthy| (name, unhealthy)));
             }
-            Event::Delete(node) => drop(self.ailing.remove(&name(&node))),
+            Event::Delete(node) => drop(self.unhealthy.remove(&name(&node))),
         }
     }
 
-    fn casualties(&self) -> impl Iterator<Item = &Casualty> {
-        self.ailing.values().filter_map(|node| node.casualty.as_ref())
+    fn dead_machines(&self) -> impl Iterator<Item = &DeadMachine> {
+        self.unhealthy.values().filter_map(|node| node.dead.as_ref())
     }
 
     /// Nodes may have come back while noopgate was down.
     fn resolve_earlier_incidents(&self) {
         let reporter = &self.gate.services.reporter;
-        let dead: HashSet<_> = self.casualties().map(|casualty| &casualty.subject.id).collect();
+        let dead: HashSet<_> = self.dead_machines().map(|it| &it.subject.id).collect();
         for incident in reporter.incidents() {
             let finding = &incident.finding;
             let is_ours =
@@ -125,8 +126,8 @@ impl Watch {
 
     /// Without permission to list pods, no node counts as drained.
     async fn check_drains(&mut self) {
-        let cordoned = |node: &Ailing| node.casualty.is_none() && !node.parting && !node.drained;
-        for (name, node) in self.ailing.iter_mut().filter(|(_, node)| cordoned(node)) {
+        let cordoned = |node: &UnhealthyNode| node.dead.is_none() && !node.leaving && !node.drained;
+        for (name, node) in self.unhealthy.iter_mut().filter(|(_, node)| cordoned(node)) {
             let running =
                 format!("spec.nodeName={name},status.phase!=Succeeded,status.phase!=Failed");
             let evictable = |pod: Value| {
@@ -144,41 +145,46 @@ impl Watch {
     fn report(&mut self) {
         let (services, policy) = (&self.gate.services, self.gate.policy());
         let idle =
-            self.ailing.values().filter(|it| it.casualty.is_some() || it.parting || it.drained);
+            self.unhealthy.values().filter(|it| it.dead.is_some() || it.leaving || it.drained);
         self.gate.guards.set_idle_machines(idle.map(|node| node.machine.clone()).collect());
 
         let now = services.clock.now();
         let mut flagged = HashMap::new();
-        for casualty in
-            self.casualties().filter(|it| it.is_stalled(&policy.guards.stalled_repair, now))
+        for dead in
+            self.dead_machines().filter(|it| it.is_stalled(&policy.guards.stalled_repair, now))
         {
-            if self.flagged.get(&casualty.subject.id) != Some(&casualty.symptom) {
-                services.reporter.open(casualty.finding(&services.key));
+            if self.flagged.get(&dead.subject.id) != Some(&dead.symptom) {
+                services.reporter.open(explain::stalled_repair(dead, &services.key));
             }
-            flagged.insert(casualty.subject.id.clone(), casualty.symptom);
+            flagged.insert(dead.subject.id.clone(), dead.symptom);
         }
         for id in self.flagged.keys().filter(|id| !flagged.contains_key(*id)) {
-            services.reporter.resolve(&Casualty::incident(&services.key, id));
+            services.reporter.resolve(&DeadMachine::incident(&services.key, id));
         }
         self.flagged = flagged;
     }
 }
 
-fn examine(name: &str, node: &Value, before: Option<&Ailing>, now: Time) -> Option<Ailing> {
+fn examine(
+    name: &str,
+    node: &Value,
+    before: Option<&UnhealthyNode>,
+    now: Time,
+) -> Option<UnhealthyNode> {
     let items = |pointer| at(node, pointer).as_array().into_iter().flatten();
     let ready = items("/status/conditions").find(|condition| condition["type"] == "Ready");
-    let casualty = ready.filter(|ready| ready["status"] == "Unknown").map(|ready| {
+    let dead = ready.filter(|ready| ready["status"] == "Unknown").map(|ready| {
         let changed = ready["lastTransitionTime"].as_str().and_then(|it| it.parse().ok());
         let since =
             changed.and_then(|at: jiff::Timestamp| at.as_nanosecond().try_into().ok()).map(Time);
-        let since = since.or_else(|| Some(before?.casualty.as_ref()?.since)).unwrap_or(now);
+        let since = since.or_else(|| Some(before?.dead.as_ref()?.since)).unwrap_or(now);
         let evicts =
             |taint: &Value| taint["key"] == UNREACHABLE_TAINT && taint["effect"] == "NoExecute";
-        Casualty {
+        DeadMachine {
             subject: Subject { id: format!("{PROVIDER}/Node/{name}"), name: name.into() },
             symptom: Symptom::Unreachable { tainted: items("/spec/taints").any(evicts) },
             since,
-            witness: Sender {
+            seen_by: Sender {
                 client: "node-watch".into(),
                 provider: PROVIDER.into(),
                 service: "nodes".into(),
@@ -187,13 +193,13 @@ fn examine(name: &str, node: &Value, before: Option<&Ailing>, now: Time) -> Opti
             },
         }
     });
-    let parting =
-        items("/spec/taints").any(|taint| PARTING_TAINTS.iter().any(|key| taint["key"] == *key));
+    let leaving =
+        items("/spec/taints").any(|taint| LEAVING_TAINTS.iter().any(|key| taint["key"] == *key));
     let cordoned = *at(node, "/spec/unschedulable") == true;
-    (casualty.is_some() || parting || cordoned).then(|| Ailing {
+    (dead.is_some() || leaving || cordoned).then(|| UnhealthyNode {
         machine: machine_of(name, text(node, "/spec/providerID")),
-        casualty,
-        parting,
+        dead,
+        leaving,
         drained: cordoned && before.is_some_and(|before| before.drained),
     })
 }

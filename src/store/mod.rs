@@ -53,7 +53,7 @@ pub struct Health {
     pub set_aside: Option<PathBuf>,
 }
 
-/// A cheap clone. The closures that it takes run under a lock: they must be short, and may call
+/// Its clones share the records. The closures that it takes run under a lock: they must be short, and may call
 /// nothing on the store but [`Store::forgotten_at`].
 #[derive(Clone)]
 pub struct Store {
@@ -121,10 +121,22 @@ impl Store {
         id: &str,
         look: impl FnOnce(Option<&R>) -> T + Send,
     ) -> Result<T, StoreError> {
-        if let Some(shared) = self.shared() {
-            Box::pin(shared.catch_up::<R>()).await?;
+        // Without Valkey, the last known copy of a durable record will do.
+        if !self.catch_up().await && !R::DURABLE {
+            return Err(StoreError::Unreachable);
         }
-        self.memory.get(id, look)
+        self.peek(id, look)
+    }
+
+    /// Waits for what other replicas have changed so far. False if they are out of reach.
+    pub async fn catch_up(&self) -> bool {
+        let Some(shared) = self.shared() else { return true };
+        Box::pin(shared.catch_up()).await
+    }
+
+    /// The ids of the durable records that other replicas have changed since the last call.
+    pub fn changed_elsewhere<R: Record>(&self) -> Vec<Arc<str>> {
+        self.memory.take_received::<R>()
     }
 
     /// As [`Store::get`], but of replicas' records only as recent as the latest `get` or `update`.

@@ -59,7 +59,7 @@ pub(super) struct Row {
     pub table: String,
     pub id: String,
     pub durable: bool,
-    /// Orders the copies that replicas hold. Zero without replicas.
+    /// Orders the copies that replicas have. Zero without replicas.
     pub version: u64,
     pub expires_at: Time,
     pub value: Vec<u8>,

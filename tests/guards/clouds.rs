@@ -47,7 +47,7 @@ pub fn running(nodes: u64) -> Pool {
 pub fn signed(service: &str, request: Request<Bytes>) -> Request<Bytes> {
     let credential = format!("AKIARTX3GSDSQAAAAAAA/20270101/eu-west-1/{service}/aws4_request");
     let header =
-        format!("AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders=host, Signature=0");
+        format!("AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders=host, Attribution=0");
     with_header(request, "authorization", &header)
 }
 
@@ -220,7 +220,7 @@ impl Machines {
         };
         let (request, answer) = match self {
             Self::Ec2 => (
-                query("ec2", "GuardAction=DescribeInstances&Version=2016-11-15"),
+                query("ec2", "Action=DescribeInstances&Version=2016-11-15"),
                 xml(&format!(
                     "<DescribeInstancesResponse><reservationSet><item><instancesSet>{}\
                      </instancesSet></item></reservationSet></DescribeInstancesResponse>",
@@ -275,9 +275,7 @@ impl Machines {
         match self {
             Self::Ec2 => query(
                 "ec2",
-                &format!(
-                    "GuardAction=TerminateInstances&Version=2016-11-15&InstanceId.1=i-{number}"
-                ),
+                &format!("Action=TerminateInstances&Version=2016-11-15&InstanceId.1=i-{number}"),
             ),
             Self::Compute => delete(format!("{COMPUTE}/r-a/instances/{prefix}-{number}")),
             Self::DigitalOcean => delete(format!("{DROPLETS}/{number}")),

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::clouds::Machines::Hetzner;
 use crate::clouds::Pools::Gke;
 use crate::clouds::{ALL_MACHINES, node, running};
-use crate::orders::{approve_the_hold, give};
+use crate::directives::{approve_the_hold, give};
 use crate::support::{Rig, START, answer, ok, request, wait};
 use crate::{PROTECT, assert_forwarded, assert_held};
 

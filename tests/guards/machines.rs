@@ -19,7 +19,7 @@ fn terminate(numbers: &[u32]) -> http::Request<bytes::Bytes> {
         numbers.iter().zip(1..).map(|(number, index)| format!("&InstanceId.{index}=i-{number}"));
     query(
         "ec2",
-        &format!("GuardAction=TerminateInstances&Version=2016-11-15{}", ids.collect::<String>()),
+        &format!("Action=TerminateInstances&Version=2016-11-15{}", ids.collect::<String>()),
     )
 }
 
@@ -161,8 +161,7 @@ async fn every_kind_of_batch_counts_each_of_its_machines() {
 #[tokio::test(start_paused = true)]
 async fn other_ways_to_delete_a_machine_spend_the_same_budget() {
     let destroy = format!("DELETE {DROPLETS}/2/destroy_with_associated_resources/dangerous");
-    let in_group =
-        "GuardAction=TerminateInstanceInAutoScalingGroup&Version=2011-01-01&InstanceId=i-2";
+    let in_group = "Action=TerminateInstanceInAutoScalingGroup&Version=2011-01-01&InstanceId=i-2";
     for (cloud, delete) in
         [(DigitalOcean, request(&destroy, "")), (Ec2, query("autoscaling", in_group))]
     {

@@ -5,9 +5,9 @@ mod support;
 
 mod check;
 mod clouds;
+mod directives;
 mod durability;
 mod machines;
-mod orders;
 mod pools;
 mod repairs;
 mod replacement;

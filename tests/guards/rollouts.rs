@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::clouds::Pools::{Aks, Gke};
 use crate::clouds::{ALL_POOLS, GKE, Pool, Pools, Status, running};
-use crate::orders::give;
+use crate::directives::give;
 use crate::support::{Rig, answer, request};
 use crate::{PROTECT, assert_forwarded, assert_held};
 

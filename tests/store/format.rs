@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use noopgate::budgets::Throttle;
 use noopgate::guards::DirectiveKind;
-use noopgate::guards::rules::{Directive, Signature};
+use noopgate::guards::rules::{Attribution, Directive};
 use noopgate::model::{Clock, IncidentKind, Time};
 use noopgate::store::{FILE_NAME, Store};
 use serde_json::json;
@@ -77,9 +77,9 @@ async fn live_a_little(folder: &Path) {
         .update("noisy", |kept: &mut Throttle| kept.clone_from(&throttle))
         .await
         .unwrap();
-    let signature = Signature { by, reason: Some("upgrade".into()), at: gate.services.clock.now() };
-    let freeze = Directive { cluster: "c".into(), resource: None, guard: None, until, signature };
-    gate.guards.order(DirectiveKind::Freeze, freeze).await.unwrap();
+    let given = Attribution { by, reason: Some("upgrade".into()), at: gate.services.clock.now() };
+    let freeze = Directive { cluster: "c".into(), resource: None, guard: None, until, given };
+    gate.guards.give(DirectiveKind::Freeze, freeze).await.unwrap();
     assert_eq!(delete_pool(&rig).await, "held");
     close(rig).await;
 }

@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::policy::GuardPolicy;
 use crate::policy::guards::GuardAction;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
 pub enum Guard {
     Replacement,
     UndrainedDelete,
@@ -20,6 +19,15 @@ pub enum Guard {
 }
 
 impl Guard {
+    pub const ALL: [Self; 6] = [
+        Self::Replacement,
+        Self::UndrainedDelete,
+        Self::MachineDeletes,
+        Self::Rollouts,
+        Self::Admission,
+        Self::Freeze,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Replacement => "replacement",
@@ -49,13 +57,14 @@ impl fmt::Display for Guard {
     }
 }
 
-/// `reason` and `way_out` reach the controller. They hold no figure that moves, since a controller
+/// `reason` and `advice` reach the controller. They contain no figure that moves, since a controller
 /// copies the text into a status, and each change of that starts another reconcile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Breach {
     pub guard: Guard,
     pub reason: String,
-    pub way_out: String,
+    #[serde(rename = "way_out")]
+    pub advice: String,
     /// The figures, for the incident.
     pub detail: String,
     /// It rests on missing evidence.
@@ -65,9 +74,9 @@ pub struct Breach {
 }
 
 impl Breach {
-    pub(super) fn new(guard: Guard, reason: impl Into<String>, way_out: impl Into<String>) -> Self {
-        let (reason, way_out) = (reason.into(), way_out.into());
-        Self { guard, reason, way_out, detail: String::new(), unsure: false, holds: false }
+    pub(super) fn new(guard: Guard, reason: impl Into<String>, advice: impl Into<String>) -> Self {
+        let (reason, advice) = (reason.into(), advice.into());
+        Self { guard, reason, advice, detail: String::new(), unsure: false, holds: false }
     }
 
     pub(super) fn with_detail(self, detail: String) -> Self {
@@ -78,7 +87,7 @@ impl Breach {
         Self { unsure: true, ..self }
     }
 
-    pub(super) fn awaits_capacity(&self) -> bool {
+    pub fn awaits_capacity(&self) -> bool {
         self.holds && self.guard == Guard::Replacement
     }
 

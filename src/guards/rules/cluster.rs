@@ -8,14 +8,16 @@ use smol_str::SmolStr;
 
 use super::deployment::Slot;
 use super::pool::{LAG, Pool, Roll};
-use super::{Change, Description, Group, Hold, Phase, Proposal};
-use crate::model::{IncidentId, Time};
+use super::{AcceptedUpdate, Change, ClusterRead, Description, Group, Hold, Phase, Proposal};
+use crate::model::{Digest, IncidentId, Outcome, Progress, Time};
 use crate::policy::GuardPolicy;
 
-/// Well past what any cloud allows in one cluster.
+/// No cloud allows nearly as many in one cluster.
 const MOST_POOLS: usize = 1000;
-/// Counted deletes beyond the budget. More would tell no one anything.
+/// Deletes beyond the budget are counted only up to this number.
 const MOST_EXCESS_DELETES: usize = 256;
+/// The same rollout, sent again within this long, is not a new one.
+const REPEATS_WITHIN: Duration = Duration::from_secs(60);
 /// A cluster without holds is forgotten this long after it was last heard of.
 const RETENTION: Duration = Duration::from_hours(30 * 24);
 
@@ -41,6 +43,20 @@ pub enum WriteEnd {
     /// It is certain that nothing happened.
     Refused,
     Unknown,
+}
+
+impl From<&Outcome> for WriteEnd {
+    fn from(outcome: &Outcome) -> Self {
+        match outcome {
+            Outcome::Accepted(operation) => match operation.as_ref().map(|it| it.progress) {
+                None | Some(Progress::Succeeded) => Self::Done,
+                Some(Progress::Running) => Self::Started,
+                Some(Progress::Failed) => Self::Refused,
+            },
+            Outcome::Rejected(_) | Outcome::NotSent => Self::Refused,
+            Outcome::Unknown => Self::Unknown,
+        }
+    }
 }
 
 impl WriteEnd {
@@ -85,7 +101,46 @@ impl Cluster {
         self.pools.values_mut().for_each(|pool| pool.measure(groups));
     }
 
-    pub fn see_pool(&mut self, name: &str, shown: &Description, now: Time) {
+    /// Whether [`Cluster::see`] would record nothing new.
+    pub fn knows(&self, read: &ClusterRead<'_>, now: Time) -> bool {
+        let is_known = |(name, shown): &(&str, Description)| {
+            self.pools.get(*name).is_some_and(|pool| pool.is_unchanged_by(shown, now))
+        };
+        let existing = || self.pools.values().filter(|pool| pool.gone.is_none()).count();
+        read.shown.iter().all(is_known)
+            && read.gone.is_none()
+            && (!read.complete || (self.listed && existing() == read.shown.len()))
+            && self.expires.since(now) >= RETENTION / 2
+    }
+
+    pub fn see(&mut self, read: &ClusterRead<'_>, policy: &GuardPolicy, now: Time) {
+        read.shown.iter().for_each(|(name, shown)| self.see_pool(name, shown, now));
+        let mut missing = Vec::from_iter(read.gone.map(SmolStr::new));
+        if read.complete {
+            self.listed = true;
+            let is_shown = |name: &str| read.shown.iter().any(|(shown, _)| *shown == name);
+            missing.extend(self.pools.keys().filter(|name| !is_shown(name)).cloned());
+        }
+        missing.iter().for_each(|name| self.miss_pool(name, now));
+        self.tidy(policy, now);
+    }
+
+    /// The pool's latest update, if it was this very request and was accepted a moment ago.
+    pub fn repeated_update(
+        &self,
+        pool: &str,
+        request: Digest,
+        now: Time,
+    ) -> Option<&AcceptedUpdate> {
+        let last = self.pools.get(pool)?.last_update.as_ref();
+        last.filter(|last| last.fingerprint == request && now.since(last.at) < REPEATS_WITHIN)
+    }
+
+    pub fn note_update(&mut self, pool: &str, update: Option<AcceptedUpdate>) {
+        self.pools.get_mut(pool).into_iter().for_each(|pool| pool.last_update = update.clone());
+    }
+
+    fn see_pool(&mut self, name: &str, shown: &Description, now: Time) {
         // A pool that appears while a delete waits for capacity was made to provide it.
         let awaited = self.lacks_pool(name) && self.holds.values().any(Hold::awaits_capacity);
         let starting = shown.phase == Some(Phase::Starting);
@@ -100,19 +155,12 @@ impl Cluster {
         pool.see(shown, now);
     }
 
-    pub fn miss_pool(&mut self, name: &str, now: Time) {
+    fn miss_pool(&mut self, name: &str, now: Time) {
         // One whose create is under way may not show yet. It counts as unready all the same.
         if let Some(pool) = self.pool_mut(name).filter(|it| it.shown.is_some() || it.made.is_none())
         {
             pool.gone.get_or_insert(now);
         }
-    }
-
-    /// A read has shown every pool that the cluster has.
-    pub fn see_only(&mut self, shown: impl Fn(&str) -> bool, now: Time) {
-        self.listed = true;
-        let missing: Vec<_> = self.pools.keys().filter(|name| !shown(name)).cloned().collect();
-        missing.iter().for_each(|name| self.miss_pool(name, now));
     }
 
     fn starting_pools(&self, now: Time) -> Vec<SmolStr> {
@@ -144,11 +192,11 @@ impl Cluster {
         self.slots.retain(|_, slot| slot.is_held(now));
     }
 
-    /// Records a change as it is forwarded, so that a rival sees it. A repeat adds nothing.
+    /// Records a change as it is forwarded, so that a concurrent one sees it. A repeat adds nothing.
     pub(super) fn begin(&mut self, proposal: &Proposal, policy: &GuardPolicy, now: Time) {
         let name = &proposal.subject().name;
         match &proposal.change {
-            Change::CreatePool { .. } if !self.pools.get(name).is_some_and(Pool::stands) => {
+            Change::CreatePool { .. } if !self.pools.get(name).is_some_and(Pool::is_staying) => {
                 let siblings = self.starting_pools(now);
                 if let Some(pool) = self.pool_mut(name) {
                     *pool = Pool { made: Some(now), starting: true, siblings, ..Pool::default() };
@@ -163,9 +211,7 @@ impl Cluster {
                 }
             }
             Change::DeletePool { .. } => {
-                if let Some(pool) = self.pool_mut(name) {
-                    pool.deleted.get_or_insert(now);
-                }
+                self.pool_mut(name).map(|pool| pool.deleted.get_or_insert(now));
             }
             Change::DeleteMachines => {
                 let most = policy.machine_deletes.max.saturating_add(MOST_EXCESS_DELETES);
@@ -179,9 +225,7 @@ impl Cluster {
                 }
             }
             Change::Edit(edit) => {
-                if let Some(turn) = &edit.turn {
-                    self.slots.insert(name.clone(), turn.slot(now));
-                }
+                self.slots.extend(edit.turn.iter().map(|turn| (name.clone(), turn.slot(now))));
             }
             _ => {}
         }
@@ -200,15 +244,13 @@ impl Cluster {
         if ending == WriteEnd::Refused {
             return self.take_back(proposal, began);
         }
-        // A twin of this request may have been refused meanwhile, and taken the mark with it.
+        // An identical request may have been refused meanwhile, which took the record of it back.
         self.begin(proposal, policy, began);
         let Some(pool) = self.pools.get_mut(&proposal.subject().name) else { return };
         match &proposal.change {
             Change::CreatePool { .. } if ending == WriteEnd::Done => pool.starting = false,
             Change::UpdatePool { wanted, .. } => {
-                if let Some(roll) = &mut pool.roll {
-                    roll.answered = true;
-                }
+                pool.roll.iter_mut().for_each(|roll| roll.answered = true);
                 if let Some(nodes) = wanted.nodes_per_zone
                     && ending.is_accepted()
                     && pool.resize(nodes, now)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use smol_str::SmolStr;
+use smol_str::{SmolStr, StrExt};
 
 use crate::model::Facts;
 
@@ -55,37 +55,53 @@ pub enum Drain {
 
 impl From<&Facts> for Description {
     fn from(facts: &Facts) -> Self {
-        let unborn = number(facts, "unborn_nodes").unwrap_or(0);
-        Self {
-            phase: match word(facts, "power") {
-                Some(Phase::Stopped) => Some(Phase::Stopped),
-                _ => word(facts, "phase"),
-            },
-            nodes: number(facts, "nodes").map(|nodes| nodes.saturating_sub(unborn)),
-            nodes_per_zone: number(facts, "nodes_per_zone"),
-            zones: number(facts, "zones").filter(|zones| *zones > 0),
-            autoscaled: Self::flag(facts, "autoscaled"),
-            groups: Self::texts(facts, "groups"),
-            machine_type: Self::text(facts, "machine_type").map(|it| it.to_lowercase().into()),
-            vcpus: number(facts, "vcpus"),
-            version: Self::text(facts, "version"),
-            drain: word(facts, "drain"),
+        // Every read of a pool comes here, so the facts are walked once and none is looked up.
+        let (mut found, mut power, mut unborn_nodes) = (Self::default(), None, 0);
+        for (name, value) in facts {
+            match name.as_str() {
+                "phase" => found.phase = Phase::deserialize(value).ok(),
+                "power" => power = Phase::deserialize(value).ok(),
+                "nodes" => found.nodes = number(value),
+                "unborn_nodes" => unborn_nodes = number(value).unwrap_or(0),
+                "nodes_per_zone" => found.nodes_per_zone = number(value),
+                "zones" => found.zones = number(value).filter(|zones| *zones > 0),
+                "autoscaled" => found.autoscaled = is_true(value),
+                "groups" => found.groups = texts(value),
+                "machine_type" => {
+                    found.machine_type = text(value).map(|it| it.to_lowercase_smolstr())
+                }
+                "vcpus" => found.vcpus = number(value),
+                "version" => found.version = text(value),
+                "drain" => found.drain = Drain::deserialize(value).ok(),
+                _ => {}
+            }
         }
+        found.phase = power.filter(|power| *power == Phase::Stopped).or(found.phase);
+        found.nodes = found.nodes.map(|nodes| nodes.saturating_sub(unborn_nodes));
+        found
     }
 }
 
 impl Description {
     pub fn flag(facts: &Facts, name: &str) -> bool {
-        facts.get(name).is_some_and(|value| *value == true || *value == "true")
+        facts.get(name).is_some_and(is_true)
     }
 
     pub fn text(facts: &Facts, name: &str) -> Option<SmolStr> {
-        facts.get(name)?.as_str().filter(|text| !text.is_empty()).map(SmolStr::new)
+        text(facts.get(name)?)
     }
 
     pub fn texts(facts: &Facts, name: &str) -> Vec<SmolStr> {
-        let items = facts.get(name).and_then(Value::as_array).into_iter().flatten();
-        items.filter_map(Value::as_str).map(SmolStr::new).collect()
+        facts.get(name).map(texts).unwrap_or_default()
+    }
+
+    /// Whether a write with these facts replaces the nodes of a pool that was last read as `known`.
+    pub fn replaces_nodes_of(&self, known: Option<&Self>) -> bool {
+        let differs = |wanted: &Option<_>, known: Option<&Option<SmolStr>>| {
+            wanted.is_some() && Some(wanted) != known
+        };
+        differs(&self.version, known.map(|it| &it.version))
+            || differs(&self.machine_type, known.map(|it| &it.machine_type))
     }
 
     /// Whether a write with these facts leaves its pool without nodes.
@@ -95,11 +111,18 @@ impl Description {
 }
 
 /// XML and some JSON write numbers as text.
-fn number(facts: &Facts, name: &str) -> Option<u64> {
-    let value = facts.get(name)?;
+fn number(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }
 
-fn word<'f, T: Deserialize<'f>>(facts: &'f Facts, name: &str) -> Option<T> {
-    T::deserialize(facts.get(name)?).ok()
+fn is_true(value: &Value) -> bool {
+    *value == true || *value == "true"
+}
+
+fn text(value: &Value) -> Option<SmolStr> {
+    value.as_str().filter(|text| !text.is_empty()).map(SmolStr::new)
+}
+
+fn texts(value: &Value) -> Vec<SmolStr> {
+    value.as_array().into_iter().flatten().filter_map(text).collect()
 }

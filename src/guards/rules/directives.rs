@@ -3,17 +3,16 @@
 use std::fmt;
 use std::str::FromStr;
 
-use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use super::wording::is_misread;
+use super::safe_text::is_misread;
 use super::{Breach, ClusterRef, Guard, Proposal};
 use crate::model::Time;
 
 /// Who decided, why and when.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Signature {
+pub struct Attribution {
     pub by: String,
     pub reason: Option<String>,
     pub at: Time,
@@ -27,7 +26,14 @@ pub struct Directive {
     pub resource: Option<String>,
     pub guard: Option<Guard>,
     pub until: Time,
-    pub signature: Signature,
+    #[serde(rename = "signature")]
+    pub given: Attribution,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DirectiveKind {
+    Approval,
+    Freeze,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,17 +55,19 @@ impl FromStr for RunApproval {
         else {
             return Err("expected GUARD:RESOURCE, such as `replacement:web-*`".into());
         };
-        let unknown = |_| {
-            let names: Vec<_> = Guard::value_variants().iter().map(|it| it.as_str()).collect();
-            format!("no guard is named `{guard}`; there are {}, and `*`", names.join(", "))
+        let unknown = || {
+            let names = Guard::ALL.map(Guard::as_str).join(", ");
+            format!("no guard is named `{guard}`; there are {names}, and `*`")
         };
-        let guard = (guard != "*").then(|| Guard::from_str(&guard.replace('-', "_"), true));
+        let is_meant = |it: &Guard| it.as_str().eq_ignore_ascii_case(&guard.replace('-', "_"));
+        let guard =
+            (guard != "*").then(|| Guard::ALL.into_iter().find(is_meant).ok_or_else(unknown));
         Ok(Self(Directive {
             cluster: "*".into(),
             resource: Some(resource.into()),
-            guard: guard.transpose().map_err(unknown)?,
+            guard: guard.transpose()?,
             until: Time(u64::MAX),
-            signature: Signature { by: "--allow".into(), ..Signature::default() },
+            given: Attribution { by: "--allow".into(), ..Attribution::default() },
         }))
     }
 }
@@ -85,11 +93,11 @@ impl fmt::Display for Directive {
 }
 
 impl Directive {
-    fn binds(&self, cluster: &ClusterRef, now: Time) -> bool {
+    fn applies_to(&self, cluster: &ClusterRef, now: Time) -> bool {
         now < self.until && names(&self.cluster, &cluster.name, &cluster.id)
     }
 
-    /// An approval thaws only a freeze that was there when it was given, or one that it names.
+    /// An approval overrides only a freeze that was there when it was given, or one that it names.
     pub(super) fn excuses(
         &self,
         proposal: &Proposal,
@@ -99,9 +107,7 @@ impl Directive {
     ) -> bool {
         let covers_guard = match (self.guard, freeze) {
             (Some(named), _) => named == guard,
-            (None, Some(freeze)) if guard == Guard::Freeze => {
-                freeze.signature.at < self.signature.at
-            }
+            (None, Some(freeze)) if guard == Guard::Freeze => freeze.given.at < self.given.at,
             (None, _) => true,
         };
         let covers = |pattern: &String| {
@@ -110,11 +116,11 @@ impl Directive {
                 names(pattern, &subject.name, &subject.id) || names(pattern, last_segment, "")
             })
         };
-        covers_guard && self.binds(&proposal.cluster, now) && self.resource.iter().all(covers)
+        covers_guard && self.applies_to(&proposal.cluster, now) && self.resource.iter().all(covers)
     }
 
     pub(super) fn as_freeze(&self) -> Breach {
-        let Signature { by, reason, .. } = &self.signature;
+        let Attribution { by, reason, .. } = &self.given;
         let until = self.until.timestamp();
         let why = match reason {
             Some(reason) if !is_misread(reason) => format!(" ({reason})"),
@@ -131,17 +137,20 @@ impl Directive {
 
 impl Directives {
     pub fn expires_at(&self) -> Time {
-        self.approvals
-            .iter()
-            .chain(&self.freezes)
-            .map(|order| order.until)
-            .max()
-            .unwrap_or_default()
+        let all = self.approvals.iter().chain(&self.freezes);
+        all.map(|directive| directive.until).max().unwrap_or_default()
+    }
+
+    pub fn of_kind(&mut self, kind: DirectiveKind) -> &mut Vec<Directive> {
+        match kind {
+            DirectiveKind::Approval => &mut self.approvals,
+            DirectiveKind::Freeze => &mut self.freezes,
+        }
     }
 
     /// The latest one in force.
     pub(super) fn freeze_of(&self, cluster: &ClusterRef, now: Time) -> Option<&Directive> {
-        let binding = self.freezes.iter().filter(|freeze| freeze.binds(cluster, now));
-        binding.max_by_key(|freeze| freeze.signature.at)
+        let applying = self.freezes.iter().filter(|freeze| freeze.applies_to(cluster, now));
+        applying.max_by_key(|freeze| freeze.given.at)
     }
 }

@@ -1,17 +1,17 @@
-//! Weighs a proposal against the guards and the operators' orders, and keeps the holds.
+//! Weighs a proposal against the guards and the operators' directives, and keeps the holds.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::pool::{LAG, Pool};
-use super::replacement::Succession;
+use super::replacement::Replacement;
 use super::{
-    Breach, Change, Cluster, Directive, Directives, Proposal, Signature, machines, removal,
+    Attribution, Breach, Change, Cluster, Directive, Directives, Proposal, machines, removal,
     rollouts,
 };
 use crate::model::{IncidentId, Time};
-use crate::policy::Policy;
+use crate::policy::{Mode, Policy};
 
 /// Past this many in one cluster, the oldest that a retry would raise again makes room.
 const MOST_HOLDS: usize = 256;
@@ -28,9 +28,9 @@ pub struct Hold {
 
 /// All that a ruling depends on, besides the cluster.
 #[derive(Clone, Copy)]
-pub struct Rules<'r> {
+pub struct RuleContext<'r> {
     pub policy: &'r Policy,
-    pub orders: &'r Directives,
+    pub directives: &'r Directives,
     pub now: Time,
 }
 
@@ -39,7 +39,7 @@ pub struct Ruling {
     /// Those that no approval covers.
     pub breaches: Vec<Breach>,
     /// The approval without which the change would be held.
-    pub excused_by: Option<Signature>,
+    pub excused_by: Option<Attribution>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,14 +59,20 @@ pub struct Submission {
     pub earlier: Option<Hold>,
 }
 
+impl From<Mode> for Stage {
+    fn from(mode: Mode) -> Self {
+        if mode == Mode::Enforce { Self::Commit } else { Self::Observe }
+    }
+}
+
 impl Hold {
-    pub fn approve(&mut self, signature: Signature, lasts: Duration) -> &Directive {
+    pub fn approve(&mut self, given: Attribution, lasts: Duration) -> &Directive {
         let resource = match &self.proposal.subjects[..] {
             [only] => Some(only.id.clone()),
             _ => None,
         };
-        let (cluster, until) = (self.proposal.cluster.name.to_string(), signature.at + lasts);
-        self.approval.insert(Directive { cluster, resource, guard: None, until, signature })
+        let (cluster, until) = (self.proposal.cluster.name.to_string(), given.at + lasts);
+        self.approval.insert(Directive { cluster, resource, guard: None, until, given })
     }
 
     pub fn is_approved(&self, now: Time) -> bool {
@@ -92,7 +98,7 @@ impl Cluster {
         &mut self,
         id: &IncidentId,
         proposal: &Proposal,
-        rules: Rules<'_>,
+        rules: RuleContext<'_>,
         stage: Stage,
     ) -> Submission {
         self.tidy(&rules.policy.guards, rules.now);
@@ -131,19 +137,23 @@ impl Cluster {
         self.holds.insert(id.clone(), hold);
     }
 
-    pub fn rule(&self, id: &IncidentId, proposal: &Proposal, rules: Rules<'_>) -> Ruling {
-        let Rules { policy, orders, now } = rules;
+    pub fn rule(&self, id: &IncidentId, proposal: &Proposal, rules: RuleContext<'_>) -> Ruling {
+        let RuleContext { policy, directives, now } = rules;
         let protected = policy.protects(&proposal.cluster.name);
         let hold = self.holds.get(id);
-        let freeze = orders.freeze_of(&proposal.cluster, now);
+        let freeze = directives.freeze_of(&proposal.cluster, now);
         let (mut found, disrupts) = self.breaches(proposal, hold, policy, now);
         found.extend(freeze.filter(|_| disrupts).map(Directive::as_freeze));
 
         let mut ruling = Ruling::default();
         for breach in found.into_iter().filter_map(|it| it.weighed(&policy.guards, protected)) {
-            let mut approvals = hold.iter().flat_map(|it| &it.approval).chain(&orders.approvals);
-            match approvals.find(|order| order.excuses(proposal, breach.guard, freeze, now)) {
-                Some(order) if breach.holds => ruling.excused_by = Some(order.signature.clone()),
+            let mut approvals =
+                hold.iter().flat_map(|it| &it.approval).chain(&directives.approvals);
+            match approvals.find(|directive| directive.excuses(proposal, breach.guard, freeze, now))
+            {
+                Some(directive) if breach.holds => {
+                    ruling.excused_by = Some(directive.given.clone())
+                }
                 Some(_) => {}
                 None => ruling.breaches.push(breach),
             }
@@ -152,7 +162,7 @@ impl Cluster {
     }
 
     /// Whether a retry would pass with no approval.
-    pub fn has_become_safe(&self, id: &IncidentId, hold: &Hold, rules: Rules<'_>) -> bool {
+    pub fn has_become_safe(&self, id: &IncidentId, hold: &Hold, rules: RuleContext<'_>) -> bool {
         // Only a retry can tell how the other deployments are doing.
         let is_stale = matches!(&hold.proposal.change, Change::Edit(edit) if edit.turn.is_some());
         let ruling = self.rule(id, &hold.proposal, rules);
@@ -181,15 +191,15 @@ impl Cluster {
             }
             Change::UnreadableUpdate => (vec![rollouts::unreadable()], true),
             Change::DeletePool { drain, drain_advice } => {
-                let standing = hold.filter(|hold| hold.awaits_capacity());
+                let is_held = hold.is_some_and(Hold::awaits_capacity);
                 let since = hold.map_or(now, |hold| hold.since) - guards.replacement.window;
-                let succession = Succession::of(self, name, pool, since);
-                if !pool.stands() || succession.is_rollback() {
+                let replacement = Replacement::of(self, name, pool, since);
+                if !pool.is_staying() || replacement.is_rollback() {
                     return (Vec::new(), false);
                 }
                 let found = [
-                    succession.judge(&guards.replacement, standing.is_some()),
-                    removal::judge_drain(&succession, *drain, drain_advice.as_deref()),
+                    replacement.judge(&guards.replacement, is_held),
+                    removal::judge_drain(&replacement, *drain, drain_advice.as_deref()),
                 ];
                 (found.into_iter().flatten().collect(), true)
             }

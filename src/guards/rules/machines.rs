@@ -8,6 +8,14 @@ use crate::model::{Facts, Target, Time};
 use crate::policy::guards::MachineDeletesPolicy;
 use crate::policy::{Policy, duration};
 
+/// How a Kubernetes node names its machine.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum MachineAlias {
+    /// The provider, and the last segment of the machine's id.
+    Id(SmolStr, SmolStr),
+    Name(SmolStr),
+}
+
 /// What the latest read showed of a machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,10 +33,10 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn see(&mut self, target: &Target, facts: &Facts, now: Time) {
+    pub fn after_read(&self, target: &Target, facts: &Facts, now: Time) -> Self {
         let phase = Description::from(facts).phase;
         let is_dead = matches!(phase, Some(Phase::Stopped | Phase::Failed));
-        *self = Self {
+        Self {
             name: Description::text(facts, "name").unwrap_or_else(|| target.id.name().into()),
             account: target.root.as_str().into(),
             cluster: Description::text(facts, "cluster"),
@@ -36,7 +44,7 @@ impl Machine {
             phase,
             dead_since: is_dead.then(|| self.dead_since.unwrap_or(now)),
             seen: now,
-        };
+        }
     }
 
     pub fn leave(&mut self) {
@@ -57,9 +65,7 @@ impl Machine {
     pub fn cluster(&self, policy: &Policy) -> Option<ClusterRef> {
         let account = &self.account;
         Some(match &self.cluster {
-            Some(name) => {
-                ClusterRef { id: format!("{account}/machines/{name}"), name: name.clone() }
-            }
+            Some(tag) => ClusterRef { id: format!("{account}/machines/{tag}"), name: tag.clone() },
             None => {
                 let pattern = policy.protecting(&self.name)?;
                 ClusterRef { id: format!("machines/{pattern}"), name: pattern.into() }
@@ -82,11 +88,11 @@ pub(super) fn judge(
     (asked > 0 && spent + asked > policy.max).then(|| {
         let (max, per) = (policy.max, duration::format(policy.per));
         let reason = format!("at most {max} of the cluster's running machines may go within {per}");
-        let way_out = match asked > max {
+        let advice = match asked > max {
             true => "Delete fewer machines in one call, or stop them first",
             false => "Wait for the budget to refill",
         };
-        Breach::new(Guard::MachineDeletes, reason, way_out)
+        Breach::new(Guard::MachineDeletes, reason, advice)
             .with_detail(format!("Deleted within {per}: {spent}. In this request: {asked}."))
     })
 }

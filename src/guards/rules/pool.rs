@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Description, Phase};
-use crate::model::Time;
+use crate::model::{Digest, IncidentId, Time};
 
 /// How long a read may still show the state from before a write.
 pub(super) const LAG: Duration = Duration::from_secs(60);
@@ -15,7 +15,7 @@ pub(super) const LAG: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Pool {
-    /// By the latest read.
+    /// What the latest read showed.
     pub shown: Option<Description>,
     /// The sizes of its groups.
     pub live: BTreeMap<SmolStr, u64>,
@@ -28,6 +28,7 @@ pub(super) struct Pool {
     pub was_ready: bool,
     pub resized: Option<Resize>,
     pub roll: Option<Roll>,
+    pub last_update: Option<AcceptedUpdate>,
     /// When its delete was forwarded.
     pub deleted: Option<Time>,
     /// When a read first showed that it is not there.
@@ -50,6 +51,14 @@ pub(super) struct Roll {
     pub from: Option<SmolStr>,
 }
 
+/// A hot loop repeats one update, and its repeats need not be judged or saved again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AcceptedUpdate {
+    pub fingerprint: Digest,
+    pub at: Time,
+    pub flagged_in: Option<IncidentId>,
+}
+
 /// The live size of a part of a pool.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Group {
@@ -60,6 +69,16 @@ pub struct Group {
 /// `zone/type/name`, which a group's id and a pool's link to it share.
 pub fn group_key(link: &str) -> &str {
     link.rmatch_indices('/').nth(2).map_or(link, |(slash, _)| &link[slash + 1..])
+}
+
+impl Roll {
+    /// Whether the pool's phase now tells if it rolls. A crash leaves a roll unanswered.
+    fn has_shown(&self, shown: &Description, now: Time) -> bool {
+        let is_behind = shown.phase == Some(Phase::Running)
+            && self.from.is_some()
+            && self.from == shown.version;
+        (self.answered && !is_behind) || now.since(self.began) > LAG
+    }
 }
 
 impl Pool {
@@ -76,16 +95,16 @@ impl Pool {
     }
 
     /// It is neither gone nor on its way out.
-    pub fn stands(&self) -> bool {
+    pub fn is_staying(&self) -> bool {
         self.deleted.is_none() && self.gone.is_none() && self.phase() != Some(Phase::Leaving)
     }
 
     pub fn is_ready(&self) -> bool {
-        self.stands() && self.phase() == Some(Phase::Running)
+        self.is_staying() && self.phase() == Some(Phase::Running)
     }
 
     pub fn is_rolling(&self) -> bool {
-        self.stands() && (self.roll.is_some() || self.phase() == Some(Phase::Rolling))
+        self.is_staying() && (self.roll.is_some() || self.phase() == Some(Phase::Rolling))
     }
 
     /// Its live size where a read showed it, else its configured count times its zones.
@@ -112,26 +131,30 @@ impl Pool {
             && !self.siblings.iter().any(|sibling| sibling == old_name)
     }
 
+    pub fn is_unchanged_by(&self, shown: &Description, now: Time) -> bool {
+        self.shown.as_ref() == Some(shown)
+            && self.gone.is_none()
+            && !self.delete_has_failed(shown, now)
+            && !self.roll.as_ref().is_some_and(|roll| roll.has_shown(shown, now))
+    }
+
+    /// A delete can fail after it was accepted.
+    fn delete_has_failed(&self, shown: &Description, now: Time) -> bool {
+        shown.phase == Some(Phase::Running) && self.deleted.is_some_and(|at| now.since(at) > LAG)
+    }
+
     pub fn see(&mut self, shown: &Description, now: Time) {
-        let running = shown.phase == Some(Phase::Running);
         self.starting = shown.phase == Some(Phase::Starting);
-        self.was_ready |= running;
+        self.was_ready |= shown.phase == Some(Phase::Running);
         self.gone = None;
-        // A delete can fail after it was accepted.
-        self.deleted.take_if(|deleted| running && now.since(*deleted) > LAG);
-        self.roll.take_if(|roll| {
-            let lags = roll.from.is_some() && roll.from == shown.version;
-            // From here on the phase tells whether it rolls. A crash leaves a roll unanswered.
-            (roll.answered && !(running && lags)) || now.since(roll.began) > LAG
-        });
+        self.deleted = self.deleted.filter(|_| !self.delete_has_failed(shown, now));
+        self.roll.take_if(|roll| roll.has_shown(shown, now));
         let before = self.shown.as_ref().and_then(|before| before.nodes_per_zone);
         if let Some(nodes) = shown.nodes_per_zone.filter(|now| before.is_some_and(|n| n != *now)) {
             self.resize(nodes, now);
         }
         self.live.retain(|group, _| shown.groups.iter().any(|link| group_key(link) == group));
-        if self.shown.as_ref() != Some(shown) {
-            self.shown = Some(shown.clone());
-        }
+        self.shown = Some(shown.clone());
     }
 
     /// False if it was last resized to the same.

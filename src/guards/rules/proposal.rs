@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Description, Drain, Turn};
-use crate::model::{Call, Controller, Digest, IncidentId, IncidentKind, Key, Owner};
+use crate::model::{Call, Controller, Digest, IncidentId, IncidentKind, Key, Owner, ResourceId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proposal {
@@ -103,7 +103,7 @@ impl Proposal {
         // The id goes into the refusal, where a stray status code would be misread.
         loop {
             let id = IncidentId::new(key, kind, &parts);
-            if !super::wording::is_misread(&id.0) {
+            if !super::safe_text::is_misread(&id.0) {
                 return id;
             }
             parts.push(b"");
@@ -120,5 +120,17 @@ impl From<&Call> for Sender {
             service: call.service.clone(),
             operation: call.operation.clone(),
         }
+    }
+}
+
+impl From<&ResourceId> for Subject {
+    fn from(id: &ResourceId) -> Self {
+        Self { id: id.to_string(), name: id.name().into() }
+    }
+}
+
+impl From<&ResourceId> for ClusterRef {
+    fn from(id: &ResourceId) -> Self {
+        Self { id: id.to_string(), name: id.name().into() }
     }
 }

@@ -1,31 +1,31 @@
 //! `undrained_delete`, and the confirmation that a worker group may go.
 
-use super::replacement::Succession;
-use super::wording::listed;
+use super::replacement::Replacement;
+use super::safe_text::listed;
 use super::{Breach, Drain, Edit, Guard};
 
 /// The annotation that lists the worker groups that may disappear, with commas between them.
 pub const CONFIRM_REMOVAL: &str = "noopgate/confirm-removal";
 
 pub(super) fn judge_drain(
-    succession: &Succession<'_>,
+    replacement: &Replacement<'_>,
     asked: Option<Drain>,
-    advice: Option<&str>,
+    drain_advice: Option<&str>,
 ) -> Option<Breach> {
-    let breach = |reason, way_out| Breach::new(Guard::UndrainedDelete, reason, way_out);
-    let Some(shown) = &succession.old.shown else {
+    let breach = |reason, advice| Breach::new(Guard::UndrainedDelete, reason, advice);
+    let Some(shown) = &replacement.old.shown else {
         let reason = "no read has shown whether the pool has nodes";
         return Some(breach(reason, "Let the controller read the pool").unsure());
     };
-    let nodes = succession.old.nodes();
+    let nodes = replacement.old.nodes();
     let breach = match asked.or(shown.drain) {
         _ if nodes == Some(0) => return None,
         Some(Drain::Respects) => return None,
         Some(Drain::Ignores) => breach(
             "the pool has nodes, and deleting it ignores PodDisruptionBudgets",
-            advice.unwrap_or("Drain the pool and scale it to zero first"),
+            drain_advice.unwrap_or("Drain the pool and scale it to zero first"),
         ),
-        _ if succession.new.is_empty() => {
+        _ if replacement.new.is_empty() => {
             breach("the pool has nodes and no replacement", "Create the new pool first")
         }
         _ => return None,

@@ -3,13 +3,13 @@
 use smol_str::SmolStr;
 
 use super::pool::Pool;
-use super::wording::{listed, quoted};
+use super::safe_text::{listed, quoted};
 use super::{Breach, Cluster, Guard, Phase};
 use crate::model::Time;
 use crate::policy::guards::ReplacementPolicy;
 
 /// A pool that is to be deleted, and those that may replace it.
-pub(super) struct Succession<'c> {
+pub(super) struct Replacement<'c> {
     cluster: &'c Cluster,
     name: &'c str,
     pub old: &'c Pool,
@@ -17,10 +17,11 @@ pub(super) struct Succession<'c> {
     since: Time,
 }
 
-impl<'c> Succession<'c> {
+impl<'c> Replacement<'c> {
     /// Pools made before `since` replace nothing.
     pub fn of(cluster: &'c Cluster, name: &'c str, old: &'c Pool, since: Time) -> Self {
-        let succeeds = |(_, pool): &(_, &Pool)| pool.stands() && pool.succeeds(name, old, since);
+        let succeeds =
+            |(_, pool): &(_, &Pool)| pool.is_staying() && pool.succeeds(name, old, since);
         Self { cluster, name, old, new: cluster.pools.iter().filter(succeeds).collect(), since }
     }
 
@@ -36,15 +37,15 @@ impl<'c> Succession<'c> {
             }
     }
 
-    /// `standing`: this guard holds the delete already, and only evidence may lift that.
-    pub fn judge(&self, policy: &ReplacementPolicy, standing: bool) -> Option<Breach> {
+    /// If `is_held`, this guard holds the delete already, and only evidence may lift that.
+    pub fn judge(&self, policy: &ReplacementPolicy, is_held: bool) -> Option<Breach> {
         if self.old.nodes() == Some(0) {
             return None;
         }
-        let breach = |reason, way_out: &str| Breach::new(Guard::Replacement, reason, way_out);
+        let breach = |reason, advice: &str| Breach::new(Guard::Replacement, reason, advice);
         if self.new.is_empty() {
             let reason = "the pool that was to replace it has been removed".to_owned();
-            return standing.then(|| breach(reason, "Create a new pool of the same capacity"));
+            return is_held.then(|| breach(reason, "Create a new pool of the same capacity"));
         }
         if let Some((name, _)) = self.new.iter().find(|(_, pool)| !pool.is_ready()) {
             let reason = format!("its replacement {} is not ready", quoted(name));
@@ -56,7 +57,7 @@ impl<'c> Succession<'c> {
             let reason =
                 format!("no read has shown the capacity of it and its replacement {names}");
             let breach = breach(reason, "Let the controller read both pools");
-            return Some(Breach { unsure: !standing, ..breach });
+            return Some(Breach { unsure: !is_held, ..breach });
         };
         let share = policy.min_capacity;
         ((new as f64) < share.of(old as f64)).then(|| {
@@ -81,17 +82,18 @@ impl<'c> Succession<'c> {
         Some((total(&new)?, total(&old)?, if in_vcpus { "vCPUs" } else { "nodes" }))
     }
 
-    /// The pool, and those that have just given way to the same new pools: capacity is not
-    /// promised twice. Once each new pool has seen off an old one, that replacement is over.
+    /// The pool, and those that the same new pools have just replaced, so that capacity is not
+    /// counted twice. Once an old pool is gone for each new one, that replacement is over.
     fn replaced(&self) -> Vec<&'c Pool> {
-        let gave_way = |name: &str, pool: &Pool| {
-            let heir = |new: &Pool| new.succeeds(name, pool, self.since) && new.made < pool.deleted;
+        let was_replaced = |name: &str, pool: &Pool| {
+            let replaces =
+                |new: &Pool| new.succeeds(name, pool, self.since) && new.made < pool.deleted;
             name != self.name
                 && pool.was_ready
                 && pool.nodes().is_some()
-                && self.new.iter().any(|(_, new)| heir(new))
+                && self.new.iter().any(|(_, new)| replaces(new))
         };
-        let pools = self.cluster.pools.iter().filter(|(name, pool)| gave_way(name, pool));
+        let pools = self.cluster.pools.iter().filter(|(name, pool)| was_replaced(name, pool));
         let mut replaced: Vec<_> = pools.map(|(_, pool)| pool).collect();
         if replaced.len() >= self.new.len() {
             replaced.retain(|pool| pool.gone.is_none());

@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::pool::Pool;
-use super::wording::listed;
+use super::safe_text::listed;
 use super::{Breach, Cluster, Description, Edit, Guard, Phase};
 use crate::model::Time;
 use crate::policy::guards::RolloutsPolicy;
@@ -29,7 +29,7 @@ pub(super) fn judge_update(
     if rolls && !pool.is_rolling() && pool.phase() != Some(Phase::Failed) {
         let others = cluster.pools.iter().filter(|(_, other)| other.is_rolling());
         let others: Vec<_> = others.map(|(name, _)| name).collect();
-        breaches.extend(crowded(Guard::Rollouts, &others, policy));
+        breaches.extend(too_many_rolling(Guard::Rollouts, &others, policy));
         if let Some((from, to)) = pool.version().zip(wanted.version.as_ref())
             && is_downgrade(from, to)
         {
@@ -55,9 +55,11 @@ pub(super) fn judge_edit(
     let is_repair = edit.turn.as_ref().is_some_and(|turn| turn.is_taken(cluster, name, now));
     match &edit.turn {
         _ if is_repair => {}
-        Some(turn) => {
-            breaches.extend(crowded(Guard::Admission, &turn.rivals(cluster, name, now), policy))
-        }
+        Some(turn) => breaches.extend(too_many_rolling(
+            Guard::Admission,
+            &turn.rivals(cluster, name, now),
+            policy,
+        )),
         None if edit.rolled.len() > policy.max.get() => breaches.push(Breach::new(
             Guard::Rollouts,
             format!("{} would roll at once, and the limit is {}", names(&edit.rolled), policy.max),
@@ -79,7 +81,7 @@ pub(super) fn unreadable() -> Breach {
     Breach::new(Guard::Rollouts, reason, "Check the request").unsure()
 }
 
-fn crowded(guard: Guard, rolling: &[&SmolStr], policy: &RolloutsPolicy) -> Option<Breach> {
+fn too_many_rolling(guard: Guard, rolling: &[&SmolStr], policy: &RolloutsPolicy) -> Option<Breach> {
     (rolling.len() >= policy.max.get()).then(|| {
         let others = listed(rolling.iter().map(|name| name.as_str()));
         let reason = format!("{others} is still rolling, and at most {} may at once", policy.max);

@@ -34,9 +34,9 @@ pub(super) struct Journal {
     path: PathBuf,
     /// None once closed.
     database: Mutex<Option<Database>>,
-    /// Held for a whole batch, so that closing waits for the changes that it has taken.
+    /// It is locked for a whole batch, so that closing waits for the changes that it has taken.
     batch: Mutex<()>,
-    /// Held while a thread saves durable records, so that a stalled disk ties up only one.
+    /// It is locked while a thread saves durable records, so that a stalled disk ties up only one.
     durable_turn: Arc<tokio::sync::Mutex<()>>,
     failing: AtomicBool,
     /// The file has rows that will never be brought up to date.

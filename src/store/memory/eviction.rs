@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Address, Held, Memory, Slot, Table};
+use super::{Address, Contents, Id, Memory, Slot, Table};
 use crate::model::Time;
 use crate::store::Health;
 
-/// What a record costs beside its weight and id: its places in the map and the ring, with slack.
+/// What a record costs beside its weight and id: its places in the map and the queue, with slack.
 const OVERHEAD: usize = 136;
-/// Its reference counts, and the allocator's rounding.
+/// An id also takes its reference counts, and the allocator's rounding.
 const BESIDE_AN_ID: usize = 24;
 
-/// More than one, so that the ring sheds expired records faster than it gains new ones.
+/// More than one, so that expired records are dropped faster than new ones come.
 const CHECKS_PER_INSERT: usize = 2;
 
 impl Memory {
@@ -57,10 +57,21 @@ impl Memory {
     }
 
     /// Gives a slot other contents, which may be packed or not.
-    pub(super) fn hold(&self, table: &Table, id: &str, slot: &mut Slot, held: Held, weight: usize) {
+    pub(super) fn fill(
+        &self,
+        table: &Table,
+        id: &Id,
+        slot: &mut Slot,
+        new: Contents,
+        bytes: usize,
+    ) {
+        let was_unpacked = slot.bytes > 0 && !slot.contents.is_packed();
+        if let Some(packing) = self.packing.as_ref().filter(|_| !was_unpacked && !new.is_packed()) {
+            packing.unpacked.lock().push_back(table.address(id));
+        }
         self.count_change(table, slot, 0);
-        (slot.held, slot.bytes) = (held, 0);
-        self.weigh(table, id, slot, weight);
+        (slot.contents, slot.bytes) = (new, 0);
+        self.weigh(table, id, slot, bytes);
     }
 
     fn count_change(&self, table: &Table, slot: &Slot, bytes: u32) {
@@ -68,34 +79,34 @@ impl Memory {
         if !table.durable {
             self.evictable_bytes.fetch_add(change, Relaxed);
         }
-        if !slot.held.is_packed() {
+        if !slot.contents.is_packed() {
             self.unpacked_bytes.fetch_add(change, Relaxed);
         }
     }
 
-    /// Turns the ring a little for a new record, and on for as long as memory is over the cap.
+    /// Checks a few records for each new one, and more for as long as memory is over the cap.
     pub(super) fn make_room(&self, created: Option<Address>) {
-        self.pack_resting();
+        let least = if created.is_some() { CHECKS_PER_INSERT } else { 0 };
+        self.pack_unused(least);
         if created.is_none() && !self.is_over_cap() {
             return;
         }
         let now = self.clock.now();
-        let mut ring = self.ring.lock();
-        let least = if created.is_some() { CHECKS_PER_INSERT } else { 0 };
-        // One lap takes away every record's reprieve, so two are enough.
-        for turn in 0..2 * ring.len() {
+        let mut queue = self.queue.lock();
+        // One pass clears every `used` flag, so two are enough.
+        for turn in 0..2 * queue.len() {
             if turn >= least && !self.is_over_cap() {
                 break;
             }
-            let Some(address) = ring.pop_front() else { break };
+            let Some(address) = queue.pop_front() else { break };
             if self.survives(&address, now) {
-                ring.push_back(address);
+                queue.push_back(address);
             }
         }
-        ring.extend(created);
+        queue.extend(created);
     }
 
-    fn is_over_cap(&self) -> bool {
+    pub(super) fn is_over_cap(&self) -> bool {
         self.evictable_bytes.load(Relaxed) > self.cap
     }
 
@@ -103,7 +114,7 @@ impl Memory {
         let Some(table) = self.tables[address.table].get() else { return false };
         let mut survives = false;
         table.slots.remove_if(&address.id, |id, slot| {
-            // A record that was made again has a newer place in the ring.
+            // A record that was made again has a newer place in the queue.
             if !Arc::ptr_eq(id, &address.id) {
                 return false;
             }
@@ -121,7 +132,7 @@ impl Memory {
         survives
     }
 
-    fn release(&self, table: &Table, id: &Arc<str>, slot: &Slot, evicted: bool) {
+    fn release(&self, table: &Table, id: &Id, slot: &Slot, evicted: bool) {
         self.count_change(table, slot, 0);
         self.evictions.fetch_add(evicted.into(), Relaxed);
         self.changes.note_dropped(table, id, slot, evicted);

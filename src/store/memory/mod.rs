@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use dashmap::{DashMap, Entry};
+use dashmap::Entry;
 use packing::Packing;
 use parking_lot::Mutex;
 pub use rows::Changes;
 pub use slot::Address;
-use slot::{Held, LockedSlot, Slot, Table};
+use slot::{Contents, Id, LockedSlot, Slot, Table};
 
 use super::forgotten::Forgotten;
 use super::record::NEVER;
@@ -34,11 +34,11 @@ pub(super) struct Memory {
     pub changes: Changes,
     tables: [OnceLock<Table>; MAX_TABLES],
     /// Every record, in the order in which it is next checked for expiry and eviction.
-    ring: Mutex<VecDeque<Address>>,
-    /// `None` for replicas: Valkey holds every record whole, and the cap has to bound that too.
-    packing: Option<Mutex<Packing>>,
+    queue: Mutex<VecDeque<Address>>,
+    /// `None` for replicas: Valkey keeps every record whole, and the cap has to bound that too.
+    packing: Option<Packing>,
     evictable_bytes: AtomicUsize,
-    /// Of durable records too.
+    /// This counts durable records too.
     unpacked_bytes: AtomicUsize,
     evictions: AtomicU64,
     cap: usize,
@@ -49,10 +49,10 @@ impl Memory {
         Self {
             clock,
             forgotten: Forgotten::default(),
-            packing: (!matches!(changes, Changes::Evictions(_))).then(Mutex::default),
+            packing: (!matches!(changes, Changes::Evictions(_))).then(Packing::default),
             changes,
             tables: [const { OnceLock::new() }; MAX_TABLES],
-            ring: Mutex::default(),
+            queue: Mutex::default(),
             evictable_bytes: AtomicUsize::new(0),
             unpacked_bytes: AtomicUsize::new(0),
             evictions: AtomicU64::new(0),
@@ -77,12 +77,12 @@ impl Memory {
         let table = self.table_of::<R>()?;
         if let Some(slot) = table.slots.get(id).filter(|slot| self.is_live(slot)) {
             slot.touch();
-            if let Some(record) = slot.held.record() {
+            if let Some(record) = slot.contents.record() {
                 return Ok(look(Some(record)));
             }
             drop(slot);
             if let Some(mut slot) = table.slots.get_mut(id) {
-                let found = look(self.decoded(table, id, &mut slot));
+                let found = look(self.decoded(table, &slot.key().clone(), &mut slot));
                 drop(slot);
                 self.make_room(None);
                 return Ok(found);
@@ -97,29 +97,31 @@ impl Memory {
         step: impl FnOnce(&mut R) -> T,
     ) -> Result<T, StoreError> {
         let table = self.table_of::<R>()?;
-        let (mut slot, created) = self.lock(table, id);
-        if self.decoded::<R>(table, id, &mut slot).is_none() {
-            self.hold(table, id, &mut slot, Held::Decoded(Box::new(R::default())), 0);
+        let (mut locked, created) = self.lock(table, id);
+        let (id, slot) = locked.pair_mut();
+        if self.decoded::<R>(table, id, slot).is_none() {
+            self.fill(table, id, slot, Contents::Decoded(Box::new(R::default())), 0);
         }
-        let record = slot.held.record_mut::<R>().ok_or(StoreError::Tables)?;
+        let record = slot.contents.record_mut::<R>().ok_or(StoreError::Tables)?;
         let result = step(record);
         let weight = record.weight();
         slot.expires_at = record.expires_at().unwrap_or(NEVER);
         slot.touch();
-        self.weigh(table, id, &mut slot, weight);
-        self.changes.note(table, &mut slot);
-        drop(slot);
+        self.weigh(table, id, slot, weight);
+        self.changes.note(table, id, slot);
+        drop(locked);
         self.make_room(created);
         Ok(result)
     }
 
-    /// Makes the record expire now. The ring drops it later.
+    /// Makes the record expire now. It is dropped when it is next checked.
     pub fn remove<R: Record>(&self, id: &str) -> Result<(), StoreError> {
         let table = self.table_of::<R>()?;
         if let Some(mut slot) = table.slots.get_mut(id) {
+            let (id, slot) = slot.pair_mut();
             slot.expires_at = Time(0);
-            self.hold(table, id, &mut slot, Held::default(), 0);
-            self.changes.note(table, &mut slot);
+            self.fill(table, id, slot, Contents::default(), 0);
+            self.changes.note(table, id, slot);
         }
         Ok(())
     }
@@ -134,7 +136,7 @@ impl Memory {
         for mut entry in table.slots.iter_mut().filter(|entry| entry.key().starts_with(prefix)) {
             let (id, slot) = entry.pair_mut();
             // A walk through the table is no use of each record, so it unpacks none for good.
-            let found = match slot.held.is_packed() && self.is_live(slot) {
+            let found = match slot.contents.is_packed() && self.is_live(slot) {
                 true => self.decode(id, slot).and_then(|record| pick(&record)),
                 false => self.decoded(table, id, slot).and_then(&mut pick),
             };
@@ -154,7 +156,7 @@ impl Memory {
     }
 
     fn table(&self, name: &str, durable: bool) -> Result<&Table, StoreError> {
-        let new = |index| Table { index, name: name.into(), durable, slots: DashMap::default() };
+        let new = |index| Table { index, name: name.into(), durable, ..Table::default() };
         (0..MAX_TABLES)
             .map(|index| self.tables[index].get_or_init(|| new(index)))
             .find(|table| *table.name == *name)
@@ -166,21 +168,22 @@ impl Memory {
     }
 
     /// The slot's record, unless it has expired.
-    fn decoded<'a, R: Record>(&self, table: &Table, id: &str, slot: &'a mut Slot) -> Option<&'a R> {
+    fn decoded<'a, R: Record>(&self, table: &Table, id: &Id, slot: &'a mut Slot) -> Option<&'a R> {
         if !self.is_live(slot) {
             return None;
         }
-        if let Held::Encoded(_) = slot.held {
+        if let Contents::Encoded(_) = slot.contents {
             let record: R = self.decode(id, slot)?;
             let weight = record.weight();
-            self.hold(table, id, slot, Held::Decoded(Box::new(record)), weight);
+            self.fill(table, id, slot, Contents::Decoded(Box::new(record)), weight);
         }
-        slot.held.record()
+        slot.contents.record()
     }
 
     /// A record that does not decode is forgotten.
     fn decode<R: Record>(&self, id: &str, slot: &mut Slot) -> Option<R> {
-        let record = slot.held.encode().ok().and_then(|bytes| ciborium::from_reader(&*bytes).ok());
+        let record =
+            slot.contents.encode().ok().and_then(|bytes| ciborium::from_reader(&*bytes).ok());
         if record.is_none() {
             // The decoder's message is left out, since it may quote a value.
             tracing::warn!(table = R::TABLE, id, "dropped a saved record that does not decode");
@@ -196,7 +199,7 @@ impl Memory {
             return (slot, None);
         }
         // An id weighs as much as a packed record, and a pool has records in two tables. Replicas
-        // need a new one: the ring tells by its address that another replica evicted the old record.
+        // need a new one: the queue tells by its address that another replica evicted the old record.
         let mut others = self.tables().filter(|_| self.packing.is_some());
         let known = others.find_map(|other| Some(Arc::clone(other.slots.get(id)?.key())));
         let new = Slot { shares_id: known.is_some(), ..Slot::default() };

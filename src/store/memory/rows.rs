@@ -1,11 +1,8 @@
 //! Memory as a backend sees it: encoded rows, and which of them have changed.
 
-use std::sync::Arc;
-
 use parking_lot::Mutex;
 
-use super::slot::LockedSlot;
-use super::{Address, Held, Memory, Slot, Table};
+use super::{Address, Contents, Id, Memory, Slot, Table};
 use crate::store::record::Row;
 use crate::store::{Record, StoreError};
 
@@ -26,20 +23,20 @@ impl Changes {
         self.queue(durable).map(|queue| std::mem::take(&mut *queue.lock())).unwrap_or_default()
     }
 
-    pub(super) fn note(&self, table: &Table, slot: &mut LockedSlot<'_>) {
+    pub(super) fn note(&self, table: &Table, id: &Id, slot: &mut Slot) {
         if !std::mem::replace(&mut slot.dirty, true) && matches!(self, Changes::All { .. }) {
-            self.push(table, slot.key());
+            self.push(table, id);
         }
     }
 
-    pub(super) fn note_dropped(&self, table: &Table, id: &Arc<str>, slot: &Slot, evicted: bool) {
+    pub(super) fn note_dropped(&self, table: &Table, id: &Id, slot: &Slot, evicted: bool) {
         let is_news = if matches!(self, Changes::All { .. }) { !slot.dirty } else { evicted };
         if is_news {
             self.push(table, id);
         }
     }
 
-    fn push(&self, table: &Table, id: &Arc<str>) {
+    fn push(&self, table: &Table, id: &Id) {
         if let Some(queue) = self.queue(table.durable) {
             queue.lock().push(table.address(id));
         }
@@ -57,29 +54,40 @@ impl Changes {
 impl Memory {
     /// Puts a saved record into memory, unless it or a later version is there.
     pub fn restore(&self, row: Row) -> Result<(), StoreError> {
+        self.insert_row(row, None)
+    }
+
+    /// Keeps a record that this replica has just saved as `row`, unless a later one has come.
+    pub fn keep_saved<R: Record>(&self, row: Row, record: R) -> Result<(), StoreError> {
+        let weight = record.weight();
+        self.insert_row(row, Some((Contents::Decoded(Box::new(record)), weight)))
+    }
+
+    fn insert_row(&self, row: Row, decoded: Option<(Contents, usize)>) -> Result<(), StoreError> {
         let table = self.table(&row.table, row.durable)?;
-        let (mut slot, created) = self.lock(table, &row.id);
-        if created.is_some() || row.version > slot.version {
-            let weight = row.value.len();
-            self.hold(table, &row.id, &mut slot, Held::Encoded(row.value.into()), weight);
+        let (mut locked, created) = self.lock(table, &row.id);
+        let (id, slot) = locked.pair_mut();
+        let is_own_echo = decoded.is_some() && row.version == slot.version && !slot.dirty;
+        if created.is_some() || row.version > slot.version || is_own_echo {
+            if let (None, Some(received)) = (&decoded, &mut *table.received.lock()) {
+                received.insert(id.clone());
+            }
+            let (weight, value) = (row.value.len(), row.value);
+            let (contents, weight) =
+                decoded.unwrap_or_else(|| (Contents::Encoded(value.into()), weight));
+            self.fill(table, id, slot, contents, weight);
             (slot.version, slot.expires_at, slot.dirty) = (row.version, row.expires_at, false);
             *slot.used.get_mut() = created.is_none();
         }
-        drop(slot);
+        drop(locked);
         self.make_room(created);
         Ok(())
     }
 
-    /// Spares the decoding of a row that was made of `record`, unless a later one has come.
-    pub fn adopt<R: Record>(&self, id: &str, version: u64, record: R) -> Result<(), StoreError> {
-        let table = self.table_of::<R>()?;
-        let is_same = |slot: &LockedSlot<'_>| slot.version == version && !slot.dirty;
-        if let Some(mut slot) = table.slots.get_mut(id).filter(is_same) {
-            let weight = record.weight();
-            self.hold(table, id, &mut slot, Held::Decoded(Box::new(record)), weight);
-        }
-        self.make_room(None);
-        Ok(())
+    /// The ids are noted from the first call on.
+    pub fn take_received<R: Record>(&self) -> Vec<Id> {
+        let Ok(table) = self.table_of::<R>() else { return Vec::new() };
+        table.received.lock().get_or_insert_default().drain().collect()
     }
 
     /// The table and id that an address stands for.
@@ -104,8 +112,8 @@ impl Memory {
     pub fn snapshot<R: Record>(&self, id: &str) -> Result<(R, u64), StoreError> {
         let table = self.table_of::<R>()?;
         let Some(mut slot) = table.slots.get_mut(id) else { return Ok((R::default(), 0)) };
-        let version = slot.version;
-        Ok((self.decoded::<R>(table, id, &mut slot).cloned().unwrap_or_default(), version))
+        let (version, (id, slot)) = (slot.version, slot.pair_mut());
+        Ok((self.decoded::<R>(table, id, slot).cloned().unwrap_or_default(), version))
     }
 
     /// Queues a record again after a failed save. False if it is gone and not worth queueing.
@@ -134,6 +142,6 @@ fn row(table: &Table, id: &str, slot: &Slot) -> Result<Row, StoreError> {
         durable: table.durable,
         version: slot.version,
         expires_at: slot.expires_at,
-        value: slot.held.encode()?,
+        value: slot.contents.encode()?,
     })
 }

@@ -16,7 +16,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(url: &str, settings: &Settings) -> anyhow::Result<Self> {
-        // The message leaves the URL out, since it may hold a password.
+        // The message leaves the URL out, since it may contain a password.
         let info: ConnectionInfo = url.trim().parse().ok().context(
             "--store is not a URL like redis://[USER:PASSWORD@]HOST:PORT[/DB] (rediss:// for TLS); \
              percent-encode a password's symbols, or use --store-password-file",

@@ -14,7 +14,7 @@ const FILE_NAME: &str = "replica.id";
 
 /// By then a dead predecessor's lease has ended. One that is still live belongs to a replica
 /// whose state directory was copied.
-const SUCCESSION: Duration = LEASE.saturating_mul(2);
+const PREDECESSOR_EXPIRED_BY: Duration = LEASE.saturating_mul(2);
 
 pub struct Identity {
     pub id: String,
@@ -24,7 +24,7 @@ pub struct Identity {
 
 impl Identity {
     /// Without the file, the others only wait longer after a crash, so its errors are ignored.
-    pub fn succeed(state_dir: &Path) -> Result<Self, getrandom::Error> {
+    pub fn replace_in(state_dir: &Path) -> Result<Self, getrandom::Error> {
         let (path, id) = (state_dir.join(FILE_NAME), format!("{:016x}", getrandom::u64()?));
         let predecessor = fs::read_to_string(&path).unwrap_or_default();
         create_private(&path).and_then(|mut file| file.write_all(id.as_bytes())).ok();
@@ -33,7 +33,7 @@ impl Identity {
 
     /// The replica that is known to be dead once its lease has ended, or an empty string.
     pub fn predecessor(&mut self, now: Instant) -> &str {
-        let is_recent = now < *self.first_renewal.get_or_insert(now) + SUCCESSION;
+        let is_recent = now < *self.first_renewal.get_or_insert(now) + PREDECESSOR_EXPIRED_BY;
         if is_recent { &self.predecessor } else { "" }
     }
 }

@@ -22,7 +22,7 @@ const DURABLE_GRACE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Clone)]
 pub struct Layout {
-    /// Channels span a server's databases, so their names hold the database's number.
+    /// Channels span a server's databases, so their names contain the database's number.
     pub changed: String,
     pub evicted: String,
     put_hash: String,

@@ -32,11 +32,11 @@ impl Link {
         self.0.lock().connection.is_some()
     }
 
-    pub fn raise(&self, connection: MultiplexedConnection) {
+    pub fn connect(&self, connection: MultiplexedConnection) {
         self.0.lock().connection = Some(connection);
     }
 
-    /// Notes that the lease is about to be renewed, and gives its new end. None once cut.
+    /// Notes that the lease is about to be renewed, and gives its new end. `None` once disconnected.
     pub fn extend_lease(&self) -> Option<Instant> {
         let mut state = self.0.lock();
         state.connection.as_ref()?;
@@ -46,15 +46,17 @@ impl Link {
 
     pub async fn call<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
         let connection = self.0.lock().connection.clone();
-        let Some(mut connection) = connection else { return Err(self.cut("it is down").await) };
+        let Some(mut connection) = connection else {
+            return Err(self.disconnect("it is down").await);
+        };
         match command.query_async(&mut connection).await {
             Ok(reply) => Ok(reply),
-            Err(error) => Err(self.cut(error).await),
+            Err(error) => Err(self.disconnect(error).await),
         }
     }
 
     /// Drops the connection, and returns once the lease has ended.
-    pub async fn cut(&self, cause: impl Display) -> StoreError {
+    pub async fn disconnect(&self, cause: impl Display) -> StoreError {
         let (was_up, lease_ends) = {
             let mut state = self.0.lock();
             (state.connection.take().is_some(), state.lease_ends)

@@ -21,7 +21,7 @@ use crate::store::record::FORMAT;
 const RENEW_EVERY: Duration = Duration::from_millis(250);
 
 /// A silent replica may be cut off and still forwarding. After this long it is taken for dead.
-const PATIENCE: Duration = Duration::from_secs(300);
+const DEAD_AFTER: Duration = Duration::from_secs(300);
 
 pub struct Membership {
     replica: Arc<Replica>,
@@ -52,9 +52,9 @@ impl Membership {
             known_loss_ms: 0,
             last_failure: String::new(),
         };
-        match membership.beat().await {
-            Err(error) if !may_pass(&error) => return Err(error),
-            beat => membership.settle(beat, false).await,
+        match membership.heartbeat().await {
+            Err(error) if !is_transient(&error) => return Err(error),
+            heartbeat => membership.log_and_disconnect(heartbeat, false).await,
         }
         membership.is_joining = false;
         Ok(membership)
@@ -63,8 +63,8 @@ impl Membership {
     pub async fn run(mut self, closing: CancellationToken) {
         while closing.run_until_cancelled(tokio::time::sleep(RENEW_EVERY)).await.is_some() {
             let had_session = self.session.is_some();
-            let beat = self.beat().await;
-            self.settle(beat, had_session).await;
+            let heartbeat = self.heartbeat().await;
+            self.log_and_disconnect(heartbeat, had_session).await;
         }
         if let Err(error) = self.leave().await {
             tracing::warn!(%error, "could not give the lease back: the others pause suppression");
@@ -72,26 +72,26 @@ impl Membership {
         self.replica.link.close();
     }
 
-    async fn beat(&mut self) -> anyhow::Result<()> {
+    async fn heartbeat(&mut self) -> anyhow::Result<()> {
         let mut session = match self.session.take() {
             Some(session) => session,
             None => self.open_session().await?,
         };
         self.replica.share_evictions(&mut session.valkey).await?;
         self.renew(&mut session).await?;
-        if self.replica.has_offers.swap(false, Relaxed) {
-            self.replica.offer_durable(&mut session.valkey).await?;
+        if self.replica.needs_sync.swap(false, Relaxed) {
+            self.replica.sync_durable(&mut session.valkey).await?;
         }
         self.session = Some(session);
         Ok(())
     }
 
     /// Logs each change of state once. The link logs the end of a session.
-    async fn settle(&mut self, beat: anyhow::Result<()>, had_session: bool) {
+    async fn log_and_disconnect(&mut self, heartbeat: anyhow::Result<()>, had_session: bool) {
         let address = self.replica.endpoint.address();
-        let failure = beat.err().map(|error| error.to_string()).unwrap_or_default();
+        let failure = heartbeat.err().map(|error| error.to_string()).unwrap_or_default();
         if !failure.is_empty() {
-            self.replica.link.cut(&failure).await;
+            self.replica.link.disconnect(&failure).await;
             if !had_session && failure != self.last_failure {
                 tracing::warn!(%address, cause = failure, "no shared store: forwarding writes");
             }
@@ -104,10 +104,10 @@ impl Membership {
     async fn open_session(&self) -> anyhow::Result<Session> {
         let mut valkey = self.replica.connect().await?;
         let (seconds, micros): (i64, i64) = redis::cmd("TIME").query_async(&mut valkey).await?;
-        self.replica.has_offers.store(true, Relaxed);
+        self.replica.needs_sync.store(true, Relaxed);
         // The old lease has ended, but the clock of a server that has taken over may disagree.
         self.replica.has_loss.fetch_or(!self.is_joining, Relaxed);
-        self.replica.link.raise(valkey.clone());
+        self.replica.link.connect(valkey.clone());
         Ok(Session { valkey, server_time: (Instant::now(), seconds * 1000 + micros / 1000) })
     }
 
@@ -123,7 +123,7 @@ impl Membership {
         let mut renew = self.renew.key(&[META, LEASES, NOTES]);
         renew.arg(&self.identity.id).arg(asked_ms + millis(LEASE)).arg(cbor(&note));
         renew.arg(self.is_joining).arg(self.replica.has_loss.swap(false, Relaxed));
-        renew.arg(millis(PATIENCE)).arg(FORMAT).arg(self.identity.predecessor(asked));
+        renew.arg(millis(DEAD_AFTER)).arg(FORMAT).arg(self.identity.predecessor(asked));
         let (server_ms, loss_ms, replicas): (i64, i64, Vec<_>) =
             renew.invoke_async(&mut session.valkey).await?;
         session.server_time = (Instant::now(), server_ms);
@@ -133,7 +133,7 @@ impl Membership {
             let age_ms = if self.is_joining { (server_ms - loss_ms).max(0) } else { 0 };
             let age = Duration::from_millis(age_ms.cast_unsigned());
             memory.forgotten.mark_everything(memory.clock.now() - age);
-            self.replica.has_offers.store(true, Relaxed);
+            self.replica.needs_sync.store(true, Relaxed);
         }
         peers.update((&self.identity.id, &note), &replicas, asked, server_ms);
         Ok(())
@@ -154,7 +154,7 @@ impl Membership {
 }
 
 /// Whether waiting could help, as opposed to a wrong password, certificate or version.
-fn may_pass(error: &anyhow::Error) -> bool {
+fn is_transient(error: &anyhow::Error) -> bool {
     error.downcast_ref::<RedisError>().is_some_and(|error| {
         let is_busy = matches!(error.code(), Some("LOADING" | "BUSY" | "READONLY" | "OOM"));
         is_busy || (error.is_io_error() && io_kind(error) != Some(io::ErrorKind::InvalidData))

@@ -61,7 +61,7 @@ impl Replica {
 
     /// Gives Valkey the durable records that it has lost, and those changed while it was away.
     /// Where another replica has changed one too, Valkey's copy wins.
-    pub(super) async fn offer_durable(&self, valkey: &mut Connection) -> anyhow::Result<()> {
+    pub(super) async fn sync_durable(&self, valkey: &mut Connection) -> anyhow::Result<()> {
         for addresses in self.memory.durable_addresses().chunks(BATCH) {
             let (mut batch, now) = (redis::pipe(), self.memory.clock.now());
             for address in addresses {

@@ -37,12 +37,12 @@ use crate::model::{Clock, Time};
 /// Each lost race was won by another replica, so this many in a row mean that something is wrong.
 const MAX_TRIES: usize = 200;
 
-const TURNS: usize = 256;
+const LOCKS: usize = 256;
 
 pub(super) struct Shared {
     pub replica: Arc<Replica>,
     /// Updates of one id take turns here, so that only replicas race in Valkey.
-    turns: [Mutex<()>; TURNS],
+    locks: [Mutex<()>; LOCKS],
     closing: CancellationToken,
     membership: Mutex<Option<AbortOnDropHandle<()>>>,
 }
@@ -54,7 +54,7 @@ pub(super) struct Replica {
     layout: Layout,
     link: Link,
     /// Memory may have durable records that Valkey lacks.
-    has_offers: AtomicBool,
+    needs_sync: AtomicBool,
     /// The others have yet to hear that calls passed this replica unseen.
     has_loss: AtomicBool,
 }
@@ -74,17 +74,17 @@ impl Shared {
             layout: Layout::new(endpoint.database()),
             endpoint,
             link: Link::down(),
-            has_offers: AtomicBool::new(false),
+            needs_sync: AtomicBool::new(false),
             has_loss: AtomicBool::new(false),
         });
         let membership =
-            Membership::join(replica.clone(), Identity::succeed(state_dir)?).await.map_err(
+            Membership::join(replica.clone(), Identity::replace_in(state_dir)?).await.map_err(
                 |error| anyhow!("cannot use the store at {}: {error}", replica.endpoint.address()),
             )?;
         let closing = CancellationToken::new();
         let running = AbortOnDropHandle::new(tokio::spawn(membership.run(closing.clone())));
-        let turns = [const { Mutex::const_new(()) }; TURNS];
-        Ok(Self { replica, turns, closing, membership: Mutex::new(Some(running)) })
+        let locks = [const { Mutex::const_new(()) }; LOCKS];
+        Ok(Self { replica, locks, closing, membership: Mutex::new(Some(running)) })
     }
 
     pub fn is_up(&self) -> bool {
@@ -99,10 +99,8 @@ impl Shared {
         self.replica.has_loss.store(true, Relaxed);
     }
 
-    /// Brings memory up to date. Without Valkey, the last known copy of a durable record will do.
-    pub async fn catch_up<R: Record>(&self) -> Result<(), StoreError> {
-        let caught_up = self.replica.link.call(&redis::cmd("PING")).await;
-        caught_up.or_else(|error| if R::DURABLE { Ok(()) } else { Err(error) })
+    pub async fn catch_up(&self) -> bool {
+        self.replica.link.call::<()>(&redis::cmd("PING")).await.is_ok()
     }
 
     pub async fn update<R: Record, T>(
@@ -139,8 +137,8 @@ impl Shared {
         mut change: impl FnMut(&mut R) -> Result<(T, Time, Vec<u8>), StoreError>,
     ) -> Result<T, StoreError> {
         let Replica { memory, layout, link, .. } = &*self.replica;
-        let turn = foldhash::fast::FixedState::default().hash_one(id) as usize % TURNS;
-        let _turn = self.turns[turn].lock().await;
+        let lock = foldhash::fast::FixedState::default().hash_one(id) as usize % LOCKS;
+        let _guard = self.locks[lock].lock().await;
         for _ in 0..MAX_TRIES {
             if !link.is_up() {
                 break;
@@ -152,14 +150,11 @@ impl Shared {
             let table = R::TABLE.into();
             let row = Row { table, id: id.into(), durable: R::DURABLE, version, expires_at, value };
             match link.call::<Option<Vec<u8>>>(&layout.put(&row, based_on, now)).await? {
-                None => {
-                    memory.restore(row)?;
-                    return memory.adopt(id, version, record).map(|()| result);
-                }
+                None => return memory.keep_saved(row, record).map(|()| result),
                 Some(later) => layout::restore(&later, memory),
             }
         }
-        Err(link.cut("an update lost every race with the other replicas").await)
+        Err(link.disconnect("an update lost every race with the other replicas").await)
     }
 
     /// Holds must work without Valkey, so a durable change is made here and offered to it later.
@@ -172,12 +167,12 @@ impl Shared {
             return shared;
         }
         let changed = change(&self.replica.memory);
-        self.replica.has_offers.store(true, Relaxed);
+        self.replica.needs_sync.store(true, Relaxed);
         changed
     }
 }
 
-/// The time in microseconds, which Lua's numbers hold exactly. Unlike a count, it keeps rising
+/// The time in microseconds, which Lua's numbers represent exactly. Unlike a count, it keeps rising
 /// when a record is dropped and made again.
 fn next_version(based_on: u64, now: Time) -> u64 {
     (based_on + 1).max(now.0 / 1000)

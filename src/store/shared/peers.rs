@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-/// Records hold the times of several replicas, and the rules compare them.
+/// Records contain the times of several replicas, and the rules compare them.
 const MAX_CLOCK_GAP: Duration = Duration::from_secs(2);
 
 /// The topic of the note that stands for a replica's fingerprint key.

@@ -1,8 +1,8 @@
-//! Approvals, freezes and allowances.
+//! Approvals, freezes and the approvals of one run.
 
 use std::time::Duration;
 
-use noopgate::guards::rules::{Directive, Guard, RunApproval, Signature};
+use noopgate::guards::rules::{Attribution, Directive, Guard, RunApproval};
 use noopgate::guards::{DirectiveError, DirectiveKind};
 use noopgate::model::IncidentKind::HeldChange;
 
@@ -14,28 +14,28 @@ use crate::{PROTECT, assert_forwarded, assert_held};
 
 const HOUR: Duration = Duration::from_hours(1);
 
-fn signature(rig: &Rig, reason: &str) -> Signature {
-    Signature { by: "ops".into(), reason: Some(reason.into()), at: rig.gate.services.clock.now() }
+fn given(rig: &Rig, reason: &str) -> Attribution {
+    Attribution { by: "ops".into(), reason: Some(reason.into()), at: rig.gate.services.clock.now() }
 }
 
 fn for_an_hour(rig: &Rig, cluster: &str, reason: &str) -> Directive {
-    let signature = signature(rig, reason);
+    let given = given(rig, reason);
     Directive {
         cluster: cluster.into(),
         resource: None,
         guard: None,
-        until: signature.at + HOUR,
-        signature,
+        until: given.at + HOUR,
+        given,
     }
 }
 
 pub async fn give(rig: &Rig, kind: DirectiveKind, cluster: &str, reason: &str) {
-    rig.gate.guards.order(kind, for_an_hour(rig, cluster, reason)).await.unwrap();
+    rig.gate.guards.give(kind, for_an_hour(rig, cluster, reason)).await.unwrap();
 }
 
 pub async fn approve_the_hold(rig: &Rig) {
     let id = rig.finding(HeldChange).id;
-    rig.gate.guards.approve(&id, signature(rig, "checked"), HOUR).await.unwrap();
+    rig.gate.guards.approve(&id, given(rig, "checked"), HOUR).await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]
@@ -50,7 +50,7 @@ async fn an_approval_lets_one_change_through_once_and_outlasts_a_rejection() {
     let scale = Gke.request("POST", "/web:setSize", "{}");
     assert_forwarded(&rig.exchange(scale, answer(400, "{}")).await);
     assert_forwarded(&Gke.scale(&rig, "web", 0).await);
-    let spent = rig.gate.guards.approve(&id, signature(&rig, ""), HOUR).await;
+    let spent = rig.gate.guards.approve(&id, given(&rig, ""), HOUR).await;
     assert!(matches!(spent, Err(DirectiveError::NotHeld)));
 
     Gke.read(&rig, "web", running(4)).await;
@@ -87,7 +87,7 @@ async fn a_cluster_can_be_approved_in_advance_for_a_time() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_allowance_covers_only_its_guard_and_its_resource() {
+async fn a_runs_approval_covers_only_its_guard_and_its_resource() {
     let rig = Gke.replacing(PROTECT, running(1)).await;
     let allow = |text: &str| rig.gate.guards.allow(text.parse().unwrap());
     allow("replacement:new");
@@ -130,6 +130,6 @@ async fn a_freeze_outranks_earlier_approvals_and_yields_to_later_ones() {
     assert!(rig.finding(HeldChange).cause.summary.contains("does not exist"));
 
     let thaw = Directive { guard: Some(Guard::Freeze), ..for_an_hour(&rig, "prod", "") };
-    rig.gate.guards.order(DirectiveKind::Approval, thaw).await.unwrap();
+    rig.gate.guards.give(DirectiveKind::Approval, thaw).await.unwrap();
     assert_forwarded(&Gke.upgrade(&rig, "a", 34).await);
 }

@@ -1,49 +1,18 @@
 //! What controllers and people are told about a held or a risky change.
 
+mod repair;
+
 use std::time::Duration;
 
-use super::{Breach, Change, Proposal};
+pub use repair::stalled_repair;
+
+use super::rules::{Breach, Change, Proposal};
 use crate::model::{Cause, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, Time};
 
 /// A change that nobody has sent for this long has been given up.
 const GIVEN_UP_AFTER: Duration = Duration::from_hours(24);
 /// A change that went through stays in view for this long.
 const SHOWN_FOR: Duration = Duration::from_hours(1);
-
-/// Controllers search an error's text for these, and take it for "gone", "done" or "try again".
-const MISREAD: [&str; 15] = [
-    "notfound",
-    "notbefound",
-    "notexist",
-    "doesntexist",
-    "nosuch",
-    "already",
-    "inuse",
-    "beingdeleted",
-    "failedprecondition",
-    "incompatibleoperation",
-    "quota",
-    "ratelimit",
-    "404",
-    "409",
-    "410",
-];
-
-pub(super) fn is_misread(text: &str) -> bool {
-    let squeezed: String = text.chars().filter(char::is_ascii_alphanumeric).collect();
-    let squeezed = squeezed.to_ascii_lowercase();
-    MISREAD.iter().any(|phrase| squeezed.contains(phrase))
-}
-
-/// A name as a refusal may carry it.
-pub(super) fn quoted(name: &str) -> String {
-    if is_misread(name) { "(named in the incident)".into() } else { format!("{name:?}") }
-}
-
-pub(super) fn listed<'n>(names: impl ExactSizeIterator<Item = &'n str>) -> String {
-    let more = if names.len() > 3 { " and others" } else { "" };
-    names.take(3).map(quoted).collect::<Vec<_>>().join(", ") + more
-}
 
 /// The text of a hold. `id` is `None` offline, where nothing can be approved.
 pub fn refusal(id: Option<&IncidentId>, proposal: &Proposal, breaches: &[Breach]) -> String {
@@ -61,7 +30,7 @@ pub fn refusal(id: Option<&IncidentId>, proposal: &Proposal, breaches: &[Breach]
 }
 
 pub fn warning(breach: &Breach) -> String {
-    format!("Guard {}: {}. {}.", breach.guard, breach.reason, breach.way_out)
+    format!("Guard {}: {}. {}.", breach.guard, breach.reason, breach.advice)
 }
 
 fn noun(change: &Change) -> &'static str {
@@ -136,7 +105,7 @@ pub fn finding(
         }
     };
     let advice = |advice: &str| Fix { advice: format!("{advice}."), snippet: None };
-    let mut fixes: Vec<_> = breaches.iter().map(|breach| advice(&breach.way_out)).collect();
+    let mut fixes: Vec<_> = breaches.iter().map(|breach| advice(&breach.advice)).collect();
     if held && enforced {
         fixes.extend(controller_advice(proposal).map(advice));
         let snippet = Some(format!("noopgate approve {id} --reason 'why it is safe'"));
