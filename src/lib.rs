@@ -3,9 +3,9 @@
 //! Each group of modules uses only the groups above it, which `tests/gate/imports.rs` checks.
 //! `docs/architecture.md` follows one call through them.
 
-pub mod model;
-
 pub mod codec;
+
+pub mod model;
 
 pub mod catalog;
 

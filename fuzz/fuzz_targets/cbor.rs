@@ -5,7 +5,7 @@
 use noopgate::codec::cbor;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Some(tree) = cbor::parse(bytes) {
+    if let Ok(tree) = cbor::parse(bytes) {
         cbor::encode(&tree);
     }
 });

@@ -5,5 +5,5 @@
 use noopgate::codec::{form, xml::Collections};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    form::parse(form::pairs(text), Collections(&serde_json::Value::Null));
+    let _ = form::parse(form::pairs(text), Collections(&serde_json::Value::Null));
 });

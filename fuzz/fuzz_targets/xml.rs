@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 fn items(text: &[u8], list: Option<Skim<'_>>) -> Option<Vec<Value>> {
     let known = json!({"Rules": ["Rule"]});
     let (collections, mut found) = (Collections(&known), Vec::new());
-    let document = Document::Xml { tree: skim(text, collections, list)?.into(), text, collections };
+    let document = Document::Xml { tree: skim(text, collections, list).ok()?.into(), text, collections };
     document.root().each(&["R".into(), "Rules".into()], &mut |item| {
         document.item(item).map(|item| found.push(item.into_owned()))
-    })?;
+    }).ok()?;
     Some(found)
 }
 

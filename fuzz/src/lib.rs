@@ -55,7 +55,7 @@ pub fn exchange(head: &str, body: &[u8], answer: &[u8]) -> Option<()> {
     if let Effect::Read(reading) = &decoded.effect {
         let inspector =
             Inspector { key: &key, cache: &StateCache::new(1 << 16), watches: &|_| true };
-        inspector.inspect(reading, &protocol.document(&answer)?, None);
+        inspector.inspect(reading, &protocol.document(&answer).ok()?, None).ok()?;
     }
     Some(())
 }

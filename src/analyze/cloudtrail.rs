@@ -84,7 +84,7 @@ fn judged(
             }
         }
         parsed.variables.extend(labels(operation, &mut others));
-        if let Some(request) = &mut parsed.request {
+        if let Ok(request) = &mut parsed.request {
             request.parameters.extend(parameters);
             request.body.as_object_mut().into_iter().for_each(|body| body.append(&mut others));
         }

@@ -83,7 +83,7 @@ impl Judge {
         request: &Value,
     ) -> Judged {
         let mut form = Vec::new();
-        Shape::unknown().root().push_form(request, &mut form);
+        Shape::unknown().root().push_canonical(request, &mut form);
         Judged {
             provider,
             service: service.into(),

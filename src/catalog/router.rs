@@ -1,4 +1,4 @@
-//! From a method, a path and a query to an operation.
+//! Finds the operation for a method, a path and a query.
 
 use std::sync::Arc;
 
@@ -32,20 +32,20 @@ impl TryFrom<String> for Route {
 
 #[derive(Debug, Default)]
 pub struct Router {
-    root: Fork,
+    root: RouteNode,
     fold_case: bool,
 }
 
 #[derive(Debug, Default)]
-struct Fork {
-    literals: HashMap<SmolStr, Fork>,
-    one: Option<Box<Fork>>,
-    many: Option<Box<Fork>>,
-    ends: Vec<End>,
+struct RouteNode {
+    literals: HashMap<SmolStr, RouteNode>,
+    one: Option<Box<RouteNode>>,
+    many: Option<Box<RouteNode>>,
+    ends: Vec<RouteEnd>,
 }
 
 #[derive(Debug)]
-struct End {
+struct RouteEnd {
     method: SmolStr,
     verb: SmolStr,
     query: Vec<(SmolStr, Option<SmolStr>)>,
@@ -73,7 +73,7 @@ const MOST_SEGMENTS: usize = 64;
 
 impl Router {
     pub fn new<'a>(operations: impl Iterator<Item = &'a Arc<Operation>>, fold_case: bool) -> Self {
-        let mut router = Router { root: Fork::default(), fold_case };
+        let mut router = Router { root: RouteNode::default(), fold_case };
         for operation in operations {
             operation.routes.iter().for_each(|route| router.add(route, operation));
         }
@@ -84,19 +84,19 @@ impl Router {
         let (method, target) = route.text.split_once(' ').unwrap_or_default();
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let (path, verb) = split_verb(path).unwrap_or((path, ""));
-        let mut fork = &mut self.root;
+        let mut node = &mut self.root;
         let mut captures = Vec::new();
         for segment in path.split('/').filter(|segment| !segment.is_empty()) {
-            let Some(hole) = segment.strip_prefix('{').and_then(|s| s.strip_suffix('}')) else {
+            let Some(variable) = segment.strip_prefix('{').and_then(|s| s.strip_suffix('}')) else {
                 let literal = if self.fold_case { &segment.to_ascii_lowercase() } else { segment };
-                fork = fork.literals.entry(literal.into()).or_default();
+                node = node.literals.entry(literal.into()).or_default();
                 continue;
             };
-            let (name, allowed) = hole.split_once('=').unwrap_or((hole, ""));
+            let (name, allowed) = variable.split_once('=').unwrap_or((variable, ""));
             let allowed = allowed.split_terminator('|').map(SmolStr::new).collect();
             captures.push(Capture { name: name.trim_start_matches('+').into(), allowed });
-            let next = if name.starts_with('+') { &mut fork.many } else { &mut fork.one };
-            fork = next.get_or_insert_default();
+            let next = if name.starts_with('+') { &mut node.many } else { &mut node.one };
+            node = next.get_or_insert_default();
         }
         let condition = |pair: &str| match pair.split_once('=') {
             Some((name, value)) => (name.into(), Some(value.into())),
@@ -104,7 +104,7 @@ impl Router {
         };
         let query = query.split_terminator('&').map(condition).collect();
         let operation = Arc::clone(operation);
-        fork.ends.push(End {
+        node.ends.push(RouteEnd {
             method: method.into(),
             verb: verb.into(),
             query,
@@ -112,7 +112,7 @@ impl Router {
             operation,
         });
         // The route that asks most of the query is tried first.
-        fork.ends.sort_by_key(|end| std::cmp::Reverse(end.query.len()));
+        node.ends.sort_by_key(|end| std::cmp::Reverse(end.query.len()));
     }
 
     /// The operation, and the path's variables, percent-decoded. A literal beats a variable.
@@ -143,40 +143,45 @@ fn split_verb(path: &str) -> Option<(&str, &str)> {
 }
 
 impl<'a> Search<'a> {
-    fn descend<'r>(&mut self, fork: &'r Fork, path: &'a str) -> Option<&'r End> {
+    fn descend<'r>(&mut self, node: &'r RouteNode, path: &'a str) -> Option<&'r RouteEnd> {
         if path.is_empty() {
-            return fork.ends.iter().find(|end| self.accepts(end));
+            return node.ends.iter().find(|end| self.accepts(end));
         }
         let (segment, rest) = path.split_once('/').unwrap_or((path, ""));
         if segment.is_empty() {
             return None;
         }
         let literal = match self.fold_case {
-            true => fork.literals.get(segment.to_ascii_lowercase().as_str()),
-            false => fork.literals.get(segment),
+            true => node.literals.get(segment.to_ascii_lowercase().as_str()),
+            false => node.literals.get(segment),
         };
         if let Some(end) = literal.and_then(|next| self.descend(next, rest)) {
             return Some(end);
         }
-        if let Some(end) = fork.one.as_ref().and_then(|next| self.capture(next, segment, rest)) {
+        if let Some(end) = node.one.as_ref().and_then(|next| self.capture(next, segment, rest)) {
             return Some(end);
         }
-        let many = fork.many.as_ref()?;
+        let many = node.many.as_ref()?;
         let path = path.strip_suffix('/').unwrap_or(path);
         let splits = path.match_indices('/').map(|(at, _)| (&path[..at], &path[at + 1..]));
         splits.chain([(path, "")]).find_map(|(taken, rest)| self.capture(many, taken, rest))
     }
 
-    fn capture<'r>(&mut self, fork: &'r Fork, taken: &'a str, rest: &'a str) -> Option<&'r End> {
+    fn capture<'r>(
+        &mut self,
+        node: &'r RouteNode,
+        taken: &'a str,
+        rest: &'a str,
+    ) -> Option<&'r RouteEnd> {
         self.captured.push(taken);
-        let end = self.descend(fork, rest);
+        let end = self.descend(node, rest);
         if end.is_none() {
             self.captured.pop();
         }
         end
     }
 
-    fn accepts(&self, end: &End) -> bool {
+    fn accepts(&self, end: &RouteEnd) -> bool {
         let allowed = |(capture, value): (&Capture, &&str)| {
             capture.allowed.is_empty() || capture.allowed.iter().any(|allowed| allowed == value)
         };

@@ -1,4 +1,4 @@
-//! Resource ids with holes: `clusters/{cluster}/nodePools/{pool}`.
+//! Resource ids with variables, such as `clusters/{cluster}/nodePools/{pool}`.
 
 use serde::Deserialize;
 use smol_str::SmolStr;

@@ -1,25 +1,29 @@
-//! CBOR to the tree that the same message gives in JSON: bytes as base64, a time as its seconds.
+//! Parses CBOR into the tree of its JSON form. Bytes become base64, and a time its seconds.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ciborium::Value as Cbor;
 use ciborium_ll::{Decoder, Header};
 use serde_json::{Map, Number, Value};
 
-use super::{DEEPEST, MOST_VALUES, ValueBudget};
+use super::DecodeError::{Ambiguous, Malformed, TooDeep};
+use super::{DEEPEST, MOST_VALUES, Result, ValueBudget};
 
 const EPOCH_TIME: u64 = 1;
 
-/// An empty body is an empty object. `None` for broken CBOR, trailing bytes, a tree past the
-/// limits, a repeated key, or a value that JSON cannot hold.
-pub fn parse(mut bytes: &[u8]) -> Option<Value> {
+/// An empty body is an empty object. A value that JSON cannot hold is an error.
+pub fn parse(mut bytes: &[u8]) -> Result<Value> {
     if bytes.is_empty() {
-        return Some(Map::new().into());
+        return Ok(Map::new().into());
     }
+    // Each value takes at least one byte, so a shorter body is within the limit.
     if bytes.len() > MOST_VALUES {
-        count(bytes, &ValueBudget::new())?;
+        count_values(bytes, &ValueBudget::new())?;
     }
-    let cbor = ciborium::de::from_reader_with_recursion_limit(&mut bytes, DEEPEST).ok()?;
-    bytes.is_empty().then(|| tree(cbor))?
+    match ciborium::de::from_reader_with_recursion_limit(&mut bytes, DEEPEST) {
+        Ok(cbor) if bytes.is_empty() => tree(cbor),
+        Err(ciborium::de::Error::RecursionLimitExceeded) => Err(TooDeep),
+        _ => Err(Malformed),
+    }
 }
 
 pub fn encode(value: &Value) -> Vec<u8> {
@@ -30,37 +34,36 @@ pub fn encode(value: &Value) -> Vec<u8> {
 }
 
 /// Keys count too.
-fn count(mut bytes: &[u8], budget: &ValueBudget) -> Option<()> {
+fn count_values(mut bytes: &[u8], budget: &ValueBudget) -> Result<()> {
     while !bytes.is_empty() {
         budget.take(1)?;
-        let header = Decoder::from(&mut bytes).pull().ok()?;
+        let header = Decoder::from(&mut bytes).pull().or(Err(Malformed))?;
         if let Header::Bytes(Some(length)) | Header::Text(Some(length)) = header {
-            bytes = bytes.get(length..)?;
+            bytes = bytes.get(length..).ok_or(Malformed)?;
         }
     }
-    Some(())
+    Ok(())
 }
 
-fn tree(cbor: Cbor) -> Option<Value> {
-    Some(match cbor {
+fn tree(cbor: Cbor) -> Result<Value> {
+    Ok(match cbor {
         Cbor::Null => Value::Null,
         Cbor::Bool(flag) => flag.into(),
-        Cbor::Integer(number) => Number::from_i128(number.into())?.into(),
-        Cbor::Float(number) => Number::from_f64(number)?.into(),
+        Cbor::Integer(number) => Number::from_i128(number.into()).ok_or(Ambiguous)?.into(),
+        Cbor::Float(number) => Number::from_f64(number).ok_or(Ambiguous)?.into(),
         Cbor::Text(text) => text.into(),
         Cbor::Bytes(bytes) => BASE64_STANDARD.encode(bytes).into(),
         Cbor::Tag(EPOCH_TIME, seconds) => tree(*seconds)?,
-        Cbor::Array(items) => items.into_iter().map(tree).collect::<Option<_>>()?,
+        Cbor::Array(items) => items.into_iter().map(tree).collect::<Result<_>>()?,
         Cbor::Map(entries) => {
             let mut members = Map::new();
             for (key, value) in entries {
-                if members.insert(key.into_text().ok()?, tree(value)?).is_some() {
-                    return None;
-                }
+                let key = key.into_text().or(Err(Ambiguous))?;
+                Ambiguous.unless(members.insert(key, tree(value)?).is_none())?;
             }
             members.into()
         }
-        _ => return None,
+        _ => return Err(Ambiguous),
     })
 }
 
@@ -74,9 +77,9 @@ mod tests {
     fn a_message_reads_as_its_json_does() {
         // An open-ended map of bytes, a time and a half-precision float.
         let bytes = b"\xbf\x61b\x42hi\x61t\xc1\x18\x64\x61f\xf9\x3e\x00\xff";
-        assert_eq!(parse(bytes), Some(json!({"b": "aGk=", "t": 100, "f": 1.5})));
+        assert_eq!(parse(bytes), Ok(json!({"b": "aGk=", "t": 100, "f": 1.5})));
         let value = json!({"a": [1, -2, null, true, "x"]});
-        assert_eq!(parse(&encode(&value)), Some(value));
+        assert_eq!(parse(&encode(&value)), Ok(value));
     }
 
     #[test]
@@ -92,7 +95,7 @@ mod tests {
             ("too deep", &deep),
         ];
         for (case, bytes) in cases {
-            assert_eq!(parse(bytes), None, "{case}");
+            assert_eq!(parse(bytes).ok(), None, "{case}");
         }
     }
 }

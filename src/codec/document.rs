@@ -1,4 +1,4 @@
-//! An answer that is parsed only where someone looks.
+//! An answer of which only the parts that are needed get parsed.
 
 use std::borrow::Cow;
 
@@ -6,8 +6,9 @@ use serde::de::{Deserialize, IgnoredAny};
 use serde_json::Value;
 use smol_str::SmolStr;
 
+use super::DecodeError::{Malformed, UnexpectedShape};
 use super::xml::{self, Collections};
-use super::{json, skim};
+use super::{Result, json, skim};
 
 pub enum Document<'a> {
     /// Left as text, since most items of a list are never needed.
@@ -30,16 +31,16 @@ impl Document<'_> {
     }
 
     /// All of an item.
-    pub fn item<'a>(&'a self, item: Part<'a>) -> Option<Cow<'a, Value>> {
+    pub fn item<'a>(&'a self, item: Part<'a>) -> Result<Cow<'a, Value>> {
         match self.skimmed(item) {
-            Some((text, collections)) => Some(Cow::Owned(xml::parse(text, collections)?.into())),
+            Some((text, collections)) => Ok(Cow::Owned(xml::parse(text, collections)?.into())),
             None => item.parse(),
         }
     }
 
     /// Bytes that only items with the same content share: its XML if it was skimmed, or else JSON.
-    pub fn bytes_of<'a>(&'a self, item: Part<'a>) -> Option<Cow<'a, [u8]>> {
-        self.skimmed(item).map(|(text, _)| text.into()).or_else(|| item.to_json())
+    pub fn bytes_of<'a>(&'a self, item: Part<'a>) -> Result<Cow<'a, [u8]>> {
+        self.skimmed(item).map_or_else(|| item.to_json(), |(text, _)| Ok(text.into()))
     }
 
     fn skimmed(&self, item: Part<'_>) -> Option<(&[u8], Collections<'_>)> {
@@ -50,7 +51,7 @@ impl Document<'_> {
     }
 }
 
-/// One value of a document. Every method gives `None` where the text is broken.
+/// One value of a document.
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
     /// Starts at the value and may run on past its end, which spares a scan to find that end.
@@ -64,36 +65,36 @@ impl<'a> Part<'a> {
     pub const NULL: Part<'static> = Part::Tree(&Value::Null);
 
     /// The value at a path of member names, or [`Part::NULL`].
-    pub fn at(self, steps: &[SmolStr]) -> Option<Part<'a>> {
+    pub fn at(self, steps: &[SmolStr]) -> Result<Part<'a>> {
         steps.iter().try_fold(self, |part, step| part.member(step))
     }
 
-    fn member(self, name: &str) -> Option<Part<'a>> {
+    fn member(self, name: &str) -> Result<Part<'a>> {
         let text = match self {
-            Part::Tree(value) => return Some(value.get(name).map_or(Part::NULL, Part::Tree)),
+            Part::Tree(value) => return Ok(value.get(name).map_or(Part::NULL, Part::Tree)),
             Part::Json(text) | Part::Item(text) if text.starts_with(b"{") => text,
             Part::Json(text) | Part::Item(text) => return skip(text).map(|_| Part::NULL),
         };
         let mut members = Entries { rest: text, close: b'}' };
         while members.advance()? {
             if members.key()? == name {
-                return Some(Part::Json(members.rest));
+                return Ok(Part::Json(members.rest));
             }
             members.value()?;
         }
-        Some(Part::NULL)
+        Ok(Part::NULL)
     }
 
     /// Visits each value at the path, which passes through lists; `*` is each member of a map.
     pub fn each(
         self,
         steps: &[SmolStr],
-        visit: &mut dyn FnMut(Part<'a>) -> Option<()>,
-    ) -> Option<()> {
+        visit: &mut dyn FnMut(Part<'a>) -> Result<()>,
+    ) -> Result<()> {
         match (self.first_byte(), steps) {
-            (b'n', _) => Some(()),
+            (b'n', _) => Ok(()),
             (b'[', _) => self.children(&mut |item| match item.first_byte() {
-                b'[' => None,
+                b'[' => Err(UnexpectedShape),
                 _ => item.each(steps, visit),
             }),
             (_, []) => visit(self),
@@ -102,7 +103,7 @@ impl<'a> Part<'a> {
         }
     }
 
-    fn children(self, visit: &mut dyn FnMut(Part<'a>) -> Option<()>) -> Option<()> {
+    fn children(self, visit: &mut dyn FnMut(Part<'a>) -> Result<()>) -> Result<()> {
         let mut entries = match (self, self.first_byte()) {
             (Part::Tree(Value::Array(items)), _) => {
                 return items.iter().map(Part::Tree).try_for_each(visit);
@@ -112,7 +113,7 @@ impl<'a> Part<'a> {
             }
             (Part::Json(rest) | Part::Item(rest), b'[') => Entries { rest, close: b']' },
             (Part::Json(rest) | Part::Item(rest), b'{') => Entries { rest, close: b'}' },
-            _ => return None,
+            _ => return Err(Malformed),
         };
         while entries.advance()? {
             if entries.close == b'}' {
@@ -120,7 +121,7 @@ impl<'a> Part<'a> {
             }
             visit(Part::Item(entries.value()?))?;
         }
-        Some(())
+        Ok(())
     }
 
     /// False only if no member of this name lies anywhere within. Much faster than a look-up.
@@ -133,18 +134,18 @@ impl<'a> Part<'a> {
         }
     }
 
-    pub fn parse(self) -> Option<Cow<'a, Value>> {
+    pub fn parse(self) -> Result<Cow<'a, Value>> {
         match self {
             Part::Json(_) | Part::Item(_) => json::parse(&self.to_json()?).map(Cow::Owned),
-            Part::Tree(value) => Some(Cow::Borrowed(value)),
+            Part::Tree(value) => Ok(Cow::Borrowed(value)),
         }
     }
 
-    fn to_json(self) -> Option<Cow<'a, [u8]>> {
+    fn to_json(self) -> Result<Cow<'a, [u8]>> {
         match self {
-            Part::Json(text) => Some(Cow::Borrowed(&text[..skip(text)?])),
-            Part::Item(text) => Some(Cow::Borrowed(text)),
-            Part::Tree(value) => serde_json::to_vec(value).ok().map(Cow::Owned),
+            Part::Json(text) => Ok(Cow::Borrowed(&text[..skip(text)?])),
+            Part::Item(text) => Ok(Cow::Borrowed(text)),
+            Part::Tree(value) => serde_json::to_vec(value).map(Cow::Owned).or(Err(Malformed)),
         }
     }
 
@@ -167,26 +168,27 @@ struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     /// Whether another entry follows.
-    fn advance(&mut self) -> Option<bool> {
-        let (&mark, rest) = self.rest.trim_ascii_start().split_first()?;
+    fn advance(&mut self) -> Result<bool> {
+        let (&mark, rest) = self.rest.trim_ascii_start().split_first().ok_or(Malformed)?;
         self.rest = rest.trim_ascii_start();
         match mark {
-            b',' => Some(true),
-            b'{' | b'[' => Some(self.rest.first() != Some(&self.close)),
-            _ => (mark == self.close).then_some(false),
+            b',' => Ok(true),
+            b'{' | b'[' => Ok(self.rest.first() != Some(&self.close)),
+            _ => (mark == self.close).then_some(false).ok_or(Malformed),
         }
     }
 
-    fn key(&mut self) -> Option<SmolStr> {
+    fn key(&mut self) -> Result<SmolStr> {
         let (key, length) = first_value(self.rest)?;
-        self.rest = self.rest[length..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
-        Some(key)
+        let rest = self.rest[length..].trim_ascii_start().strip_prefix(b":");
+        self.rest = rest.ok_or(Malformed)?.trim_ascii_start();
+        Ok(key)
     }
 
-    fn value(&mut self) -> Option<&'a [u8]> {
+    fn value(&mut self) -> Result<&'a [u8]> {
         let (value, rest) = self.rest.split_at(skip(self.rest)?);
         self.rest = rest.trim_ascii_start();
-        matches!(self.rest.first(), Some(b',' | b'}' | b']')).then_some(value)
+        matches!(self.rest.first(), Some(b',' | b'}' | b']')).then_some(value).ok_or(Malformed)
     }
 }
 
@@ -194,31 +196,32 @@ impl<'a> Entries<'a> {
 ///
 /// An object or a list is measured by its own kind of bracket alone, several times as fast as a
 /// parser would. What is wrong within it shows when somebody parses it.
-fn skip(text: &[u8]) -> Option<usize> {
-    let (open, close) = match text.first()? {
+fn skip(text: &[u8]) -> Result<usize> {
+    let (open, close) = match text.first().ok_or(Malformed)? {
         b'{' => (b'{', b'}'),
         b'[' => (b'[', b']'),
         _ => return first_value::<IgnoredAny>(text).map(|(_, length)| length),
     };
     let (mut at, mut depth, mut in_string) = (0, 0usize, false);
     loop {
-        let rest = text.get(at..)?;
-        let found = memchr::memchr3(open, close, b'\\', rest)?;
+        let rest = text.get(at..).ok_or(Malformed)?;
+        let found = memchr::memchr3(open, close, b'\\', rest).ok_or(Malformed)?;
         in_string ^= rest[..found].iter().fold(false, |odd, &byte| odd ^ (byte == b'"'));
         at += found + 1;
         match rest[found] {
             b'\\' => at += 1,
             _ if in_string => {}
             bracket if bracket == open => depth += 1,
-            _ if depth == 1 => return Some(at),
+            _ if depth == 1 => return Ok(at),
             _ => depth -= 1,
         }
     }
 }
 
-fn first_value<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Option<(T, usize)> {
+fn first_value<'a, T: Deserialize<'a>>(text: &'a [u8]) -> Result<(T, usize)> {
     let mut values = serde_json::Deserializer::from_slice(text).into_iter();
-    Some((values.next()?.ok()?, values.byte_offset()))
+    let value = values.next().and_then(Result::ok).ok_or(Malformed)?;
+    Ok((value, values.byte_offset()))
 }
 
 #[cfg(test)]
@@ -229,7 +232,7 @@ mod tests {
     fn items(document: &Document<'_>, path: &str) -> Option<String> {
         let mut found = Vec::new();
         let mut collect = |part: Part<'_>| part.parse().map(|value| found.push(value.to_string()));
-        document.root().each(FieldPath::from(path).steps(), &mut collect)?;
+        document.root().each(FieldPath::from(path).steps(), &mut collect).ok()?;
         Some(found.join(" "))
     }
 

@@ -1,19 +1,20 @@
-//! Forms with dotted names, such as `Tags.member.1.Key=a`, to the tree. Every scalar is text.
+//! Parses forms with dotted names, such as `Tags.member.1.Key=a`. Every scalar is text.
 
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use super::DecodeError::{Ambiguous, Malformed, TooDeep};
 use super::xml::Collections;
-use super::{DEEPEST, ValueBudget};
+use super::{DEEPEST, Result, ValueBudget};
 
-/// The decoded pairs of a form or a query. `None` for one that is not UTF-8, since replacing its
+/// The decoded pairs of a form or a query. One that is not UTF-8 is an error, since replacing its
 /// bytes would make two values look alike.
-pub fn pairs(text: &str) -> impl Iterator<Item = Option<(Cow<'_, str>, Cow<'_, str>)>> {
+pub fn pairs(text: &str) -> impl Iterator<Item = Result<(Cow<'_, str>, Cow<'_, str>)>> {
     text.split('&').filter(|pair| !pair.is_empty()).map(|pair| {
         let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-        Some((decode(name)?, decode(value)?))
+        decode(name).zip(decode(value)).ok_or(Malformed)
     })
 }
 
@@ -25,32 +26,29 @@ fn decode(text: &str) -> Option<Cow<'_, str>> {
     Some(percent_decode_str(&spaced).decode_utf8().ok()?.into_owned().into())
 }
 
-/// `None` for a repeated name, a name that is both a value and a parent, or a tree past the
-/// limits. Numbers that do not run from 1 without a gap stay names.
+/// Numbered names become a list if they run from 1 without a gap.
 pub fn parse<'a>(
-    pairs: impl Iterator<Item = Option<(Cow<'a, str>, Cow<'a, str>)>>,
+    pairs: impl Iterator<Item = Result<(Cow<'a, str>, Cow<'a, str>)>>,
     collections: Collections<'_>,
-) -> Option<Map<String, Value>> {
+) -> Result<Map<String, Value>> {
     let (mut root, budget) = (Map::new(), ValueBudget::new());
     for pair in pairs {
         let (name, value) = pair?;
         let mut steps = name.split('.');
-        let last = steps.next_back()?;
+        let last = steps.next_back().unwrap_or_default();
         let parent = steps.enumerate().try_fold(&mut root, |parent, (depth, step)| {
+            TooDeep.unless(depth < DEEPEST)?;
             if !parent.contains_key(step) {
                 budget.take(1)?;
                 parent.insert(step.into(), Map::new().into());
             }
-            let child = parent.get_mut(step)?;
-            child.as_object_mut().filter(|_| depth < DEEPEST)
+            parent.get_mut(step).and_then(Value::as_object_mut).ok_or(Ambiguous)
         })?;
         budget.take(1)?;
-        if parent.insert(last.into(), value.into()).is_some() {
-            return None;
-        }
+        Ambiguous.unless(parent.insert(last.into(), value.into()).is_none())?;
     }
-    fold_members(&mut root, collections)?;
-    Some(root)
+    fold_members(&mut root, collections).ok_or(Ambiguous)?;
+    Ok(root)
 }
 
 fn fold_members(members: &mut Map<String, Value>, collections: Collections<'_>) -> Option<()> {
@@ -107,7 +105,7 @@ mod tests {
 
     fn tree(text: &str) -> Option<Value> {
         let collections = json!({"Tags": ["Tag"], "Zones": [], "Attributes": ["entry"]});
-        parse(pairs(text), Collections(&collections)).map(Value::from)
+        parse(pairs(text), Collections(&collections)).map(Value::from).ok()
     }
 
     #[test]

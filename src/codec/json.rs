@@ -1,38 +1,43 @@
-//! JSON to the tree, refusing what two parsers could read differently.
+//! Parses JSON, and refuses what two parsers could read differently.
 
+use std::cell::Cell;
 use std::fmt;
 
 use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{DEEPEST, ValueBudget};
+use super::{DEEPEST, DecodeError, Result, ValueBudget};
 
-/// `None` for broken JSON, a tree past the limits, or a repeated key: the cloud may take either of
-/// its values.
-pub fn parse(bytes: &[u8]) -> Option<Value> {
+/// A repeated key is an error, because the cloud may take either of its values.
+pub fn parse(bytes: &[u8]) -> Result<Value> {
+    let (budget, error) = (&ValueBudget::new(), &Cell::new(DecodeError::Malformed));
     let mut deserializer = serde_json::Deserializer::from_slice(bytes);
-    let value =
-        Strict { depth: 0, budget: &ValueBudget::new() }.deserialize(&mut deserializer).ok()?;
-    deserializer.end().ok().map(|()| value)
+    let value = Strict { depth: 0, budget, error }.deserialize(&mut deserializer);
+    value.and_then(|value| deserializer.end().map(|()| value)).map_err(|_| error.get())
 }
 
 /// As [`parse`], but an empty body is an empty object.
-pub fn parse_body(bytes: &[u8]) -> Option<Value> {
-    if bytes.trim_ascii().is_empty() { Some(Map::new().into()) } else { parse(bytes) }
+pub fn parse_body(bytes: &[u8]) -> Result<Value> {
+    if bytes.trim_ascii().is_empty() { Ok(Map::new().into()) } else { parse(bytes) }
 }
 
 #[derive(Clone, Copy)]
 struct Strict<'a> {
     depth: usize,
     budget: &'a ValueBudget,
+    /// serde's errors carry only text, so the reason is left here.
+    error: &'a Cell<DecodeError>,
 }
 
 impl Strict<'_> {
+    fn fail<E: Error>(self, error: DecodeError) -> E {
+        self.error.set(error);
+        E::custom(error)
+    }
+
     fn deeper<E: Error>(self) -> Result<Self, E> {
-        match self.depth < DEEPEST {
-            true => Ok(Strict { depth: self.depth + 1, ..self }),
-            false => Err(E::custom("too deep")),
-        }
+        let inner = (self.depth < DEEPEST).then_some(Strict { depth: self.depth + 1, ..self });
+        inner.ok_or_else(|| self.fail(DecodeError::TooDeep))
     }
 }
 
@@ -40,7 +45,7 @@ impl<'de> DeserializeSeed<'de> for Strict<'_> {
     type Value = Value;
 
     fn deserialize<D: serde::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        self.budget.take(1).ok_or_else(|| D::Error::custom("too many values"))?;
+        self.budget.take(1).map_err(|error| self.fail::<D::Error>(error))?;
         deserializer.deserialize_any(self)
     }
 }
@@ -71,7 +76,7 @@ impl<'de> Visitor<'de> for Strict<'_> {
     fn visit_f64<E: Error>(self, value: f64) -> Result<Value, E> {
         // Whole numbers this large arrive rounded, so two of them could look alike.
         let rounded = (i64::MAX as f64..1e40).contains(&value.abs());
-        if rounded { Err(E::custom("too many digits")) } else { Ok(value.into()) }
+        if rounded { Err(self.fail(DecodeError::Ambiguous)) } else { Ok(value.into()) }
     }
 
     fn visit_str<E>(self, value: &str) -> Result<Value, E> {
@@ -88,7 +93,7 @@ impl<'de> Visitor<'de> for Strict<'_> {
         let mut map = Map::new();
         while let Some(key) = members.next_key::<String>()? {
             if map.insert(key, members.next_value_seed(inner)?).is_some() {
-                return Err(A::Error::custom("repeated key"));
+                return Err(self.fail(DecodeError::Ambiguous));
             }
         }
         Ok(map.into())

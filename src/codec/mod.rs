@@ -1,8 +1,9 @@
-//! Each wire format to one tree.
+//! Parses each wire format into a JSON tree.
 
 pub mod cbor;
 mod document;
 mod encoding;
+mod error;
 pub mod form;
 pub mod json;
 pub mod protobuf;
@@ -13,6 +14,7 @@ use std::cell::Cell;
 
 pub use document::{Document, Part};
 pub use encoding::inflate;
+pub use error::{DecodeError, Result};
 pub use skim::Skim;
 
 /// Deeper bodies are forwarded uninspected.
@@ -32,8 +34,9 @@ impl ValueBudget {
         Self(Cell::new(MOST_VALUES))
     }
 
-    fn take(&self, values: usize) -> Option<()> {
-        self.0.get().checked_sub(values).map(|left| self.0.set(left))
+    fn take(&self, values: usize) -> Result<()> {
+        let left = self.0.get().checked_sub(values);
+        left.map(|left| self.0.set(left)).ok_or(DecodeError::TooManyValues)
     }
 }
 
@@ -44,23 +47,31 @@ mod tests {
 
     use super::*;
 
-    /// Whether each format's tree of about so many values is decoded.
-    fn are_decoded(values: usize) -> [bool; 5] {
+    /// Why each format's tree of about so many values is refused.
+    fn errors(values: usize) -> [Option<DecodeError>; 5] {
         let known = xml::Collections(&Value::Null);
         let names: String = (0..values).map(|n| format!("a{n}=&")).collect();
         let paths = DescriptorPool::global().get_message_by_name("google.protobuf.FieldMask");
         [
-            json::parse(format!("[{}0]", "0,".repeat(values)).as_bytes()).is_some(),
-            xml::parse("<a/>".repeat(values).as_bytes(), known).is_some(),
-            form::parse(form::pairs(&names), known).is_some(),
-            cbor::parse(&cbor::encode(&vec!["text"; values].into())).is_some(),
-            protobuf::decode(b"\x0a\x01a".repeat(values).into(), &paths.unwrap()).is_some(),
+            json::parse(format!("[{}0]", "0,".repeat(values)).as_bytes()).err(),
+            xml::parse("<a/>".repeat(values).as_bytes(), known).err(),
+            form::parse(form::pairs(&names), known).err(),
+            cbor::parse(&cbor::encode(&vec!["text"; values].into())).err(),
+            protobuf::decode(b"\x0a\x01a".repeat(values).into(), &paths.unwrap()).err(),
         ]
     }
 
     #[test]
     fn every_format_has_a_limit_on_values() {
-        assert_eq!(are_decoded(MOST_VALUES - 10), [true; 5]);
-        assert_eq!(are_decoded(MOST_VALUES + 10), [false; 5]);
+        assert_eq!(errors(MOST_VALUES - 10), [None; 5]);
+        assert_eq!(errors(MOST_VALUES + 10), [Some(DecodeError::TooManyValues); 5]);
+    }
+
+    #[test]
+    fn a_small_protobuf_body_has_the_same_limit() {
+        let list = DescriptorPool::global().get_message_by_name("google.protobuf.ListValue");
+        let empty_messages = b"\x0a\x00".repeat(MOST_VALUES / 3);
+        let error = protobuf::decode(empty_messages.into(), &list.unwrap()).err();
+        assert_eq!(error, Some(DecodeError::TooManyValues));
     }
 }

@@ -1,4 +1,4 @@
-//! Protobuf to the tree of its JSON form and back, and gRPC's framing.
+//! Converts protobuf to and from the tree of its JSON form, and handles gRPC's framing.
 
 use bytes::{BufMut, Bytes};
 use prost_reflect::prost::Message;
@@ -8,42 +8,46 @@ use prost_reflect::prost::encoding::{
 use prost_reflect::{DeserializeOptions, DynamicMessage, Kind, MessageDescriptor, Value as Field};
 use serde_json::Value;
 
-use super::{DEEPEST, MOST_VALUES, ValueBudget, inflate};
+use super::DecodeError::{Malformed, TooDeep};
+use super::{DEEPEST, MOST_VALUES, Result, ValueBudget, inflate};
 
-pub struct Decoded {
+/// A message counts as this many values, since it is held twice while it becomes a tree.
+const VALUES_PER_MESSAGE: usize = 4;
+
+pub struct MessageTree {
     /// A field that the descriptor lacks is there as `#NUMBER`, with a hash for its value, so that
     /// a change in it is still a change.
     pub tree: Value,
     pub has_unknown_fields: bool,
 }
 
-pub fn decode(bytes: Bytes, descriptor: &MessageDescriptor) -> Option<Decoded> {
-    if bytes.len() > MOST_VALUES {
-        count(&bytes, descriptor, 0, &ValueBudget::new())?;
+pub fn decode(bytes: Bytes, descriptor: &MessageDescriptor) -> Result<MessageTree> {
+    if bytes.len() * VALUES_PER_MESSAGE > MOST_VALUES {
+        count_values(&bytes, descriptor, 0, &ValueBudget::new())?;
     }
-    let message = DynamicMessage::decode(descriptor.clone(), bytes).ok()?;
-    let mut tree = serde_json::to_value(&message).ok()?;
+    let message = DynamicMessage::decode(descriptor.clone(), bytes).or(Err(Malformed))?;
+    let mut tree = serde_json::to_value(&message).or(Err(Malformed))?;
     let has_unknown_fields = add_unknown_fields(&message, &mut tree);
-    Some(Decoded { tree, has_unknown_fields })
+    Ok(MessageTree { tree, has_unknown_fields })
 }
 
-/// A message takes the budget of four values, since it is held twice while it becomes a tree.
-fn count(
+fn count_values(
     mut bytes: &[u8],
     message: &MessageDescriptor,
     depth: usize,
     budget: &ValueBudget,
-) -> Option<()> {
-    budget.take(4).filter(|()| depth < DEEPEST)?;
+) -> Result<()> {
+    TooDeep.unless(depth < DEEPEST)?;
+    budget.take(VALUES_PER_MESSAGE)?;
     while !bytes.is_empty() {
-        let (number, wire_type) = decode_key(&mut bytes).ok()?;
+        let (number, wire_type) = decode_key(&mut bytes).or(Err(Malformed))?;
         let before = bytes;
-        skip_field(wire_type, number, &mut bytes, DecodeContext::default()).ok()?;
+        skip_field(wire_type, number, &mut bytes, DecodeContext::default()).or(Err(Malformed))?;
         let mut field = &before[..before.len() - bytes.len()];
         match (wire_type, message.get_field(number).map(|field| field.kind())) {
             (WireType::LengthDelimited, Some(Kind::Message(inner))) => {
-                decode_varint(&mut field).ok()?;
-                count(field, &inner, depth + 1, budget)?;
+                decode_varint(&mut field).or(Err(Malformed))?;
+                count_values(field, &inner, depth + 1, budget)?;
             }
             (WireType::LengthDelimited, None | Some(Kind::String | Kind::Bytes)) => {
                 budget.take(1)?
@@ -53,7 +57,7 @@ fn count(
             _ => budget.take(1)?,
         }
     }
-    Some(())
+    Ok(())
 }
 
 /// Says whether there were any.
@@ -126,15 +130,13 @@ fn name_enums_of(kind: &Kind, value: &mut Value) {
 }
 
 /// The message of a gRPC body that holds exactly one. `encoding` is its `grpc-encoding`.
-pub fn unframe(body: &Bytes, encoding: Option<&[u8]>) -> Option<Bytes> {
-    let (&[is_compressed, a, b, c, d], message) = body.split_first_chunk()?;
-    if u32::from_be_bytes([a, b, c, d]) as usize != message.len() {
-        return None;
-    }
+pub fn unframe(body: &Bytes, encoding: Option<&[u8]>) -> Result<Bytes> {
+    let (&[is_compressed, a, b, c, d], message) = body.split_first_chunk().ok_or(Malformed)?;
+    Malformed.unless(u32::from_be_bytes([a, b, c, d]) as usize == message.len())?;
     match is_compressed {
-        0 => Some(body.slice_ref(message)),
-        1 => inflate(Some(encoding?), &body.slice_ref(message)),
-        _ => None,
+        0 => Ok(body.slice_ref(message)),
+        1 if encoding.is_some() => inflate(encoding, &body.slice_ref(message)),
+        _ => Err(Malformed),
     }
 }
 

@@ -118,14 +118,17 @@ mod tests {
         let text = format!("<R><set xmlns='n'>{list}</set><next>t</next></R>");
         let (text, collections) = (text.as_bytes(), Collections(&Value::Null));
         let skim = skims.then(|| Skim::new("set", vec!["id"]));
-        let tree: Value = xml::skim(text, collections, skim)?.into();
+        let tree: Value = xml::skim(text, collections, skim).ok()?.into();
         assert_eq!(tree["R"]["next"], "t");
         let (document, mut found) = (Document::Xml { tree, text, collections }, Vec::new());
-        document.root().each(FieldPath::from("R.set").steps(), &mut |item| {
-            let was_skimmed = matches!(item, Part::Tree(item) if span(item).is_some());
-            found.push((document.item(item)?.into_owned(), was_skimmed));
-            Some(())
-        })?;
+        document
+            .root()
+            .each(FieldPath::from("R.set").steps(), &mut |item| {
+                let was_skimmed = matches!(item, Part::Tree(item) if span(item).is_some());
+                found.push((document.item(item)?.into_owned(), was_skimmed));
+                Ok(())
+            })
+            .ok()?;
         Some(found)
     }
 

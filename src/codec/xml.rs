@@ -1,4 +1,4 @@
-//! XML to the tree. Every scalar is text, and an attribute is a member named `@name`.
+//! Parses XML. Every scalar is text, and an attribute is a member named `@name`.
 
 use std::io::BufRead;
 
@@ -9,9 +9,10 @@ use serde_json::map::Entry;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
-use super::{DEEPEST, Skim, ValueBudget};
+use super::DecodeError::{Ambiguous, Malformed, TooDeep, UnknownEncoding};
+use super::{DEEPEST, Result, Skim, ValueBudget};
 
-/// What XML and forms cannot say for themselves: which elements are lists and maps.
+/// Says which elements are lists and maps, which XML and forms do not show.
 ///
 /// It maps the name of each to the names of its items. `member` and `item` need no mention, and
 /// `entry` makes a map.
@@ -61,9 +62,8 @@ impl<'a> Collections<'a> {
 }
 
 /// The top-level elements by name. Elements that share a name become a list.
-///
-/// `None` for broken XML, a DOCTYPE, text beside elements, or a tree past the limits.
-pub fn parse(bytes: &[u8], collections: Collections<'_>) -> Option<Map<String, Value>> {
+/// A DOCTYPE, or text beside elements, is an error.
+pub fn parse(bytes: &[u8], collections: Collections<'_>) -> Result<Map<String, Value>> {
     skim(bytes, collections, None)
 }
 
@@ -72,16 +72,17 @@ pub fn skim(
     bytes: &[u8],
     collections: Collections<'_>,
     mut skim: Option<Skim<'_>>,
-) -> Option<Map<String, Value>> {
-    let mut reader = Reader::from_str(std::str::from_utf8(bytes).ok()?);
+) -> Result<Map<String, Value>> {
+    let mut reader = Reader::from_str(std::str::from_utf8(bytes).or(Err(Malformed))?);
     reader.config_mut().expand_empty_elements = true;
     // The children of all open elements share one stack, so that an element allocates nothing.
     let mut children: Vec<(SmolStr, Value)> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
     let (mut text, budget) = (String::new(), ValueBudget::new());
     loop {
-        match reader.read_event().ok()? {
-            Event::Start(start) if open.len() < DEEPEST && is_blank(&text) => {
+        match reader.read_event().or(Err(Malformed))? {
+            Event::Start(start) if is_blank(&text) => {
+                TooDeep.unless(open.len() < DEEPEST)?;
                 open.push(children.len());
                 budget.take(1)?;
                 push_attributes(&start, &mut children, &budget)?;
@@ -92,8 +93,8 @@ pub fn skim(
             }
             Event::End(end) => {
                 let name = end.name().into_inner();
-                let own = children.drain(open.pop()?..);
-                let value = element(name, own, &text, collections)?;
+                let own = children.drain(open.pop().ok_or(Malformed)?..);
+                let value = element(name, own, &text, collections).ok_or(Ambiguous)?;
                 children.push((name.into(), value));
                 text.clear();
                 let (at, siblings) = (reader.buffer_position() as usize, open.last().unwrap_or(&0));
@@ -107,22 +108,25 @@ pub fn skim(
             }
             Event::Text(part) => text.push_str(&part.xml10_content()),
             Event::CData(part) => text.push_str(&part.xml10_content()),
-            Event::GeneralRef(reference) => match reference.resolve_char_ref().ok()? {
-                Some(character) => text.push(character),
-                None => text.push_str(resolve_xml_entity(&reference)?),
-            },
+            Event::GeneralRef(reference) => {
+                match reference.resolve_char_ref().or(Err(Malformed))? {
+                    Some(character) => text.push(character),
+                    None => text.push_str(resolve_xml_entity(&reference).ok_or(Malformed)?),
+                }
+            }
             Event::Decl(declaration) => {
-                let encoding = declaration.encoding().transpose().ok()?;
-                encoding.is_none_or(|name| name.eq_ignore_ascii_case("utf-8")).then_some(())?;
+                let encoding = declaration.encoding().transpose().or(Err(Malformed))?;
+                UnknownEncoding
+                    .unless(encoding.is_none_or(|it| it.eq_ignore_ascii_case("utf-8")))?;
             }
             Event::Comment(_) => {}
             Event::Eof if skim.as_ref().is_some_and(|skim| skim.is_mistaken) => {
                 return parse(bytes, collections);
             }
             Event::Eof if open.is_empty() && is_blank(&text) => {
-                return Some(members(children.into_iter()));
+                return Ok(members(children.into_iter()));
             }
-            _ => return None,
+            _ => return Err(Malformed),
         }
     }
 }
@@ -135,17 +139,17 @@ fn push_attributes(
     start: &BytesStart<'_>,
     children: &mut Vec<(SmolStr, Value)>,
     budget: &ValueBudget,
-) -> Option<()> {
+) -> Result<()> {
     // A repeated attribute is kept twice. The reader's own check takes quadratic time.
     for attribute in start.attributes().with_checks(false) {
-        let attribute = attribute.ok()?;
+        let attribute = attribute.or(Err(Malformed))?;
         budget.take(1)?;
         if attribute.key.as_namespace_binding().is_none() {
-            let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
+            let value = attribute.normalized_value(XmlVersion::Implicit1_0).or(Err(Malformed))?;
             children.push((["@", attribute.key.into_inner()].into_iter().collect(), value.into()));
         }
     }
-    Some(())
+    Ok(())
 }
 
 fn element(
@@ -190,7 +194,7 @@ mod tests {
 
     fn tree(text: &str) -> Option<Value> {
         let collections = json!({"Subnets": ["Subnet"], "tagSet": [], "Attributes": ["entry"]});
-        parse(text.as_bytes(), Collections(&collections)).map(|mut roots| roots["R"].take())
+        parse(text.as_bytes(), Collections(&collections)).map(|mut roots| roots["R"].take()).ok()
     }
 
     #[test]

@@ -1,10 +1,11 @@
-//! From id variables to a canonical id and its relatives.
+//! Builds the canonical id of a resource, and of its relatives, from the variables of a request.
 
 use serde_json::Value;
 use smol_str::{SmolStr, StrExt};
 
 use super::Request;
 use crate::catalog::{IdSegment, IdTemplate, Operation, Resource, Service, Spelling, Variables};
+use crate::codec::{DecodeError, Result};
 use crate::model::{FieldPath, ResourceId, Target, scalar_text};
 
 /// A request that names more resources than this is not decoded.
@@ -159,7 +160,7 @@ pub(super) fn named_by<'o>(
     operation: &'o Operation,
     request: &Request,
     given: &Variables,
-) -> Option<(Vec<Variables>, Vec<&'o FieldPath>)> {
+) -> Result<(Vec<Variables>, Vec<&'o FieldPath>)> {
     let mut each = vec![given.clone()];
     let mut used = Vec::new();
     for (name, paths) in operation.keys.iter().filter(|(name, _)| lookup(given, name).is_none()) {
@@ -172,10 +173,9 @@ pub(super) fn named_by<'o>(
         if values.is_empty() {
             continue;
         }
-        if each.len() * values.len() > MOST_TARGETS {
-            return None;
-        }
-        let texts: Vec<SmolStr> = values.iter().map(key_text).collect::<Option<_>>()?;
+        DecodeError::TooManyTargets.unless(each.len() * values.len() <= MOST_TARGETS)?;
+        let texts: Option<Vec<SmolStr>> = values.iter().map(key_text).collect();
+        let texts = texts.ok_or(DecodeError::UnexpectedShape)?;
         let with_each = |variables: Variables| {
             texts.iter().map(move |text| {
                 let mut variables = variables.clone();
@@ -185,7 +185,7 @@ pub(super) fn named_by<'o>(
         };
         each = each.into_iter().flat_map(with_each).collect();
     }
-    Some((each, used))
+    Ok((each, used))
 }
 
 pub(super) fn key_text(value: &Value) -> Option<SmolStr> {

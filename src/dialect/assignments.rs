@@ -1,4 +1,4 @@
-//! From the values in a write to the fields that it sets.
+//! Works out which fields a write sets.
 
 use serde_json::Value;
 use smol_str::format_smolstr;
@@ -80,48 +80,48 @@ impl<'a> Assignments<'a> {
     }
 
     fn apply(&mut self, path: &FieldPath, sets: &Sets, value: &Value, mask: Option<&[FieldPath]>) {
-        let spot =
+        let names =
             FieldNames { field: sets.to.as_ref().unwrap_or(path).clone(), sent_as: path.clone() };
-        let place = self.resource.fields.at(&spot.field);
+        let place = self.resource.fields.at(&names.field);
         self.form.push(b'=');
         path.steps().iter().for_each(|step| push_text(&mut self.form, step));
-        place.push_form(value, &mut self.form);
-        self.check(&spot, value);
+        place.push_canonical(value, &mut self.form);
+        self.check(&names, value);
         let understood = match (sets.how, mask) {
             (How::Replace, _) => {
-                self.widen(Reach::Everything, spot.field.is_root());
-                self.assign(spot.clone(), value);
+                self.widen(Reach::Everything, names.field.is_root());
+                self.assign(names.clone(), value);
                 Some(())
             }
-            (How::Mask, Some(mask)) => self.mask(&spot, value, mask),
-            (How::Merge | How::Mask, _) => self.merge(&spot, value, false),
-            (How::Patch, _) => self.merge(&spot, value, true),
-            (How::Remove, _) => self.remove(&spot, value),
+            (How::Mask, Some(mask)) => self.mask(&names, value, mask),
+            (How::Merge | How::Mask, _) => self.merge(&names, value, false),
+            (How::Patch, _) => self.merge(&names, value, true),
+            (How::Remove, _) => self.remove(&names, value),
         };
         if understood.is_none() {
             self.block(Hazard::UnknownField, path);
         }
     }
 
-    fn check(&mut self, spot: &FieldNames, value: &Value) {
+    fn check(&mut self, names: &FieldNames, value: &Value) {
         let shape = &self.resource.fields;
-        let name = spot.sent_as.steps().last().map_or("", |name| name.as_str());
+        let name = names.sent_as.steps().last().map_or("", |name| name.as_str());
         let marked_above =
-            shape.along(&spot.field).find_map(|place| place.rules().find_map(|rule| rule.never));
-        match Hazard::find(shape.at(&spot.field), name, value) {
-            Some((hazard, below)) => self.block(hazard, &spot.sent_as.join(below.steps())),
-            None => marked_above.into_iter().for_each(|hazard| self.block(hazard, &spot.sent_as)),
+            shape.along(&names.field).find_map(|place| place.rules().find_map(|rule| rule.never));
+        match Hazard::find(shape.at(&names.field), name, value) {
+            Some((hazard, below)) => self.block(hazard, &names.sent_as.join(below.steps())),
+            None => marked_above.into_iter().for_each(|hazard| self.block(hazard, &names.sent_as)),
         }
     }
 
-    fn assign(&mut self, spot: FieldNames, value: &Value) {
-        let place = self.resource.fields.at(&spot.field);
+    fn assign(&mut self, names: FieldNames, value: &Value) {
+        let place = self.resource.fields.at(&names.field);
         match place.ignored() {
             Some(Ignored::Token) => self.reader.token(value),
             Some(_) => {}
             None => {
                 let node = self.reader.node(place, value);
-                self.push(spot, value, node);
+                self.push(names, value, node);
             }
         }
     }
@@ -141,8 +141,8 @@ impl<'a> Assignments<'a> {
         self.sets.push(Assignment { field, sent_as, value: node });
     }
 
-    fn merge(&mut self, spot: &FieldNames, value: &Value, deep: bool) -> Option<()> {
-        let place = self.resource.fields.at(&spot.field);
+    fn merge(&mut self, names: &FieldNames, value: &Value, deep: bool) -> Option<()> {
+        let place = self.resource.fields.at(&names.field);
         match value {
             Value::Object(members) => {
                 for (name, member) in members {
@@ -152,9 +152,9 @@ impl<'a> Assignments<'a> {
                         && place.ignored().is_none()
                         && !place.any(|rule| rule.whole);
                     if descend {
-                        self.merge(&spot.child(name), member, deep)?;
+                        self.merge(&names.child(name), member, deep)?;
                     } else {
-                        self.assign(spot.child(name), member);
+                        self.assign(names.child(name), member);
                     }
                 }
             }
@@ -162,7 +162,7 @@ impl<'a> Assignments<'a> {
                 for ((name, node), item) in
                     self.reader.keyed_items(place, items)?.into_iter().zip(items)
                 {
-                    self.push(spot.child(&name), item, node);
+                    self.push(names.child(&name), item, node);
                 }
             }
             _ => return None,
@@ -170,7 +170,7 @@ impl<'a> Assignments<'a> {
         Some(())
     }
 
-    fn mask(&mut self, spot: &FieldNames, value: &Value, mask: &[FieldPath]) -> Option<()> {
+    fn mask(&mut self, names: &FieldNames, value: &Value, mask: &[FieldPath]) -> Option<()> {
         for path in mask {
             let steps = if path.steps() == ["*"] { &[] } else { path.steps() };
             let masked = steps.iter().try_fold(value, |value, step| match value {
@@ -180,21 +180,21 @@ impl<'a> Assignments<'a> {
                 Value::Null if step != "*" => Some(value),
                 _ => None,
             })?;
-            let spot =
-                FieldNames { field: spot.field.join(steps), sent_as: spot.sent_as.join(steps) };
-            self.widen(Reach::Everything, spot.field.is_root());
+            let names =
+                FieldNames { field: names.field.join(steps), sent_as: names.sent_as.join(steps) };
+            self.widen(Reach::Everything, names.field.is_root());
             if masked.is_null() {
-                self.check(&spot, masked);
+                self.check(&names, masked);
             }
-            self.assign(spot, masked);
+            self.assign(names, masked);
         }
         Some(())
     }
 
-    fn remove(&mut self, spot: &FieldNames, value: &Value) -> Option<()> {
-        let place = self.resource.fields.at(&spot.field);
+    fn remove(&mut self, names: &FieldNames, value: &Value) -> Option<()> {
+        let place = self.resource.fields.at(&names.field);
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        let names: Vec<_> = match self.reader.keyed_items(place, items) {
+        let keys: Vec<_> = match self.reader.keyed_items(place, items) {
             Some(keyed) => keyed.into_iter().map(|(name, _)| name).collect(),
             None => {
                 let in_list = !place.key().is_empty();
@@ -203,7 +203,7 @@ impl<'a> Assignments<'a> {
                 items.iter().map(|item| item.as_str().map(name)).collect::<Option<_>>()?
             }
         };
-        names.iter().for_each(|name| self.push(spot.child(name), &Value::Null, Node::ABSENT));
+        keys.iter().for_each(|name| self.push(names.child(name), &Value::Null, Node::ABSENT));
         Some(())
     }
 }

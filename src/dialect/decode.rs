@@ -1,4 +1,4 @@
-//! From a request to a call and its effect, for every dialect alike.
+//! Works out the effect of a parsed request, in the same way for every dialect.
 
 use smol_str::SmolStr;
 
@@ -6,12 +6,12 @@ use super::reads::ReadRequest;
 use super::writes::{WriteEntry, opaque};
 use super::{Dialect, Incoming, Parsed, Protocol, Request, address};
 use crate::catalog::Catalog;
+use crate::codec::DecodeError;
 use crate::model::{
-    Call, Client, Controller, Digest, Hazard, Intent, Key, Kind, ResourceId, Target, Write,
-    push_text,
+    Call, Client, Controller, Digest, Hazard, Intent, Key, Kind, Target, Write, push_text,
 };
 
-/// All that follows from a request's content. Who sent it is no part of it.
+/// Everything that follows from the content of a request, whoever sent it.
 pub struct Decoded {
     provider: SmolStr,
     account: SmolStr,
@@ -21,8 +21,8 @@ pub struct Decoded {
     pub kind: Kind,
     pub effect: Effect,
     pub protocol: Box<dyn Protocol>,
-    /// Its body was decoded and its operation is in the catalog.
-    pub understood: bool,
+    /// Why the request was not understood, if it was not.
+    pub error: Option<DecodeError>,
 }
 
 pub enum Effect {
@@ -55,37 +55,32 @@ impl Decoded {
             Some(operation) => (operation.name.clone(), operation.kind),
             None => (SmolStr::new_static("unknown"), parsed.kind),
         };
-        let understood = parsed.operation.is_some() && parsed.request.is_some();
+        let mut error = match parsed.operation {
+            None if parsed.polled.is_none() => Some(DecodeError::UnknownOperation),
+            _ => parsed.request.as_ref().err().copied(),
+        };
+        let request = parsed.request.as_mut().map(std::mem::take).ok();
         let effect = match (parsed.polled.take(), &parsed.entry, &parsed.operation) {
             (Some(id), ..) => Effect::Poll(id),
             (None, _, Some(operation)) if operation.data => Effect::None,
-            _ if kind.is_write() => Effect::Write(write(&mut parsed, incoming, key)),
+            (None, Some(service), Some(operation)) if kind.is_write() => {
+                let entry = WriteEntry { key, service, operation, variables: &parsed.variables };
+                let write = request.map(|request| entry.decode(request)).transpose();
+                let write = write.inspect_err(|&cause| error = Some(cause)).ok().flatten();
+                let undecoded = || entry.undecoded(literal_fingerprint(incoming, None, key));
+                Effect::Write(write.unwrap_or_else(undecoded))
+            }
+            _ if kind.is_write() => Effect::Write(unknown_write(&parsed, request, incoming, key)),
             (None, Some(service), Some(operation)) if !operation.shows.is_empty() => {
-                let (variables, request) =
-                    (std::mem::take(&mut parsed.variables), parsed.request.take());
-                Effect::Read(Box::new(ReadRequest::new(
-                    key,
-                    service.clone(),
-                    operation.clone(),
-                    variables,
-                    request,
-                )))
+                let (service, operation) = (service.clone(), operation.clone());
+                let read = ReadRequest::new(key, service, operation, parsed.variables, request);
+                Effect::Read(Box::new(read))
             }
             _ => Effect::None,
         };
         let kind = if matches!(effect, Effect::Poll(_)) { Kind::Poll } else { kind };
         let Parsed { provider, account, region, service, protocol, .. } = parsed;
-        Decoded {
-            provider,
-            account,
-            region,
-            service,
-            operation,
-            kind,
-            effect,
-            protocol,
-            understood,
-        }
+        Decoded { provider, account, region, service, operation, kind, effect, protocol, error }
     }
 
     pub fn write(&self) -> Option<&Write> {
@@ -102,14 +97,14 @@ impl Decoded {
                 Effect::Write(write) => {
                     write.intents.iter().map(|one| EACH_TARGET + sets(one)).sum()
                 }
-                Effect::Read(reading) => EACH_TARGET * reading.named.len(),
+                Effect::Read(read) => EACH_TARGET * read.named.len(),
                 Effect::None | Effect::Poll(_) => 0,
             }
     }
 
     pub fn call(&self, client: Client, credential: Digest, controller: Controller) -> Call {
         let resource = match &self.effect {
-            Effect::Read(reading) => reading.subject(),
+            Effect::Read(read) => read.subject(),
             Effect::Write(write) => write.intents.first().map(|intent| &intent.target.id),
             Effect::None | Effect::Poll(_) => None,
         };
@@ -128,27 +123,23 @@ impl Decoded {
     }
 }
 
-fn write(parsed: &mut Parsed, incoming: &Incoming<'_>, key: &Key) -> Write {
-    let request = parsed.request.take();
-    let (Some(service), Some(operation)) = (&parsed.entry, &parsed.operation) else {
-        let root: ResourceId = match &parsed.entry {
-            Some(service) => address::root(service, &parsed.variables).as_str().into(),
-            None => [&*parsed.provider, &parsed.service, &parsed.account].join("/").as_str().into(),
-        };
-        let hazard = if request.is_some() { Hazard::NotDeclarative } else { Hazard::Undecoded };
-        let mentions = request.as_ref().map(Request::mentions).unwrap_or_default();
-        let mut write = opaque(
-            Target::whole_service(root),
-            literal_fingerprint(incoming, request, key),
-            hazard,
-        );
-        write.intents[0].mentions = mentions;
-        return write;
+/// A write whose operation is not in the catalog may change anything in its service.
+fn unknown_write(
+    parsed: &Parsed,
+    request: Option<Request>,
+    incoming: &Incoming<'_>,
+    key: &Key,
+) -> Write {
+    let root = match &parsed.entry {
+        Some(service) => address::root(service, &parsed.variables),
+        None => [&*parsed.provider, &parsed.service, &parsed.account].join("/"),
     };
-    let entry = WriteEntry { key, service, operation, variables: &parsed.variables };
-    request
-        .and_then(|request| entry.decode(request))
-        .unwrap_or_else(|| entry.undecoded(literal_fingerprint(incoming, None, key)))
+    let hazard = if request.is_some() { Hazard::NotDeclarative } else { Hazard::Undecoded };
+    let mentions = request.as_ref().map(Request::mentions).unwrap_or_default();
+    let fingerprint = literal_fingerprint(incoming, request, key);
+    let mut write = opaque(Target::whole_service(root.as_str().into()), fingerprint, hazard);
+    write.intents[0].mentions = mentions;
+    write
 }
 
 /// For a write that the catalog does not describe. Nothing is known to be noise, but for a few
@@ -158,11 +149,11 @@ fn literal_fingerprint(incoming: &Incoming<'_>, request: Option<Request>, key: &
     for part in [incoming.host, incoming.head.method.as_str(), &incoming.head.uri.to_string()] {
         push_text(&mut form, part);
     }
-    super::headers::push_lasting(&incoming.head.headers, &mut form);
+    super::headers::push_significant_headers(&incoming.head.headers, &mut form);
     match (request, incoming.body) {
-        (Some(request), _) => request.push_form(&mut form),
+        (Some(request), _) => request.push_canonical(&mut form),
         (None, Some(body)) => form.extend(key.digest(body).0),
-        // Unseen, it is like no other write.
+        // A body that was not seen cannot be compared with any other.
         (None, None) => form.extend(fastrand::u128(..).to_le_bytes()),
     }
     key.digest(&form)

@@ -3,7 +3,7 @@
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 /// Whether a header only signs, traces, retries or frames its request.
-fn is_passing(name: &HeaderName) -> bool {
+fn is_transport(name: &HeaderName) -> bool {
     matches!(
         name.as_str(),
         "accept-encoding"
@@ -30,16 +30,18 @@ fn is_passing(name: &HeaderName) -> bool {
     )
 }
 
-pub(super) fn lasting(headers: &HeaderMap) -> impl Iterator<Item = (&HeaderName, &HeaderValue)> {
-    headers.iter().filter(|(name, _)| !is_passing(name))
+pub(super) fn significant(
+    headers: &HeaderMap,
+) -> impl Iterator<Item = (&HeaderName, &HeaderValue)> {
+    headers.iter().filter(|(name, _)| !is_transport(name))
 }
 
 /// Appends every header that may carry meaning.
-pub fn push_lasting(headers: &HeaderMap, form: &mut Vec<u8>) {
+pub fn push_significant_headers(headers: &HeaderMap, form: &mut Vec<u8>) {
     // Go's clients send their headers in a new order each time.
-    let mut lasting: Vec<_> = lasting(headers).collect();
-    lasting.sort_by_key(|(name, _)| name.as_str());
-    for (name, value) in lasting {
+    let mut significant: Vec<_> = significant(headers).collect();
+    significant.sort_by_key(|(name, _)| name.as_str());
+    for (name, value) in significant {
         // Neither part can hold a line feed.
         for part in [name.as_str().as_bytes(), b"\n", value.as_bytes(), b"\n"] {
             form.extend_from_slice(part);

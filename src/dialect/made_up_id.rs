@@ -25,7 +25,7 @@ impl MadeUpId {
         MadeUpId((data << MAC_BITS) | (mac >> (128 - MAC_BITS)))
     }
 
-    /// The made_up_id that an operation id ends in, dashes aside, if this key made it.
+    /// The id that an operation's name ends in, dashes aside, if this key made it.
     pub fn find(key: &Key, operation_id: &str) -> Option<Self> {
         let mut digits = operation_id.chars().rev().filter(|&c| c != '-').map(|c| c.to_digit(16));
         let add = |sum: u128, place| Some(sum | (u128::from(digits.next()??) << (4 * place)));
@@ -68,7 +68,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_its_own_key_opens_a_ticket_in_any_spelling() {
+    fn an_id_is_found_in_any_spelling_but_only_with_its_own_key() {
         let key = Key::derive(b"ours");
         let (done_at, incident) =
             (Time(1_800_000_000_123_000_000), IncidentId("00ab34cd56ef".into()));

@@ -1,4 +1,4 @@
-//! Per API family: identity, errors, operations and made-up answers.
+//! What differs between families of APIs: identity, errors, operations and made-up answers.
 //!
 //! A family implements [`Dialect`], which only names the operation and turns the wire into a tree.
 //! [`Decoded`] and [`Inspector`] then follow the catalog, the same way for all of them.
@@ -16,16 +16,18 @@ mod reads;
 mod request;
 mod rest;
 mod state;
-mod wire;
+mod traits;
 mod writes;
 
 pub use decode::{Decoded, Effect};
-pub use headers::push_lasting;
+pub use headers::push_significant_headers;
 pub use made_up_id::{MadeUpId, request_id};
 pub use observe::{InspectedAnswer, Inspector, KeptState, StateCache};
 pub use reads::{ReadRequest, Watches};
 pub use request::{Request, query_parameters};
-pub use wire::{Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal, Trailers};
+pub use traits::{
+    Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal, Trailers,
+};
 
 use crate::catalog::Catalog;
 
@@ -33,7 +35,7 @@ use crate::catalog::Catalog;
 /// has it intercepted all the same.
 pub fn of_host(host: &str, catalog: &Catalog) -> (&'static dyn Dialect, HostKind) {
     // REST is first, so that a host that a user lists is theirs.
-    const DIALECTS: [&dyn Dialect; 3] = [&rest::Rest, &google::Google {}, &aws::Aws];
+    const DIALECTS: [&dyn Dialect; 3] = [&rest::Rest, &google::Google, &aws::Aws];
     let claim = |dialect: &'static dyn Dialect| Some((dialect, dialect.host(host, catalog)?));
     DIALECTS.into_iter().find_map(claim).unwrap_or((&rest::Rest, HostKind::Private))
 }

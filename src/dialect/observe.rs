@@ -1,4 +1,4 @@
-//! From a read's answer to the states of the watched resources in it.
+//! Finds the states of the watched resources in a read's answer.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use super::address::{self, Address};
 use super::reads::{ReadRequest, Watches};
 use super::state::{narrow, read_state};
 use crate::catalog::{Resource, Shows, Variables};
-use crate::codec::{Document, Part};
+use crate::codec::{DecodeError, Document, Part, Result};
 use crate::model::{
     BoundedCache, Coverage, Key, Observation, ObservedResource, ResourceId, State, Target, View,
 };
@@ -22,7 +22,7 @@ pub struct InspectedAnswer {
     pub observation: Observation,
     /// Bodies that a made-up answer may need.
     pub kept: Vec<(ResourceId, Arc<KeptState>)>,
-    /// Passed over as unwatched. Once one of them is watched, this account is out of date.
+    /// The resources that were skipped as unwatched. Once one is watched, this result is stale.
     pub skipped: Vec<ResourceId>,
     states_weight: usize,
 }
@@ -56,9 +56,9 @@ pub struct Inspector<'a> {
     pub watches: Watches<'a>,
 }
 
-struct Walk<'a> {
+struct Inspection<'a> {
     inspector: &'a Inspector<'a>,
-    reading: &'a ReadRequest,
+    read: &'a ReadRequest,
     document: &'a Document<'a>,
     /// Concurrency tokens from beside the states.
     tokens: Vec<Value>,
@@ -68,33 +68,38 @@ struct Walk<'a> {
 }
 
 impl Inspector<'_> {
-    /// `None` if the document is broken.
     pub fn inspect(
         &self,
-        reading: &ReadRequest,
+        read: &ReadRequest,
         document: &Document<'_>,
         etag: Option<&str>,
-    ) -> Option<InspectedAnswer> {
+    ) -> Result<InspectedAnswer> {
         let root = document.root();
         let found = InspectedAnswer::default();
-        let mut walk =
-            Walk { inspector: self, reading, document, tokens: Vec::new(), found, unnamed: false };
-        for shows in &reading.operation.shows {
-            walk.tokens.clear();
+        let mut inspection = Inspection {
+            inspector: self,
+            read,
+            document,
+            tokens: Vec::new(),
+            found,
+            unnamed: false,
+        };
+        for shows in &read.operation.shows {
+            inspection.tokens.clear();
             if let Some(path) = &shows.token {
-                walk.tokens.push(root.at(path.steps())?.parse()?.into_owned());
+                inspection.tokens.push(root.at(path.steps())?.parse()?.into_owned());
             }
-            walk.tokens.extend(etag.filter(|_| shows.each.is_none()).map(Value::from));
-            walk.shows(shows, root, &reading.variables, &reading.view.coverage)?;
+            inspection.tokens.extend(etag.filter(|_| shows.each.is_none()).map(Value::from));
+            inspection.shows(shows, root, &read.variables, &read.view.coverage)?;
         }
 
         let mut finished = true;
-        for path in reading.operation.pages.iter().flat_map(|pages| &pages.next) {
+        for path in read.operation.pages.iter().flat_map(|pages| &pages.next) {
             if path.steps().last().is_some_and(|name| root.may_hold(name)) {
                 finished &= !is_set(&*root.at(path.steps())?.parse()?);
             }
         }
-        let Walk { mut found, unnamed, .. } = walk;
+        let Inspection { mut found, unnamed, .. } = inspection;
         let observation = &mut found.observation;
         let mut times_shown = HashMap::<ResourceId, usize>::default();
         for observed in &observation.shown {
@@ -105,35 +110,32 @@ impl Inspector<'_> {
         observation.missed =
             ambiguous.map(|observed| Arc::unwrap_or_clone(observed.target)).collect();
         let incomplete = unnamed || !observation.missed.is_empty();
-        let absent = reading
-            .watched_named(self.watches)
-            .filter(|target| !times_shown.contains_key(&target.id));
+        let absent =
+            read.watched_named(self.watches).filter(|target| !times_shown.contains_key(&target.id));
         observation.missed.extend(absent.cloned());
-        observation.listings = reading.listings(finished, incomplete, self.watches);
-        let unlisted = reading
+        observation.listings = read.listings(finished, incomplete, self.watches);
+        let unlisted = read
             .scopes
             .iter()
             .filter(|scope| !observation.listings.iter().any(|l| l.scope == scope.id));
-        let unwatched = reading
-            .named
-            .iter()
-            .filter(|target| target.role.is_none() && !(self.watches)(&target.id));
+        let unwatched =
+            read.named.iter().filter(|target| target.role.is_none() && !(self.watches)(&target.id));
         found.skipped.extend(
             unlisted.map(|scope| &scope.id).chain(unwatched.map(|target| &target.id)).cloned(),
         );
-        Some(found)
+        Ok(found)
     }
 }
 
-impl Walk<'_> {
+impl Inspection<'_> {
     fn shows(
         &mut self,
         shows: &Shows,
         holder: Part<'_>,
         variables: &Variables,
         coverage: &Coverage,
-    ) -> Option<()> {
-        let resource = &self.reading.service.resources[&shows.resource];
+    ) -> Result<()> {
+        let resource = &self.read.service.resources[&shows.resource];
         let path = shows.each.as_ref().unwrap_or(&shows.at);
         let coverage = narrow(coverage, path, shows.only.as_deref());
         match &shows.each {
@@ -151,12 +153,12 @@ impl Walk<'_> {
         item: Part<'_>,
         given: &Variables,
         coverage: &Coverage,
-    ) -> Option<()> {
-        let service = &self.reading.service;
+    ) -> Result<()> {
+        let service = &self.read.service;
         let mut variables = given.clone();
         for (name, path) in shows.keys_of(resource) {
             // An item of a list names itself, whatever the request asked for.
-            let trusted = if shows.each.is_some() { &self.reading.routed } else { given };
+            let trusted = if shows.each.is_some() { &self.read.routed } else { given };
             if address::lookup(trusted, name).is_none()
                 && let Some(text) = address::key_text(&*item.at(path.steps())?.parse()?)
             {
@@ -177,12 +179,12 @@ impl Walk<'_> {
             .iter()
             .try_for_each(|child| self.shows(child, item, &variables, coverage))?;
         self.tokens = tokens;
-        Some(())
+        Ok(())
     }
 
     fn hash(&self, id: &ResourceId, bytes: &[u8]) -> u128 {
         let mut hasher = Xxh3Default::new();
-        hasher.update(&self.reading.view.id.0);
+        hasher.update(&self.read.view.id.0);
         hasher.update(id.as_str().as_bytes());
         self.tokens.iter().for_each(|token| hasher.update(token.to_string().as_bytes()));
         hasher.update(bytes);
@@ -197,34 +199,33 @@ impl Walk<'_> {
         item: Part<'_>,
         variables: &Variables,
         coverage: &Coverage,
-    ) -> Option<()> {
+    ) -> Result<()> {
         let bytes = self.document.bytes_of(item)?;
         if *bytes == *b"null" {
-            return Some(());
+            return Ok(());
         }
         let build = || {
-            let Address::Exact(target) =
-                address::locate(&self.reading.service, resource, variables)
+            let Address::Exact(target) = address::locate(&self.read.service, resource, variables)
             else {
-                return None;
+                return Err(DecodeError::UnexpectedShape);
             };
             let key = self.inspector.key;
-            let id = key.digest_parts(&[&self.reading.view.id.0, &resource.revision.0]);
+            let id = key.digest_parts(&[&self.read.view.id.0, &resource.revision.0]);
             let view =
-                View { id, version: self.reading.view.version.clone(), coverage: coverage.clone() };
+                View { id, version: self.read.view.version.clone(), coverage: coverage.clone() };
             let value = self.document.item(item)?;
             let state = read_state(key, resource, variables, view, &value, &self.tokens);
             let weight = BESIDE_A_TREE + state.tree.weight();
-            Some((Arc::new(target), Arc::new(state), weight))
+            Ok((Arc::new(target), Arc::new(state), weight))
         };
-        // These are the very bytes of the answer, which is remembered whole.
+        // An item that is the whole answer needs no cache entry, because the answer has one.
         let is_answer = matches!(item, Part::Json(_)) && shows.each.is_none() && shows.at.is_root();
         let (cache, hash) = (self.inspector.cache, (!is_answer).then(|| self.hash(id, &bytes)));
         let remember = |seen: &CachedState| {
             hash.into_iter().for_each(|it| cache.insert(it, seen.clone(), seen.2))
         };
         let (target, state, weight) =
-            hash.and_then(|hash| cache.get(&hash)).or_else(|| build().inspect(remember))?;
+            hash.and_then(|hash| cache.get(&hash)).map_or_else(|| build().inspect(remember), Ok)?;
         self.found.states_weight += weight;
         if resource.keep && *coverage == Coverage::Whole {
             let kept = KeptState {
@@ -233,11 +234,10 @@ impl Walk<'_> {
             };
             self.found.kept.push((target.id.clone(), Arc::new(kept)));
         }
-        let in_scope =
-            |list: &&ResourceId| self.reading.scopes.iter().any(|scope| scope.id == **list);
+        let in_scope = |list: &&ResourceId| self.read.scopes.iter().any(|scope| scope.id == **list);
         let listed_in = target.lists.iter().find(in_scope).cloned();
         self.found.observation.shown.push(ObservedResource { target, state, listed_in });
-        Some(())
+        Ok(())
     }
 }
 

@@ -25,7 +25,7 @@ pub struct ReadRequest {
     pub(super) view: View,
     pub(super) named: Vec<Target>,
     pub(super) scopes: Vec<ListedScope>,
-    /// Equal for two readings that make the same observation of the same answer.
+    /// Equal for two reads that make the same observation of the same answer.
     pub identity: Digest,
     continued: bool,
     filtered: bool,
@@ -46,8 +46,9 @@ impl ReadRequest {
         routed: Variables,
         request: Option<Request>,
     ) -> Self {
-        let decoded = request
-            .and_then(|request| Some((address::named_by(&operation, &request, &routed)?, request)));
+        let decoded = request.and_then(|request| {
+            Some((address::named_by(&operation, &request, &routed).ok()?, request))
+        });
         let undecoded = decoded.is_none();
         let ((each, key_paths), mut request) =
             decoded.unwrap_or_else(|| ((vec![routed.clone()], Vec::new()), Request::default()));
@@ -64,7 +65,7 @@ impl ReadRequest {
         let mut form = operation.revision.0.to_vec();
         push_text(&mut form, &operation.name);
         push_text(&mut form, &version);
-        request.push_form(&mut form);
+        request.push_canonical(&mut form);
         request.discard(&operation.neutral);
         let coverage = match request.mask.take() {
             _ if undecoded || request.leftover().is_some() => Coverage::Only(Vec::new()),
@@ -72,7 +73,7 @@ impl ReadRequest {
             None => Coverage::Whole,
         };
 
-        let mut reading = ReadRequest {
+        let mut read = ReadRequest {
             variables: if let [only] = &each[..] { only.clone() } else { routed.clone() },
             filtered: filtered || coverage != Coverage::Whole,
             view: View { id: key.digest(&form), version, coverage },
@@ -86,11 +87,11 @@ impl ReadRequest {
         };
         for shows in &operation.shows {
             for variables in &each {
-                reading.expect(&service.resources[&shows.resource], variables.clone());
+                read.expect(&service.resources[&shows.resource], variables.clone());
             }
         }
-        reading.identity = reading.identify();
-        reading
+        read.identity = read.identify();
+        read
     }
 
     fn expect(&mut self, resource: &Resource, mut variables: Variables) {

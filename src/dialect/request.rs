@@ -1,8 +1,10 @@
 //! A decoded request, from which the interpreter takes what the catalog accounts for.
 
+use http::HeaderValue;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
+use crate::codec::{DecodeError, Result, form};
 use crate::model::{FieldPath, Shape, push_text};
 
 const MOST_MENTIONS: usize = 64;
@@ -18,22 +20,31 @@ pub struct Request {
     pub mask: Option<Vec<FieldPath>>,
 }
 
-/// A query as parameters. A repeated name gives a list. `None` if it is not UTF-8, since decoding
-/// would make different requests look alike.
-pub fn query_parameters(query: Option<&str>) -> Option<Map<String, Value>> {
+/// A query as parameters. A repeated name gives a list.
+pub fn query_parameters(query: Option<&str>) -> Result<Map<String, Value>> {
     let mut parameters = Map::new();
-    for (name, value) in form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
-        if name.contains(char::REPLACEMENT_CHARACTER) || value.contains(char::REPLACEMENT_CHARACTER)
-        {
-            return None;
-        }
+    for pair in form::pairs(query.unwrap_or_default()) {
+        let (name, value) = pair?;
         match parameters.entry(name).or_insert(Value::Null) {
             first @ Value::Null => *first = value.into(),
             Value::Array(values) => values.push(value.into()),
             second => *second = Value::Array(vec![second.take(), value.into()]),
         }
     }
-    Some(parameters)
+    Ok(parameters)
+}
+
+/// A parameter that was given in another way too is an error.
+pub(super) fn add_parameter(
+    parameters: &mut Map<String, Value>,
+    name: impl Into<String>,
+    value: Value,
+) -> Result<()> {
+    DecodeError::Ambiguous.unless(parameters.insert(name.into(), value).is_none())
+}
+
+pub(super) fn header_text(value: &HeaderValue) -> Result<Value> {
+    value.to_str().map(Value::from).or(Err(DecodeError::Malformed))
 }
 
 fn parameter_name(path: &FieldPath) -> Option<SmolStr> {
@@ -91,13 +102,13 @@ impl Request {
     }
 
     /// Appends all that has not been taken to the bytes of a fingerprint.
-    pub(super) fn push_form(&self, form: &mut Vec<u8>) {
+    pub(super) fn push_canonical(&self, form: &mut Vec<u8>) {
         let unknown = Shape::unknown().root();
-        unknown.push_form(&self.body, form);
+        unknown.push_canonical(&self.body, form);
         for (name, value) in &self.parameters {
             form.push(b'?');
             push_text(form, name);
-            unknown.push_form(value, form);
+            unknown.push_canonical(value, form);
         }
         let Some(mask) = &self.mask else { return };
         let mut paths: Vec<_> = mask.iter().collect();

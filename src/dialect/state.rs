@@ -1,4 +1,4 @@
-//! From one resource's body to its state.
+//! Reduces one resource's body to its state.
 
 use serde_json::Value;
 use smol_str::SmolStr;
@@ -19,7 +19,7 @@ pub(super) fn read_state(
     let tree = reader.node(resource.fields.root(), value);
     tokens_beside.iter().for_each(|token| reader.token(token));
     let mut form = Vec::with_capacity(2048);
-    resource.fields.root().push_form(value, &mut form);
+    resource.fields.root().push_canonical(value, &mut form);
     State {
         digest: key.digest(&form),
         health: resource

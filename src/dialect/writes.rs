@@ -1,4 +1,4 @@
-//! From a parsed write to its intents.
+//! Splits a parsed write into one intent for each resource.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,8 @@ use super::Request;
 use super::address::{self, Address, MOST_TARGETS};
 use super::assignments::Assignments;
 use crate::catalog::{Operation, Resource, Service, Variables, derive_facts};
-use crate::codec::LARGEST_BODY;
+use crate::codec::DecodeError::{Ambiguous, TooLarge, TooManyTargets, UnexpectedShape};
+use crate::codec::{LARGEST_BODY, Result};
 use crate::model::{
     Digest, Facts, Hazard, Intent, Key, Kind, Obstacle, Reach, Reader, Shape, Target, Write,
     push_text,
@@ -44,15 +45,14 @@ pub(super) fn opaque(target: Target, fingerprint: Digest, hazard: Hazard) -> Wri
 }
 
 impl WriteEntry<'_> {
-    /// `None` if the request is not of the form that the entry describes, or names too much.
-    pub fn decode(&self, mut request: Request) -> Option<Write> {
+    pub fn decode(&self, mut request: Request) -> Result<Write> {
         request.discard(self.service.noise.iter().chain(&self.operation.noise));
         let intents = match &self.operation.each {
             None => self.intents(request)?,
-            Some(each) => self.batch(request.take(each)?, &request)?,
+            Some(each) => self.batch(request.take(each).ok_or(UnexpectedShape)?, &request)?,
         };
         let fingerprint = match &intents[..] {
-            [] => return None,
+            [] => return Err(UnexpectedShape),
             [only] => only.fingerprint,
             members => {
                 let mut members: Vec<_> = members.iter().collect();
@@ -63,7 +63,7 @@ impl WriteEntry<'_> {
                 )
             }
         };
-        Some(Write { fingerprint, intents })
+        Ok(Write { fingerprint, intents })
     }
 
     /// What the route alone tells of a write that could not be decoded.
@@ -96,29 +96,27 @@ impl WriteEntry<'_> {
         }
     }
 
-    fn batch(&self, members: Value, shared: &Request) -> Option<Vec<Intent>> {
-        let Value::Array(members) = members else { return None };
-        let mut shared_form = Vec::new();
-        shared.push_form(&mut shared_form);
-        if members.len() * shared_form.len() > LARGEST_BODY {
-            return None;
-        }
+    fn batch(&self, members: Value, shared: &Request) -> Result<Vec<Intent>> {
+        let Value::Array(members) = members else { return Err(UnexpectedShape) };
+        let mut shared_bytes = Vec::new();
+        shared.push_canonical(&mut shared_bytes);
+        TooLarge.unless(members.len() * shared_bytes.len() <= LARGEST_BODY)?;
         let mut intents = Vec::new();
         for member in members {
-            let Value::Object(member) = member else { return None };
+            let Value::Object(member) = member else { return Err(UnexpectedShape) };
             let mut request = shared.clone();
-            let body = request.body.as_object_mut()?;
+            let body = request.body.as_object_mut().ok_or(UnexpectedShape)?;
             for (name, value) in member {
-                body.insert(name, value).is_none().then_some(())?;
+                Ambiguous.unless(body.insert(name, value).is_none())?;
             }
             request.discard(&self.operation.noise);
             intents.extend(self.intents(request)?);
-            (intents.len() <= MOST_TARGETS).then_some(())?;
+            TooManyTargets.unless(intents.len() <= MOST_TARGETS)?;
         }
-        Some(intents)
+        Ok(intents)
     }
 
-    fn intents(&self, mut request: Request) -> Option<Vec<Intent>> {
+    fn intents(&self, mut request: Request) -> Result<Vec<Intent>> {
         static UNKNOWN: LazyLock<Resource> = LazyLock::new(Resource::default);
         let (operation, resource) = (self.operation, self.resource().unwrap_or(&UNKNOWN));
         let (mut named, key_paths) = address::named_by(operation, &request, self.variables)?;
@@ -135,7 +133,7 @@ impl WriteEntry<'_> {
         self.find_marked_hazards(&request, &mut found);
         found.take_from(&mut request, operation);
         request.discard(key_paths);
-        request.push_form(&mut found.form);
+        request.push_canonical(&mut found.form);
         request.discard(
             operation
                 .neutral
@@ -155,16 +153,14 @@ impl WriteEntry<'_> {
                 .obstacles
                 .insert(0, Obstacle { hazard: Hazard::NotDeclarative, field: Some(path.clone()) });
         }
-        if targets.len() * found.form.len() > LARGEST_BODY {
-            return None;
-        }
+        TooLarge.unless(targets.len() * found.form.len() <= LARGEST_BODY)?;
 
         let intent = |((target, exact), variables)| Intent {
             facts: facts.clone(),
             mentions: mentions.clone(),
             ..self.intent(target, exact, variables, resource, &found)
         };
-        Some(targets.into_iter().zip(&named).map(intent).collect())
+        Ok(targets.into_iter().zip(&named).map(intent).collect())
     }
 
     fn find_marked_hazards(&self, request: &Request, found: &mut Assignments<'_>) {

@@ -113,7 +113,7 @@ impl ActiveCall {
         let message = format!("noopgate: {what}: {fault}");
         let answer = self.decoded.protocol.refuse(Refusal::Unavailable(status), &message);
         let response = self.with_own_headers(answer, "unreachable");
-        Reply { response, decision: Decision { reason, ..decision }, inspected: true }
+        Reply { response, decision: Decision { reason, ..decision }, error: None }
     }
 
     pub(super) fn made_up_reply(&self, answer: Response<Bytes>, decision: Decision) -> Reply {
@@ -121,7 +121,7 @@ impl ActiveCall {
         if let Some(id) = decision.incident.as_ref().and_then(|id| id.0.parse().ok()) {
             response.headers_mut().insert("x-noopgate-incident", id);
         }
-        Reply { response, decision, inspected: true }
+        Reply { response, decision, error: None }
     }
 
     fn with_own_headers(&self, mut answer: Response<Bytes>, label: &'static str) -> Response<Body> {

@@ -10,12 +10,12 @@ use http::{HeaderMap, HeaderValue};
 use prometheus_client::metrics::counter::Counter;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::InterceptedHost;
+use super::{Body, InterceptedHost};
 use crate::catalog::Catalog;
-use crate::codec::inflate;
+use crate::codec::{DecodeError, LARGEST_BODY, Result, inflate};
 use crate::dialect::{
     Answer, Decoded, Incoming, InspectedAnswer, Inspector, Protocol, ReadRequest, StateCache,
-    Watches, push_lasting,
+    Watches, push_significant_headers,
 };
 use crate::model::{BoundedCache, Controller, Digest, Key, push_text};
 
@@ -39,8 +39,14 @@ pub(super) struct Decoder {
     pub panics: Counter,
 }
 
-pub(super) fn inflated(headers: &HeaderMap, body: &Bytes) -> Option<Bytes> {
+pub(super) fn inflated(headers: &HeaderMap, body: &Bytes) -> Result<Bytes> {
     inflate(headers.get(CONTENT_ENCODING).map(HeaderValue::as_bytes), body)
+}
+
+/// Why a body could not be read ahead.
+pub(super) fn why_unread(body: &Body) -> DecodeError {
+    let is_too_large = http_body::Body::size_hint(body).lower() > LARGEST_BODY as u64;
+    if is_too_large { DecodeError::TooLarge } else { DecodeError::NotBuffered }
 }
 
 impl Decoder {
@@ -59,33 +65,35 @@ impl Decoder {
         key: &Key,
         host: &InterceptedHost,
         head: &Parts,
-        body: Option<&Bytes>,
+        body: Result<&Bytes>,
     ) -> (Arc<Decoded>, Sender) {
         let credential = host.dialect.credential(head);
         let agent = head.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok());
         let agent = agent.unwrap_or_default();
-        let decode = |body: Option<&Bytes>| {
-            let incoming = Incoming { host: &host.name, head, body };
+        let decode = |body: Result<&Bytes>| {
+            let incoming = Incoming { host: &host.name, head, body: body.ok() };
             let controller = Controller::from_user_agent(agent);
             let sender = Sender { credential: key.digest(credential), controller };
-            (Arc::new(Decoded::new(host.dialect, &incoming, &self.catalog, key)), sender)
+            let mut decoded = Decoded::new(host.dialect, &incoming, &self.catalog, key);
+            decoded.error = decoded.error.map(|error| body.err().unwrap_or(error));
+            (Arc::new(decoded), sender)
         };
-        let Some(body) = body else { return decode(None) };
+        let Ok(body) = body else { return decode(body) };
 
         let mut content = Vec::with_capacity(1024 + credential.len() + body.len());
         let (path, query) = (head.uri.path(), head.uri.query().unwrap_or_default());
         for part in [&host.name, head.method.as_str(), path, query, agent] {
             push_text(&mut content, part);
         }
-        push_lasting(&head.headers, &mut content);
+        push_significant_headers(&head.headers, &mut content);
         content.extend(credential.len().to_le_bytes());
         content.extend_from_slice(credential);
         content.extend_from_slice(body);
         let content = key.digest(&content);
         self.requests.get(&content).unwrap_or_else(|| {
             let body = inflated(&head.headers, body);
-            let decoded = self.catch_panic(|| Some(decode(body.as_ref())));
-            let decoded = decoded.unwrap_or_else(|| decode(None));
+            let decoded = self.catch_panic(|| Ok(decode(body.as_ref().map_err(|error| *error))));
+            let decoded = decoded.unwrap_or_else(|error| decode(Err(error)));
             let weight = decoded.0.weight() + body.map_or(0, |body| body.len());
             self.requests.insert(content, decoded.clone(), weight);
             decoded
@@ -96,29 +104,32 @@ impl Decoder {
     pub fn inspect(
         &self,
         key: &Key,
-        reading: &ReadRequest,
+        read: &ReadRequest,
         protocol: &dyn Protocol,
         answer: &Answer<'_>,
         watches: Watches<'_>,
-    ) -> Option<Arc<InspectedAnswer>> {
-        let (body, etag) = (answer.body?, answer.headers.get(ETAG));
+    ) -> Result<Arc<InspectedAnswer>> {
+        let (body, etag) = (answer.body()?, answer.headers.get(ETAG));
         let content =
-            (reading.identity, xxh3_128(body), etag.map_or(0, |etag| xxh3_128(etag.as_bytes())));
+            (read.identity, xxh3_128(body), etag.map_or(0, |etag| xxh3_128(etag.as_bytes())));
         let known = self.answers.get(&content).filter(|known| !known.skipped.iter().any(watches));
-        known.or_else(|| {
-            let body = inflated(answer.headers, body)?;
-            let inspected = Arc::new(self.catch_panic(|| {
-                let document = protocol.document(&Answer { body: Some(&body), ..*answer })?;
-                let etag = etag.and_then(|etag| etag.to_str().ok());
-                Inspector { key, cache: &self.states, watches }.inspect(reading, &document, etag)
-            })?);
-            self.answers.insert(content, Arc::clone(&inspected), inspected.weight());
-            Some(inspected)
-        })
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        let body = inflated(answer.headers, body)?;
+        let inspected = Arc::new(self.catch_panic(|| {
+            let document = protocol.document(&Answer { body: Some(&body), ..*answer })?;
+            let etag = etag.and_then(|etag| etag.to_str().ok());
+            Inspector { key, cache: &self.states, watches }.inspect(read, &document, etag)
+        })?);
+        self.answers.insert(content, Arc::clone(&inspected), inspected.weight());
+        Ok(inspected)
     }
 
     /// A fault in a decoder must cost only the inspection, never the call.
-    fn catch_panic<T>(&self, decode: impl FnOnce() -> Option<T>) -> Option<T> {
-        catch_unwind(AssertUnwindSafe(decode)).inspect_err(|_| _ = self.panics.inc()).ok()?
+    fn catch_panic<T>(&self, decode: impl FnOnce() -> Result<T>) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(decode))
+            .inspect_err(|_| _ = self.panics.inc())
+            .or(Err(DecodeError::Panic))?
     }
 }

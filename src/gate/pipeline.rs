@@ -6,9 +6,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::{Request, Response, StatusCode};
 
+use super::decode::why_unread;
 use super::detach::Detached;
 use super::read::WatchedRead;
 use super::{Body, Gate, InterceptedHost, Settings, Upstream};
+use crate::codec::DecodeError;
 use crate::context::Context;
 use crate::dialect::{Answer, Decoded, Effect};
 use crate::model::{Call, Client, Decision, ErrorClass, Outcome, Reason, Time, TraceRef, Write};
@@ -30,8 +32,8 @@ pub(super) struct ActiveCall {
 pub(super) struct Reply {
     pub response: Response<Body>,
     pub decision: Decision,
-    /// False if the cloud's answer was wanted and could not be read.
-    pub inspected: bool,
+    /// Why the cloud's answer could not be read, if it was needed.
+    pub error: Option<DecodeError>,
 }
 
 impl Gate {
@@ -91,7 +93,7 @@ impl Gate {
         if body.is_broken() {
             return None;
         }
-        let bytes = whole.as_ref().map(|whole| &whole.bytes);
+        let bytes = whole.as_ref().map(|whole| &whole.bytes).ok_or_else(|| why_unread(&body));
         let (decoded, sender) = settings.decoder.decode(&self.services.key, host, &head, bytes);
         let controller = sender.controller.or(host.controller_by_name);
         let call = decoded.call(client.clone(), sender.credential, controller);
@@ -171,7 +173,7 @@ impl ActiveCall {
             decision,
             status: reply.response.status().as_u16(),
             fingerprint: write.map(|write| write.fingerprint),
-            inspected: self.decoded.understood && reply.inspected,
+            uninspected: self.decoded.error.or(reply.error),
             suppressible: write.is_some_and(Write::is_declarative),
         };
         tracing::debug!(
@@ -183,6 +185,7 @@ impl ActiveCall {
             delay_seconds = decision.delay.as_secs_f64(),
             incident = decision.incident.as_ref().map(|id| &*id.0),
             status = report.status,
+            uninspected = report.uninspected.map(tracing::field::display),
             "call answered"
         );
         self.gate.services.reporter.finish(span, report);

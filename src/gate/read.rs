@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::{Request, Response, StatusCode};
 
-use super::decode::inflated;
+use super::decode::{inflated, why_unread};
 use super::detach::Detached;
 use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
@@ -43,11 +43,11 @@ impl ActiveCall {
             false => None,
         };
         let raw = whole.as_ref().map(|whole| &whole.bytes);
-        let plain = raw.filter(|_| needs_body).and_then(|raw| inflated(&head.headers, raw));
+        let plain = raw.filter(|_| needs_body).and_then(|raw| inflated(&head.headers, raw).ok());
         let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
         let answer = Answer { status: head.status, headers: &head.headers, trailers, body: raw };
 
-        let (mut found, mut inspected) = (None, true);
+        let (mut found, mut error) = (None, None);
         match (self.outcome(&Answer { body: plain.as_ref(), ..answer }), &mut watched) {
             (Outcome::Accepted(Some(operation)), _) if is_poll => {
                 self.gate.loops.polled(&self.context(), &operation).await;
@@ -55,9 +55,10 @@ impl ActiveCall {
             (Outcome::Accepted(_), Some(read)) if head.status == StatusCode::OK => {
                 let (key, protocol) = (&self.gate.services.key, &*self.decoded.protocol);
                 let watches = |id: &_| self.watches(id);
-                found =
-                    self.settings.decoder.inspect(key, read.request, protocol, &answer, &watches);
-                inspected = found.is_some();
+                let inspected = raw.ok_or_else(|| why_unread(&body)).and_then(|_| {
+                    self.settings.decoder.inspect(key, read.request, protocol, &answer, &watches)
+                });
+                found = inspected.inspect_err(|&cause| error = Some(cause)).ok();
             }
             (Outcome::Rejected(error), Some(read)) => {
                 read.gone = error.class == ErrorClass::NotFound
@@ -65,7 +66,7 @@ impl ActiveCall {
             _ => {}
         }
         WatchedRead::end(watched, found.as_deref()).await;
-        Reply { response: Response::from_parts(head, body), decision, inspected }
+        Reply { response: Response::from_parts(head, body), decision, error }
     }
 
     fn watches(&self, id: &ResourceId) -> bool {

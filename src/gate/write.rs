@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request, Response};
 
 use super::body::Whole;
-use super::decode::inflated;
+use super::decode::{inflated, why_unread};
 use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
 use crate::dialect::{Answer, Trailers};
@@ -60,7 +60,9 @@ impl ActiveCall {
     ) -> (Reply, Outcome) {
         let (head, mut body) = response.into_parts();
         let whole = if self.streams { None } else { body.read_ahead(&self.gate.body_memory).await };
-        let plain = whole.as_ref().and_then(|whole| inflated(&head.headers, &whole.bytes));
+        let raw = whole.as_ref().ok_or_else(|| why_unread(&body));
+        let plain = raw.and_then(|whole| inflated(&head.headers, &whole.bytes));
+        let (error, plain) = (plain.as_ref().err().copied(), plain.ok());
         let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
         let answer =
             Answer { status: head.status, headers: &head.headers, trailers, body: plain.as_ref() };
@@ -69,7 +71,6 @@ impl ActiveCall {
             Outcome::Accepted(_) if plain.is_none() => Outcome::Unknown,
             outcome => outcome,
         };
-        let inspected = plain.is_some();
         let real = &self.gate.real_answers;
         let key = (self.call.client.name.clone(), write.fingerprint);
         match (&outcome, plain.filter(|plain| plain.len() <= LARGEST_KEPT), whole) {
@@ -87,7 +88,7 @@ impl ActiveCall {
             }
             _ => {}
         }
-        (Reply { response: Response::from_parts(head, body), decision, inspected }, outcome)
+        (Reply { response: Response::from_parts(head, body), decision, error }, outcome)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Values as bytes, such that only values with the same effect give the same bytes.
+//! The canonical form of a value: bytes that only values with the same effect share.
 
 use std::io::Write as _;
 
@@ -12,7 +12,7 @@ impl Place<'_> {
     ///
     /// They ignore only key order, ignored fields, the order of sets and the layout of embedded
     /// JSON. Case, defaults and units are kept: a cloud may tell `false` from "left out".
-    pub fn push_form(self, value: &Value, form: &mut Vec<u8>) {
+    pub fn push_canonical(self, value: &Value, form: &mut Vec<u8>) {
         match value {
             Value::Object(members) => {
                 let mut sorted: Vec<_> = members.iter().collect();
@@ -23,7 +23,7 @@ impl Place<'_> {
                     if place.ignored().is_none() {
                         form.push(b':');
                         push_text(form, name);
-                        place.push_form(member, form);
+                        place.push_canonical(member, form);
                     }
                 }
                 form.push(b'}');
@@ -33,19 +33,19 @@ impl Place<'_> {
                 if self.has(Equivalence::Set) {
                     let mut forms = vec![Vec::new(); items.len()];
                     for (item, form) in items.iter().zip(&mut forms) {
-                        self.item().push_form(item, form);
+                        self.item().push_canonical(item, form);
                     }
                     forms.sort_unstable();
                     form.extend(forms.concat());
                 } else {
-                    items.iter().for_each(|item| self.item().push_form(item, form));
+                    items.iter().for_each(|item| self.item().push_canonical(item, form));
                 }
                 form.push(b']');
             }
             _ => match self.embedded().and_then(|p| Some((p, embedded_json(value.as_str()?)?))) {
                 Some((inner, document)) => {
                     form.push(b'j');
-                    inner.push_form(&document, form);
+                    inner.push_canonical(&document, form);
                 }
                 None => push_scalar(form, value),
             },

@@ -1,4 +1,4 @@
-//! From values to nodes, by the rules of their shape.
+//! Turns values into nodes, by the rules of their shape.
 
 use serde::Serialize;
 use serde_json::{Map, Value};

@@ -15,6 +15,7 @@ use smol_str::SmolStr;
 use super::CallReport;
 use super::counts::{Counts, VERDICTS};
 use super::metrics::encode_family;
+use crate::codec::DecodeError;
 use crate::model::Kind;
 
 const MAX_CLIENTS: usize = 100;
@@ -41,10 +42,10 @@ struct Labels {
     kind: Kind,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct SeriesCounts {
     calls: Counts,
-    uninspected: u64,
+    uninspected: BTreeMap<DecodeError, u64>,
     suppressible: u64,
     is_active: bool,
 }
@@ -68,7 +69,9 @@ pub struct ServiceCoverage {
 impl SeriesCounts {
     fn add(&mut self, report: &CallReport<'_>) {
         *self.calls.of_mut(report.decision.action.verdict()) += 1;
-        self.uninspected += u64::from(!report.inspected);
+        if let Some(error) = report.uninspected {
+            *self.uninspected.entry(error).or_default() += 1;
+        }
         self.suppressible += u64::from(report.suppressible);
         self.is_active = true;
     }
@@ -129,7 +132,7 @@ impl Calls {
             sum.writes += if kind.is_write() { counts.calls.total() } else { 0 };
             sum.suppressible += counts.suppressible;
             sum.suppressed += counts.calls.suppressed;
-            sum.uninspected += counts.uninspected;
+            sum.uninspected += counts.uninspected.values().sum::<u64>();
         }
         Coverage { services: services.into_values().collect() }
     }
@@ -167,16 +170,24 @@ impl Collector for Calls {
         });
         encode_family(&mut encoder, "calls", "Calls, by what became of them.", calls)?;
 
+        let mut uninspected = BTreeMap::new();
+        for (Labels { provider, service, .. }, counts) in &series {
+            for (error, count) in &counts.uninspected {
+                let labels =
+                    [("provider", &**provider), ("service", service), ("reason", error.as_str())];
+                *uninspected.entry(labels).or_insert(0) += count;
+            }
+        }
+        let uninspected = uninspected.into_iter().map(|(labels, n)| (labels, ConstCounter::new(n)));
+        let help = "Calls that were passed on without being understood, by reason.";
+        encode_family(&mut encoder, "uninspected_calls", help, uninspected)?;
+
         let Coverage { services } = self.coverage();
-        let by_service = |count: fn(&ServiceCoverage) -> u64| {
-            services.iter().map(move |it| {
-                let labels = [("provider", it.provider.as_str()), ("service", &it.service)];
-                (labels, ConstCounter::new(count(it)))
-            })
-        };
-        let help = "Calls that passed unread, being undecodable or too large.";
-        encode_family(&mut encoder, "uninspected_calls", help, by_service(|it| it.uninspected))?;
+        let suppressible = services.iter().map(|it| {
+            let labels = [("provider", it.provider.as_str()), ("service", &it.service)];
+            (labels, ConstCounter::new(it.suppressible))
+        });
         let help = "Writes that the catalog knows to be declarative.";
-        encode_family(&mut encoder, "suppressible_writes", help, by_service(|it| it.suppressible))
+        encode_family(&mut encoder, "suppressible_writes", help, suppressible)
     }
 }

@@ -40,6 +40,7 @@ pub use self::silence::Silence;
 pub use self::span::CallSpan;
 pub use self::traffic::{History, Window};
 pub use self::view::{AnswerView, EventView, View, Views};
+use crate::codec::DecodeError;
 use crate::model::{
     Call, Clock, Decision, Digest, Finding, IncidentId, IncidentKind, Owner, Verdict,
 };
@@ -65,8 +66,8 @@ pub struct CallReport<'a> {
     pub decision: &'a Decision,
     pub status: u16,
     pub fingerprint: Option<Digest>,
-    /// False if the call could not be decoded, or was over the inspection limit.
-    pub inspected: bool,
+    /// Why the request or its answer was not understood.
+    pub uninspected: Option<DecodeError>,
     /// The call is a write that the catalog knows to be declarative.
     pub suppressible: bool,
 }

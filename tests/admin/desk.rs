@@ -113,7 +113,7 @@ impl Desk {
             },
             status: 200,
             fingerprint: Some(Digest([7; 16])),
-            inspected: true,
+            uninspected: None,
             suppressible: true,
         };
         self.reporter.finish(self.reporter.begin(&HeaderMap::new()), report);

@@ -98,7 +98,7 @@ async fn a_dns_change_is_polled_as_a_change() {
 fn protocol() -> Box<dyn Protocol> {
     let (head, body) = request(&format!("PUT {POOL}"), "{}").into_parts();
     let incoming = Incoming { host: "container.googleapis.com", head: &head, body: Some(&body) };
-    Google::default().parse(&incoming, &Catalog::new(&[]).unwrap()).protocol
+    Google.parse(&incoming, &Catalog::new(&[]).unwrap()).protocol
 }
 
 #[test]

@@ -161,7 +161,7 @@ async fn an_unknown_method_passes_with_its_trailers() {
 fn a_refusal_is_a_status_in_the_headers_alone() {
     let (head, body) = same_image().write.0.into_parts();
     let incoming = Incoming { host: "container.googleapis.com", head: &head, body: Some(&body) };
-    let protocol = Google::default().parse(&incoming, &Catalog::new(&[]).unwrap()).protocol;
+    let protocol = Google.parse(&incoming, &Catalog::new(&[]).unwrap()).protocol;
     let throttle = Refusal::Throttle { retry_after: std::time::Duration::from_secs(1) };
     for (refusal, status) in [(throttle, "8"), (Refusal::Hold, "9")] {
         let response = protocol.refuse(refusal, "80% left\n");

@@ -212,7 +212,7 @@ fn every_method_has_a_kind_and_no_patch_put_or_delete_is_a_read() {
             let (head, body) = request(line, "").into_parts();
             let incoming =
                 Incoming { host: head.uri.host().unwrap(), head: &head, body: Some(&body) };
-            let parsed = Google::default().parse(&incoming, &catalog);
+            let parsed = Google.parse(&incoming, &catalog);
             assert!(
                 parsed.kind.is_write() || ["GET", "POST"].contains(&head.method.as_str()),
                 "{line}"

@@ -42,6 +42,9 @@ async fn a_write_past_a_limit_is_forwarded_uninspected() {
         assert!(caller.send(write).await.body == body, "body {sent}");
         assert_eq!(uninspected(&noopgate).await, f64::from(sent));
     }
+    for (reason, count) in [("too_deep", 2.0), ("too_large", 2.0), ("too_many_values", 1.0)] {
+        assert_eq!(noopgate.metric("noopgate_uninspected_calls_total", reason).await, count);
+    }
 }
 
 #[tokio::test]

@@ -18,8 +18,8 @@ const THROTTLED: [&str; 5] =
 const NOT_FOUND: [&str; 5] = ["NotFound", "NoSuch", "NonExistent", "Nonexistent", "DoesNotExist"];
 const INVALID: [&str; 7] =
     ["Invalid", "Validation", "Malformed", "Missing", "BadRequest", "Serialization", "Illegal"];
-/// Words that make an `Invalid...` code one that can pass by itself.
-const PASSING: [&str; 10] = [
+/// Words that make an `Invalid...` code one that can clear up by itself.
+const TRANSIENT: [&str; 10] = [
     "State",
     "Status",
     "Token",
@@ -32,7 +32,7 @@ const PASSING: [&str; 10] = [
     "Conflict",
 ];
 /// Some services say these things only in the message of a validation error.
-const PASSING_MESSAGES: [&str; 5] =
+const TRANSIENT_MESSAGES: [&str; 5] =
     ["does not exist", "not found", "in progress", "not authorized", "quota"];
 const LONGEST_CODE: usize = 100;
 
@@ -53,9 +53,9 @@ pub fn outcome(answer: &Answer<'_>) -> Outcome {
 /// Some services answer in another format than they were asked in, so the body decides.
 fn error_members(body: &[u8]) -> Option<Value> {
     match body.trim_ascii_start().first()? {
-        b'{' => json::parse(body),
+        b'{' => json::parse(body).ok(),
         b'<' => {
-            let mut tree = Value::from(xml::parse(body, Collections(&Value::Null))?);
+            let mut tree = Value::from(xml::parse(body, Collections(&Value::Null)).ok()?);
             while tree.get("Code").is_none() {
                 let wrappers = ["Error", "Errors", "ErrorResponse", "Response"];
                 tree = match tree {
@@ -70,7 +70,7 @@ fn error_members(body: &[u8]) -> Option<Value> {
             }
             Some(tree)
         }
-        _ => cbor::parse(body),
+        _ => cbor::parse(body).ok(),
     }
 }
 
@@ -87,7 +87,9 @@ fn classify(status: StatusCode, code: &str, message: &str) -> ErrorClass {
         status if status == 429 || has(code, &THROTTLED) => ErrorClass::Throttled,
         status if status == 404 || has(code, &NOT_FOUND) => ErrorClass::NotFound,
         400 | 422
-            if has(code, &INVALID) && !has(code, &PASSING) && !has(message, &PASSING_MESSAGES) =>
+            if has(code, &INVALID)
+                && !has(code, &TRANSIENT)
+                && !has(message, &TRANSIENT_MESSAGES) =>
         {
             ErrorClass::Invalid
         }

@@ -1,8 +1,8 @@
 //! AWS in its six protocols. `docs/aws.md` lists what an entry's `wire` may say.
 
-mod answer;
 mod errors;
 mod host;
+mod protocol;
 mod request;
 mod reshape;
 mod signature;
@@ -14,14 +14,14 @@ use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use smol_str::{SmolStr, format_smolstr};
 
-use self::answer::Exchange;
 use self::host::Endpoint;
-use self::request::Decoded;
+use self::protocol::AwsProtocol;
+use self::request::Routed;
 use self::signature::CredentialScope;
 use super::{Dialect, HostKind, Incoming, Parsed, Request};
 use crate::catalog::{Catalog, Operation, Service, Variables};
+use crate::codec::DecodeError;
 
-#[derive(Default)]
 pub struct Aws;
 
 /// A protocol. EC2 and S3 each have errors of their own.
@@ -88,20 +88,21 @@ impl Dialect for Aws {
         let account = scope.account();
         let region = SmolStr::new(endpoint.region.or(scope.region).unwrap_or("us-east-1"));
 
-        let Decoded { style, operation, kind, mut variables, mut request } =
+        let Routed { style, operation, kind, mut variables, mut request } =
             request::decode(incoming, endpoint.bucket, entry.map(Arc::as_ref));
-        if let (Some(entry), Some(operation), Some(decoded)) = (entry, &operation, &mut request) {
+        if let (Some(entry), Some(operation), Ok(decoded)) = (entry, &operation, &mut request) {
             add_defaults(&mut variables, entry, operation, decoded, &account);
             reshape::bind_owner(&mut variables, entry, operation, decoded);
             if reshape::request(entry, operation, decoded).is_none() {
-                request = None;
+                request = Err(DecodeError::UnexpectedShape);
             }
         }
         variables.extend([("account".into(), account.clone()), ("region".into(), region.clone())]);
 
         let polled = variables.iter().find(|(name, _)| name == "operation");
         let polled = polled.map(|(_, id)| id.clone());
-        let exchange = Exchange::new(style, entry.cloned(), operation.clone(), request.as_ref());
+        let protocol =
+            AwsProtocol::new(style, entry.cloned(), operation.clone(), request.as_ref().ok());
         Parsed {
             provider: SmolStr::new_static("aws"),
             service: service.unwrap_or("unknown").into(),
@@ -113,7 +114,7 @@ impl Dialect for Aws {
             variables,
             request,
             polled,
-            protocol: Box::new(exchange),
+            protocol: Box::new(protocol),
         }
     }
 }

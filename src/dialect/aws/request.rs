@@ -1,4 +1,4 @@
-//! From a request to its protocol, its operation and one tree.
+//! Finds the protocol and the operation of a request, and parses it.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -11,8 +11,10 @@ use smol_str::format_smolstr;
 use super::signature::is_signing_parameter;
 use super::{Style, reshape};
 use crate::catalog::{Operation, Service, Variables};
+use crate::codec::DecodeError::{Malformed, UnexpectedShape, UnknownOperation};
 use crate::codec::xml::Collections;
-use crate::codec::{cbor, form, json, xml};
+use crate::codec::{Result, cbor, form, json, xml};
+use crate::dialect::request::{add_parameter, header_text};
 use crate::dialect::{Incoming, Request, query_parameters};
 use crate::model::Kind;
 
@@ -32,19 +34,19 @@ const TRANSPORT_HEADERS: [&str; 12] = [
     "user-agent",
 ];
 
-pub struct Decoded {
+pub struct Routed {
     pub style: Style,
     pub operation: Option<Arc<Operation>>,
     /// For an operation that is newer than the catalog.
     pub kind: Kind,
     pub variables: Variables,
-    pub request: Option<Request>,
+    pub request: Result<Request>,
 }
 
-impl Decoded {
+impl Routed {
     fn unknown(style: Style, is_read: bool) -> Self {
         let kind = if is_read { Kind::Read } else { Kind::Unknown };
-        Self { style, operation: None, kind, variables: Vec::new(), request: None }
+        Self { style, operation: None, kind, variables: Vec::new(), request: Err(UnknownOperation) }
     }
 
     /// One host may serve several APIs. The operations of all but the main one have a prefix,
@@ -64,24 +66,24 @@ impl Decoded {
     }
 
     /// Nothing in a data call is needed, so it is not decoded.
-    fn with(mut self, decode: impl FnOnce() -> Option<Request>) -> Self {
+    fn with(mut self, decode: impl FnOnce() -> Result<Request>) -> Self {
         let is_data = self.operation.as_ref().is_some_and(|operation| operation.data);
-        self.request = if is_data { Some(Request::default()) } else { decode() };
+        self.request = if is_data { Ok(Request::default()) } else { decode() };
         self
     }
 }
 
-pub fn decode(incoming: &Incoming<'_>, bucket: Option<&str>, service: Option<&Service>) -> Decoded {
+pub fn decode(incoming: &Incoming<'_>, bucket: Option<&str>, service: Option<&Service>) -> Routed {
     let usual = Style::usual(service);
     // The query protocols take writes by GET too.
     let is_get = usual.is_rest() && matches!(incoming.head.method, Method::GET | Method::HEAD);
     rpc(incoming, service)
         .or_else(|| rest(incoming, bucket, service?, usual))
         .or_else(|| action(incoming, service, usual))
-        .unwrap_or_else(|| Decoded::unknown(usual, is_get))
+        .unwrap_or_else(|| Routed::unknown(usual, is_get))
 }
 
-fn rpc(incoming: &Incoming<'_>, service: Option<&Service>) -> Option<Decoded> {
+fn rpc(incoming: &Incoming<'_>, service: Option<&Service>) -> Option<Routed> {
     let head = incoming.head;
     let (style, called) = match head.headers.get("x-amz-target") {
         Some(target) => (Style::Json, target.to_str().ok().and_then(|text| text.rsplit_once('.'))),
@@ -94,11 +96,11 @@ fn rpc(incoming: &Incoming<'_>, service: Option<&Service>) -> Option<Decoded> {
     let (api, name) = called.unwrap_or_default();
     let parse = if style == Style::Cbor { cbor::parse } else { json::parse_body };
     let request =
-        || Some(Request { body: parse(incoming.body?)?, parameters: query(head)?, mask: None });
-    Some(Decoded::named(style, service, api, name).with(request))
+        || Ok(Request { body: parse(incoming.body()?)?, parameters: query(head)?, mask: None });
+    Some(Routed::named(style, service, api, name).with(request))
 }
 
-fn action(incoming: &Incoming<'_>, service: Option<&Service>, usual: Style) -> Option<Decoded> {
+fn action(incoming: &Incoming<'_>, service: Option<&Service>, usual: Style) -> Option<Routed> {
     let uri = &incoming.head.uri;
     let body = std::str::from_utf8(incoming.body?).ok()?;
     let pairs = || form::pairs(uri.query().unwrap_or_default()).chain(form::pairs(body));
@@ -106,14 +108,15 @@ fn action(incoming: &Incoming<'_>, service: Option<&Service>, usual: Style) -> O
     let (name, version) = (value("Action")?, value("Version").unwrap_or_default());
     let style = if usual == Style::Ec2 { Style::Ec2 } else { Style::Query };
     let request = || {
+        let service = service.ok_or(UnknownOperation)?;
         let unsigned =
-            pairs().filter(|pair| !pair.as_ref().is_some_and(|p| is_signing_parameter(&p.0)));
-        let mut members = form::parse(unsigned, collections(service?))?;
+            pairs().filter(|pair| !pair.as_ref().is_ok_and(|p| is_signing_parameter(&p.0)));
+        let mut members = form::parse(unsigned, collections(service))?;
         members.retain(|name, _| name != "Action" && name != "Version");
-        reshape::form(service?, style, uri.path(), &mut members)?;
-        Some(Request { body: members.into(), ..Request::default() })
+        reshape::form(service, style, uri.path(), &mut members).ok_or(UnexpectedShape)?;
+        Ok(Request { body: members.into(), ..Request::default() })
     };
-    Some(Decoded::named(style, service, &version, &name).with(request))
+    Some(Routed::named(style, service, &version, &name).with(request))
 }
 
 fn rest(
@@ -121,7 +124,7 @@ fn rest(
     bucket: Option<&str>,
     service: &Service,
     usual: Style,
-) -> Option<Decoded> {
+) -> Option<Routed> {
     let head = incoming.head;
     let path = match bucket {
         Some(bucket) => Cow::Owned(["/", bucket, head.uri.path()].concat()),
@@ -134,7 +137,7 @@ fn rest(
     }
     let style = if usual.is_rest() { usual } else { Style::RestJson };
     let request = || {
-        let body = incoming.body?;
+        let body = incoming.body()?;
         let body = match operation.wire["payload"].as_str() {
             _ if body.is_empty() => Map::new().into(),
             Some(member) => raw_member(member, body)?,
@@ -143,28 +146,29 @@ fn rest(
         };
         let mut parameters = query(head)?;
         lift_headers(head, operation, &mut parameters)?;
-        Some(Request { body, parameters, mask: None })
+        Ok(Request { body, parameters, mask: None })
     };
     let operation = Some(Arc::clone(operation));
-    Some(Decoded { operation, variables, ..Decoded::unknown(style, false) }.with(request))
+    Some(Routed { operation, variables, ..Routed::unknown(style, false) }.with(request))
 }
 
 /// A body that is one member's text, such as a bucket's policy.
-pub fn raw_member(name: &str, body: &[u8]) -> Option<Value> {
-    Some(Map::from_iter([(name.to_owned(), std::str::from_utf8(body).ok()?.into())]).into())
+pub fn raw_member(name: &str, body: &[u8]) -> Result<Value> {
+    let text = std::str::from_utf8(body).or(Err(Malformed))?;
+    Ok(Map::from_iter([(name.to_owned(), text.into())]).into())
 }
 
 /// The members of the root element. A batch may come as its bare items.
-fn xml_body(body: &[u8], service: &Service, operation: &Operation) -> Option<Value> {
+fn xml_body(body: &[u8], service: &Service, operation: &Operation) -> Result<Value> {
     let roots = xml::parse(body, collections(service))?;
     if operation.each.is_some() {
-        return Some(roots.into());
+        return Ok(roots.into());
     }
-    let mut roots = roots.into_iter();
-    match (roots.next()?.1, roots.next()) {
-        (Value::String(text), None) if text.trim().is_empty() => Some(Map::new().into()),
-        (members, None) => Some(members),
-        _ => None,
+    let mut roots = roots.into_values();
+    match (roots.next(), roots.next()) {
+        (Some(Value::String(text)), None) if text.trim().is_empty() => Ok(Map::new().into()),
+        (Some(members), None) => Ok(members),
+        _ => Err(Malformed),
     }
 }
 
@@ -172,19 +176,18 @@ pub fn collections(service: &Service) -> Collections<'_> {
     Collections(&service.wire["collections"])
 }
 
-fn query(head: &Parts) -> Option<Map<String, Value>> {
+fn query(head: &Parts) -> Result<Map<String, Value>> {
     let mut parameters = query_parameters(head.uri.query())?;
     // Some SDKs name the operation in `x-id`, which the route has told already.
     parameters.retain(|name, _| name != "x-id" && !is_signing_parameter(name));
-    Some(parameters)
+    Ok(parameters)
 }
 
-/// `None` if one of them is repeated or is not text.
 fn lift_headers(
     head: &Parts,
     operation: &Operation,
     parameters: &mut Map<String, Value>,
-) -> Option<()> {
+) -> Result<()> {
     let modelled = operation.wire["headers"].as_array().map_or(&[][..], Vec::as_slice);
     for (name, value) in &head.headers {
         let name = name.as_str();
@@ -193,8 +196,8 @@ fn lift_headers(
             None => name.starts_with("if-") || modelled.iter().any(|header| header == name),
         };
         if lifted {
-            parameters.insert(name.into(), value.to_str().ok()?.into()).is_none().then_some(())?;
+            add_parameter(parameters, name, header_text(value)?)?;
         }
     }
-    Some(())
+    Ok(())
 }

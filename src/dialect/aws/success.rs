@@ -7,17 +7,17 @@ use memchr::memmem;
 use serde_json::{Value, json};
 
 use super::Style;
-use super::answer::{Exchange, Success};
+use super::protocol::{AwsProtocol, Success};
 use crate::codec::{cbor, json};
 use crate::dialect::{MadeUp, request_id};
 
-pub fn make_up(exchange: &Exchange, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
-    let (style, name) = (exchange.style, exchange.operation.as_ref()?.name.as_str());
+pub fn make_up(protocol: &AwsProtocol, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
+    let (style, name) = (protocol.style, protocol.operation.as_ref()?.name.as_str());
     let id = request_id();
-    let token_member = exchange.wire("token").as_str();
-    let status = exchange.wire("status").as_u64().unwrap_or(200);
+    let token_member = protocol.wire("token").as_str();
+    let status = protocol.wire("status").as_u64().unwrap_or(200);
     let status = StatusCode::from_u16(status.try_into().ok()?).ok()?;
-    let body = match exchange.success() {
+    let body = match protocol.success() {
         _ if status == StatusCode::NO_CONTENT => Vec::new(),
         Success::EksUpdate => eks_update(made_up).to_string().into(),
         Success::Route53Change => route53_change(name, made_up).into(),
@@ -30,8 +30,8 @@ pub fn make_up(exchange: &Exchange, made_up: &MadeUp<'_>) -> Option<Response<Byt
                 None if !last.is_empty() => last.to_vec(),
                 _ => {
                     // The write carried the current token, and nothing has moved it.
-                    let mut members = parse(last)?;
-                    if let (Some(member), Some(token)) = (token_member, &exchange.token) {
+                    let mut members = parse(last).ok()?;
+                    if let (Some(member), Some(token)) = (token_member, &protocol.token) {
                         members.as_object_mut()?.insert(member.into(), token.clone());
                     }
                     if style == Style::Cbor {
@@ -45,7 +45,7 @@ pub fn make_up(exchange: &Exchange, made_up: &MadeUp<'_>) -> Option<Response<Byt
     };
     let mut response = respond(style, status, &id, body);
     if style.is_xml() && token_member == Some("ETag") {
-        response.headers_mut().insert(ETAG, exchange.token.as_ref()?.as_str()?.parse().ok()?);
+        response.headers_mut().insert(ETAG, protocol.token.as_ref()?.as_str()?.parse().ok()?);
     }
     Some(response)
 }
@@ -96,7 +96,7 @@ fn with_request_id(answer: &[u8], id: &str) -> Vec<u8> {
 }
 
 fn eks_update(made_up: &MadeUp<'_>) -> Value {
-    let last = made_up.last_answer.and_then(json::parse).unwrap_or_default();
+    let last = made_up.last_answer.and_then(|it| json::parse(it).ok()).unwrap_or_default();
     json!({"update": {
         "id": made_up.id.uuid(),
         "status": if made_up.running { "InProgress" } else { "Successful" },

@@ -2,18 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::address::Address;
-use super::exchange::Exchange;
+use super::path::PathParts;
+use super::protocol::GoogleProtocol;
 use crate::codec::json;
 use crate::dialect::MadeUp;
 
-impl Exchange {
+impl GoogleProtocol {
     /// `None` if the client might not accept what can be made up.
     pub(super) fn success(&self, made_up: &MadeUp<'_>) -> Option<Value> {
         match self.setting("answer") {
             _ if self.polled.is_some() => self.operation(made_up),
             "operation" => self.operation(made_up),
-            "state" => match (json::parse(made_up.state?)?, self.setting("within")) {
+            "state" => match (json::parse(made_up.state?).ok()?, self.setting("within")) {
                 (state, "") => Some(state),
                 (state, member) => Some(json!({member: state})),
             },
@@ -29,8 +29,8 @@ impl Exchange {
     }
 
     fn operation(&self, made_up: &MadeUp<'_>) -> Option<Value> {
-        let address = Address::of(&self.path);
-        let Address { prefix, scope, account, location_kind, location } = address;
+        let address = PathParts::of(&self.path);
+        let PathParts { prefix, scope, account, location_kind, location } = address;
         let style = self.setting("operations");
         let name = match &self.polled {
             Some(name) => name.to_string(),
@@ -78,7 +78,7 @@ impl Exchange {
     fn long_running(&self, name: String, made_up: &MadeUp<'_>) -> Option<Value> {
         let mut response = json!({"@type": "type.googleapis.com/google.protobuf.Empty"});
         if self.polled.is_none() {
-            response = json::parse(made_up.state?).filter(Value::is_object)?;
+            response = json::parse(made_up.state?).ok().filter(Value::is_object)?;
             response["@type"] = self.result_type(made_up)?.into();
         }
         Some(json!({"name": name, "done": true, "response": response}))
@@ -87,7 +87,7 @@ impl Exchange {
     /// Discovery documents name no protobuf package, so it is taken from the cloud's own answer.
     /// Without one it is guessed, but only for a client that does not check it.
     fn result_type(&self, made_up: &MadeUp<'_>) -> Option<String> {
-        let last = made_up.last_answer.and_then(json::parse).unwrap_or_default();
+        let last = made_up.last_answer.and_then(|it| json::parse(it).ok()).unwrap_or_default();
         if let Some(seen) = last["response"]["@type"].as_str() {
             return Some(seen.into());
         }
@@ -108,8 +108,8 @@ impl Exchange {
 }
 
 /// Clients choose where to poll by the operation's `zone` or `region`.
-fn compute(address: Address<'_>, made_up: &MadeUp<'_>) -> Value {
-    let Address { prefix, account, location_kind, location, .. } = address;
+fn compute(address: PathParts<'_>, made_up: &MadeUp<'_>) -> Value {
+    let PathParts { prefix, account, location_kind, location, .. } = address;
     let mut operation = json!({
         "kind": "compute#operation",
         "id": made_up.id.done_at().0.to_string(),

@@ -6,11 +6,11 @@ use http::request::Parts;
 use http::uri::PathAndQuery;
 use serde_json::{Map, Value};
 
-use super::Sent;
-use super::names::Names;
+use super::RestCall;
+use super::names::CamelCase;
 use super::rpc::{Binding, Method, Methods};
 use crate::catalog::Service;
-use crate::codec::protobuf;
+use crate::codec::{DecodeError, protobuf};
 use crate::dialect::{Incoming, Request};
 
 /// How the names of methods that change no resource begin.
@@ -34,21 +34,22 @@ pub(super) fn carries_data(method: &Method, service: &Service) -> bool {
     method.bindings.iter().filter_map(route).any(|(operation, _)| operation.data)
 }
 
-pub(super) fn transcode<'a>(incoming: &Incoming<'_>, method: Option<&'a Method>) -> Sent<'a> {
+pub(super) fn transcode<'a>(incoming: &Incoming<'_>, method: Option<&'a Method>) -> RestCall<'a> {
     let head = incoming.head;
     let of_method = |method: &'a Method| {
         let encoding = head.headers.get("grpc-encoding").map(|name| name.as_bytes());
-        let bytes = incoming.body.and_then(|body| protobuf::unframe(body, encoding));
+        let bytes = incoming.body().and_then(|body| protobuf::unframe(body, encoding));
         let message = bytes.and_then(|bytes| protobuf::decode(bytes, &method.input));
         let value_of = |field: &str| match &message {
-            Some(message) => {
-                Some(Names::default().path(field.split('.')).find(&message.tree)?.as_str()?.into())
-            }
-            None => routing(head).find(|(name, _)| name == field).map(|(_, value)| value),
+            Ok(message) => Some(
+                CamelCase::default().path(field.split('.')).find(&message.tree)?.as_str()?.into(),
+            ),
+            Err(_) => routing(head).find(|(name, _)| name == field).map(|(_, value)| value),
         };
         let (binding, path) = method.bindings.iter().find_map(|b| Some((b, b.path(value_of)?)))?;
-        let message = message.and_then(|message| request(message, binding));
-        Some(Sent { method: &binding.method, path: path.try_into().ok()?, message })
+        let message = message
+            .and_then(|message| request(message, binding).ok_or(DecodeError::UnexpectedShape));
+        Some(RestCall { method: &binding.method, path: path.try_into().ok()?, message })
     };
     method.and_then(of_method).unwrap_or_else(|| {
         let name = head.uri.path().rsplit('/').next().unwrap_or_default();
@@ -57,7 +58,11 @@ pub(super) fn transcode<'a>(incoming: &Incoming<'_>, method: Option<&'a Method>)
         let resource = routing(head).next().map(|(_, value)| value).unwrap_or_default();
         let path =
             format!("/grpc/v0/{resource}").try_into().unwrap_or(PathAndQuery::from_static("/"));
-        Sent { method: if is_read { "GET" } else { "POST" }, path, message: None }
+        RestCall {
+            method: if is_read { "GET" } else { "POST" },
+            path,
+            message: Err(DecodeError::UnknownOperation),
+        }
     })
 }
 
@@ -68,8 +73,8 @@ fn routing(head: &Parts) -> impl Iterator<Item = (String, String)> {
     form_urlencoded::parse(header).into_owned()
 }
 
-fn request(message: protobuf::Decoded, binding: &Binding) -> Option<Request> {
-    let (mut tree, names) = (message.tree, Names::default());
+fn request(message: protobuf::MessageTree, binding: &Binding) -> Option<Request> {
+    let (mut tree, names) = (message.tree, CamelCase::default());
     for path in binding.fields().map(|field| names.path(field.split('.'))) {
         let (name, parents) = path.steps().split_last()?;
         let parent = parents.iter().try_fold(&mut tree, |value, step| value.get_mut(&**step))?;

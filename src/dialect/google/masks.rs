@@ -1,6 +1,6 @@
 //! Google's two ways to list fields: `updateMask` and `fields`.
 
-use super::names::Names;
+use super::names::CamelCase;
 use crate::codec::DEEPEST;
 use crate::model::FieldPath;
 
@@ -8,7 +8,7 @@ use crate::model::FieldPath;
 const MOST_PATHS: usize = 1000;
 
 /// `a,b.c_d`, with `*` for everything. `None` for what is quoted or holds an inner wildcard.
-pub(super) fn update_mask(text: &str, names: Names<'_>) -> Option<Vec<FieldPath>> {
+pub(super) fn update_mask(text: &str, names: CamelCase<'_>) -> Option<Vec<FieldPath>> {
     let path = |path: &str| match path.trim() {
         "*" => Some(FieldPath::default()),
         path if path.split('.').all(is_name) => Some(names.path(path.split('.'))),
@@ -18,7 +18,7 @@ pub(super) fn update_mask(text: &str, names: Names<'_>) -> Option<Vec<FieldPath>
 }
 
 /// `a,b/c,d(e,f)`. A closing `*` is the whole of its parent. `None` if it is malformed.
-pub(super) fn read_mask(text: &str, names: Names<'_>) -> Option<Vec<FieldPath>> {
+pub(super) fn read_mask(text: &str, names: CamelCase<'_>) -> Option<Vec<FieldPath>> {
     let mut paths = Vec::new();
     let mut steps: Vec<&str> = Vec::new();
     // How many steps lead to each open bracket.
@@ -60,7 +60,7 @@ mod tests {
 
     #[test]
     fn a_read_mask_expands_its_brackets() {
-        let read = |text| dotted(read_mask(text, Names::default()));
+        let read = |text| dotted(read_mask(text, CamelCase::default()));
         assert_eq!(
             read("a,b/c,d(e,f(g),h/*),node_pools").unwrap(),
             "a b.c d.e d.f.g d.h nodePools"
@@ -73,7 +73,7 @@ mod tests {
     #[test]
     fn an_update_mask_keeps_the_keys_of_a_map_as_written() {
         let maps = [json!("userLabels")];
-        let update = |text| dotted(update_mask(text, Names(&maps)));
+        let update = |text| dotted(update_mask(text, CamelCase(&maps)));
         assert_eq!(update("display_name, user_labels.a_b").unwrap(), "displayName userLabels.a_b");
         assert_eq!(update("labels.`a.b`"), None);
         assert_eq!(update("rules.*.name"), None);

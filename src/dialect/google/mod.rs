@@ -1,15 +1,15 @@
 //! Google's APIs, over REST and unary gRPC. `docs/google.md` describes them for users.
 
-mod address;
 mod alternate_names;
 mod answers;
-mod exchange;
 mod grpc;
-mod grpc_exchange;
+mod grpc_protocol;
 mod hosts;
 mod masks;
 mod names;
 mod outcome;
+mod path;
+mod protocol;
 mod reshape;
 mod rest;
 mod rpc;
@@ -20,24 +20,24 @@ use http::request::Parts;
 use http::uri::PathAndQuery;
 use smol_str::{SmolStr, format_smolstr};
 
-use self::address::Address;
-use self::exchange::Exchange;
-use self::grpc_exchange::GrpcExchange;
+use self::grpc_protocol::GrpcProtocol;
 use self::hosts::Endpoint;
-use self::names::Names;
+use self::names::CamelCase;
+use self::path::PathParts;
+use self::protocol::GoogleProtocol;
 use super::{Dialect, HostKind, Incoming, Parsed, Request};
 use crate::catalog::{Catalog, Service, Variables};
+use crate::codec::{DecodeError, Result};
 use crate::model::{AlternateName, Kind, Target};
 
-#[derive(Default)]
-pub struct Google {}
+pub struct Google;
 
 /// A call in its REST form, whichever way it came.
-struct Sent<'a> {
+struct RestCall<'a> {
     method: &'a str,
     path: PathAndQuery,
-    /// What a gRPC call carries, if it could be decoded.
-    message: Option<Request>,
+    /// What a gRPC call carries.
+    message: Result<Request>,
 }
 
 impl Dialect for Google {
@@ -67,12 +67,12 @@ impl Dialect for Google {
         let service = service(&endpoint, head, catalog);
         let is_grpc = grpc::is_grpc(head);
         let rpc = service.filter(|_| is_grpc).and_then(|service| grpc::method(head, service));
-        let Sent { method, path, message } = match is_grpc {
+        let RestCall { method, path, message } = match is_grpc {
             true => grpc::transcode(incoming, rpc.as_deref()),
-            false => Sent {
+            false => RestCall {
                 method: rest::method(head),
                 path: head.uri.path_and_query().cloned().unwrap_or(PathAndQuery::from_static("/")),
-                message: None,
+                message: Ok(Request::default()),
             },
         };
 
@@ -80,7 +80,7 @@ impl Dialect for Google {
         let route = service.and_then(|service| service.router.find(method, path.path(), query));
         let (operation, mut variables) = route.map_or((None, Vec::new()), |r| (Some(r.0), r.1));
         let kind = operation.map_or_else(|| guess_kind(method, path.path(), &endpoint), |o| o.kind);
-        let address = Address::of(rest::first_of_batch(incoming).unwrap_or(path.path()));
+        let address = PathParts::of(rest::first_of_batch(incoming).unwrap_or(path.path()));
         complete(&mut variables, address, path.path());
 
         let has_numbered_enums = rest::has_numbered_enums(head);
@@ -88,8 +88,8 @@ impl Dialect for Google {
             .filter(|_| has_numbered_enums)
             .and_then(|service| rpc::Methods::of(service).types_of(method, path.path()))
             .unzip();
-        let polled = (kind == Kind::Poll).then(|| address::last_name(path.path())).flatten();
-        let mut exchange = Exchange {
+        let polled = (kind == Kind::Poll).then(|| path::last_name(path.path())).flatten();
+        let mut protocol = GoogleProtocol {
             service: service.cloned(),
             operation: operation.cloned(),
             path: path.path().into(),
@@ -99,13 +99,13 @@ impl Dialect for Google {
             checks_types: is_grpc || has_numbered_enums,
         };
         let mut request = match operation.is_some_and(|operation| operation.data) {
-            true => Some(Request::default()),
+            true => Ok(Request::default()),
             false if is_grpc => message,
-            false => rest::decode(incoming, exchange.names(), numbered_body.flatten()),
+            false => rest::decode(incoming, protocol.names(), numbered_body.flatten()),
         }
-        .and_then(|request| exchange.in_catalog_terms(request, head));
+        .and_then(|request| protocol.in_catalog_terms(request, head));
         // Each region has a resource of this name, and an id cannot tell them apart.
-        if let (Some(request), "", false) =
+        if let (Ok(request), "", false) =
             (&mut request, address.location, endpoint.region.is_empty())
         {
             request.parameters.insert("endpoint".into(), endpoint.region.into());
@@ -120,32 +120,33 @@ impl Dialect for Google {
             account: address.account.into(),
             region: region.into(),
             entry: service.cloned(),
-            operation: exchange.operation.clone(),
+            operation: protocol.operation.clone(),
             kind,
             variables,
             request,
-            polled: exchange.polled.clone(),
+            polled: protocol.polled.clone(),
             protocol: match is_grpc {
-                true => Box::new(GrpcExchange { rest: exchange, method: rpc }),
-                false => Box::new(exchange),
+                true => Box::new(GrpcProtocol { rest: protocol, method: rpc }),
+                false => Box::new(protocol),
             },
         }
     }
 }
 
-impl Exchange {
-    fn names(&self) -> Names<'_> {
-        self.service.as_deref().map(Names::of).unwrap_or_default()
+impl GoogleProtocol {
+    fn names(&self) -> CamelCase<'_> {
+        self.service.as_deref().map(CamelCase::of).unwrap_or_default()
     }
 
     /// A write's content may also choose another entry than its route did.
-    fn in_catalog_terms(&mut self, mut request: Request, head: &Parts) -> Option<Request> {
+    fn in_catalog_terms(&mut self, mut request: Request, head: &Parts) -> Result<Request> {
         rest::finish(&mut request, head, self.names(), !self.is_write)?;
         if let (Some(service), Some(routed), true) = (&self.service, &self.operation, self.is_write)
         {
-            self.operation = Some(reshape::write(&mut request, service, routed)?.clone());
+            let operation = reshape::write(&mut request, service, routed);
+            self.operation = Some(operation.ok_or(DecodeError::UnexpectedShape)?.clone());
         }
-        Some(request)
+        Ok(request)
     }
 }
 
@@ -163,7 +164,7 @@ fn service<'c>(
 
 /// For a route that the catalog does not have.
 fn guess_kind(method: &str, path: &str, endpoint: &Endpoint<'_>) -> Kind {
-    let names_operation = matches!(address::last_name(path), Some(("operations", _)));
+    let names_operation = matches!(path::last_name(path), Some(("operations", _)));
     match method {
         "GET" if names_operation => Kind::Poll,
         "POST" if names_operation && path.ends_with("wait") => Kind::Poll,
@@ -177,13 +178,13 @@ fn guess_kind(method: &str, path: &str, endpoint: &Endpoint<'_>) -> Kind {
 }
 
 /// Adds the account where the route did not give it.
-fn complete(variables: &mut Variables, address: Address<'_>, path: &str) {
+fn complete(variables: &mut Variables, address: PathParts<'_>, path: &str) {
     // An escaped slash is part of a name, and must not pass for a path that ends in the name.
     if path.contains("%2F") || path.contains("%2f") {
         variables.iter_mut().for_each(|(_, value)| *value = value.replace('/', "%2F").into());
     }
     // A service account is reached through `projects/-` as often as through its own project.
-    if let Some(owner) = address::project_of_service_account(variables) {
+    if let Some(owner) = path::project_of_service_account(variables) {
         variables.retain(|(name, _)| name != "project");
         variables.push((SmolStr::new_static("project"), owner));
     }

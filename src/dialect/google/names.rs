@@ -9,11 +9,11 @@ use crate::model::FieldPath;
 
 /// The members of a service whose own names, and all names below them, stay as they are written.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Names<'a>(pub &'a [Value]);
+pub(super) struct CamelCase<'a>(pub &'a [Value]);
 
-impl<'a> Names<'a> {
+impl<'a> CamelCase<'a> {
     pub fn of(service: &'a Service) -> Self {
-        Names(service.wire["maps"].as_array().map_or(&[], Vec::as_slice))
+        CamelCase(service.wire["maps"].as_array().map_or(&[], Vec::as_slice))
     }
 
     fn is_map(self, name: &str) -> bool {

@@ -16,7 +16,7 @@ const INVALID_REASONS: [&str; 7] =
     ["", "badRequest", "invalid", "invalidParameter", "invalidValue", "parseError", "required"];
 
 pub(super) fn failure(status: StatusCode, body: Option<&[u8]>) -> Outcome {
-    let body = body.and_then(json::parse).unwrap_or_default();
+    let body = body.and_then(|body| json::parse(body).ok()).unwrap_or_default();
     let text = |pointer| body.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     error(status, text("/error/status"), text("/error/errors/0/reason"), text("/error/message"))
 }

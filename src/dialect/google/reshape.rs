@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use smol_str::SmolStr;
 
 use super::masks::update_mask;
-use super::names::Names;
+use super::names::CamelCase;
 use crate::catalog::{Operation, Service};
 use crate::dialect::Request;
 use crate::model::FieldPath;
@@ -39,7 +39,7 @@ pub(super) fn write<'s>(
     if operation.wire["reshape"] == "dns_change" {
         dns_change(&mut request.body)?;
     }
-    take_mask(request, operation, Names::of(service))?;
+    take_mask(request, operation, CamelCase::of(service))?;
     Some(operation)
 }
 
@@ -50,7 +50,7 @@ fn settings<'o>(
     operation.wire[name].as_object().into_iter().flatten()
 }
 
-fn take_mask(request: &mut Request, operation: &Operation, names: Names<'_>) -> Option<()> {
+fn take_mask(request: &mut Request, operation: &Operation, names: CamelCase<'_>) -> Option<()> {
     let Some(source) = operation.wire["mask"].as_str() else { return Some(()) };
     // Beside a wrapped resource, Google takes the mask from the query or from the body, whichever
     // the model names. Terraform's Pub/Sub updates rely on that.

@@ -6,8 +6,9 @@ use prost_reflect::MessageDescriptor;
 use serde_json::{Map, Value};
 
 use super::masks::read_mask;
-use super::names::Names;
-use crate::codec::{json, protobuf};
+use super::names::CamelCase;
+use crate::codec::{DecodeError, Result, json, protobuf};
+use crate::dialect::request::{add_parameter, header_text};
 use crate::dialect::{Incoming, Request, query_parameters};
 
 const CREDENTIALS: [&str; 5] = ["access_token", "oauth_token", "bearer_token", "key", "$key"];
@@ -43,35 +44,31 @@ pub(super) fn has_numbered_enums(head: &Parts) -> bool {
 /// `numbered` is the type of a body that has its enums as numbers.
 pub(super) fn decode(
     incoming: &Incoming<'_>,
-    names: Names<'_>,
+    names: CamelCase<'_>,
     numbered: Option<MessageDescriptor>,
-) -> Option<Request> {
+) -> Result<Request> {
     let mut sent = query_parameters(incoming.head.uri.query())?;
     let mut body = Map::new().into();
     if method(incoming.head) != "GET" {
-        body = json::parse_body(incoming.body?)?;
-        names.respell(&mut body)?;
+        body = json::parse_body(incoming.body()?)?;
+        names.respell(&mut body).ok_or(DecodeError::Ambiguous)?;
         numbered.iter().for_each(|message| protobuf::name_enums(&mut body, message));
     } else if let Some(form) = incoming.body {
-        for (name, value) in query_parameters(Some(std::str::from_utf8(form).ok()?))? {
-            add(&mut sent, name, value)?;
+        let form = std::str::from_utf8(form).or(Err(DecodeError::Malformed))?;
+        for (name, value) in query_parameters(Some(form))? {
+            add_parameter(&mut sent, name, value)?;
         }
     }
     let mut parameters = Map::new();
     for (name, value) in sent {
         match name.as_str() {
             "alt" | "$alt" if value.as_str().is_some_and(|form| form.starts_with("json")) => {}
-            "$fields" => add(&mut parameters, "fields", value)?,
+            "$fields" => add_parameter(&mut parameters, "fields", value)?,
             name if NOISE.contains(&name) || CREDENTIALS.contains(&name) => {}
-            name => add(&mut parameters, names.member(name), value)?,
+            name => add_parameter(&mut parameters, names.member(name), value)?,
         }
     }
-    Some(Request { body, parameters, mask: None })
-}
-
-/// `None` if the parameter was given in another way too.
-fn add(parameters: &mut Map<String, Value>, name: impl Into<String>, value: Value) -> Option<()> {
-    parameters.insert(name.into(), value).is_none().then_some(())
+    Ok(Request { body, parameters, mask: None })
 }
 
 /// A batch names its account only in the calls that it holds. This is the first write's path.
@@ -88,14 +85,14 @@ pub(super) fn first_of_batch<'a>(incoming: &Incoming<'a>) -> Option<&'a str> {
 pub(super) fn finish(
     request: &mut Request,
     head: &Parts,
-    names: Names<'_>,
+    names: CamelCase<'_>,
     is_read: bool,
-) -> Option<()> {
+) -> Result<()> {
     for (name, value) in &head.headers {
         if CONDITIONS.contains(&name.as_str()) {
-            add(&mut request.parameters, name.as_str(), value.to_str().ok()?.into())?;
+            add_parameter(&mut request.parameters, name.as_str(), header_text(value)?)?;
         } else if name == "x-goog-fieldmask" {
-            add(&mut request.parameters, "fields", value.to_str().ok()?.into())?;
+            add_parameter(&mut request.parameters, "fields", header_text(value)?)?;
         }
     }
     if is_read {
@@ -103,11 +100,11 @@ pub(super) fn finish(
     } else {
         request.parameters.remove("fields");
     }
-    Some(())
+    Ok(())
 }
 
 /// A mask that cannot be read stays a parameter, so that the read licenses nothing.
-fn take_read_mask(request: &mut Request, names: Names<'_>) {
+fn take_read_mask(request: &mut Request, names: CamelCase<'_>) {
     let fields = request.parameters.get("fields").and_then(Value::as_str);
     if let Some(mask) = fields.and_then(|fields| read_mask(fields, names)) {
         request.parameters.remove("fields");

@@ -1,20 +1,21 @@
 //! JSON over plain HTTP verbs: Azure Resource Manager, DigitalOcean, Hetzner and in-house APIs.
 
 mod azure;
-mod exchange;
-mod flavor;
+mod protocol;
+mod provider;
 
 use http::request::Parts;
 use http::{HeaderMap, Method};
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
-use self::exchange::Exchange;
-use self::flavor::Flavor;
-use super::headers::lasting;
+use self::protocol::RestProtocol;
+use self::provider::Provider;
+use super::headers::significant;
+use super::request::{add_parameter, header_text};
 use super::{Dialect, HostKind, Incoming, Parsed, Request, query_parameters};
 use crate::catalog::{CONVENTION, Catalog, Operation, Service, Variables};
-use crate::codec::json;
+use crate::codec::{Result, json};
 use crate::model::Kind;
 
 pub struct Rest;
@@ -31,8 +32,8 @@ const JSON_TYPES: [&[u8]; 2] = [b"application/json", b"application/merge-patch+j
 
 impl Dialect for Rest {
     fn host(&self, host: &str, catalog: &Catalog) -> Option<HostKind> {
-        match Flavor::of(host) {
-            Flavor::Plain if catalog.rest_service(host).is_none() => azure::other_host(host),
+        match Provider::of(host) {
+            Provider::Plain if catalog.rest_service(host).is_none() => azure::other_host(host),
             _ => Some(HostKind::ControlPlane),
         }
     }
@@ -42,17 +43,17 @@ impl Dialect for Rest {
     }
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
-        let (head, flavor) = (incoming.head, Flavor::of(incoming.host));
-        let listed = catalog.rest_service(incoming.host).filter(|_| flavor == Flavor::Plain);
-        let entry = listed.or_else(|| catalog.service(flavor.service().unwrap_or(CONVENTION)));
-        let (provider, service) =
+        let (head, provider) = (incoming.head, Provider::of(incoming.host));
+        let listed = catalog.rest_service(incoming.host).filter(|_| provider == Provider::Plain);
+        let entry = listed.or_else(|| catalog.service(provider.service().unwrap_or(CONVENTION)));
+        let (provider_name, service) =
             entry.and_then(|entry| entry.service.split_once('/')).unwrap_or_default();
         let (method, path) = (method(head), head.uri.path());
-        let polled = (flavor == Flavor::Azure && method == Method::GET)
+        let polled = (provider == Provider::Azure && method == Method::GET)
             .then(|| azure::polled(path))
             .flatten();
-        let only_reads =
-            method.is_safe() || (flavor == Flavor::Azure && azure::posts_to_read(&method, path));
+        let only_reads = method.is_safe()
+            || (provider == Provider::Azure && azure::posts_to_read(&method, path));
         let route = entry
             .and_then(|entry| {
                 entry.router.find(method.as_str(), path, head.uri.query().unwrap_or_default())
@@ -75,26 +76,26 @@ impl Dialect for Rest {
             }),
         };
 
-        let mut request = request(incoming, flavor);
-        let account: SmolStr = match flavor {
-            Flavor::Azure => azure::complete(path, &mut variables, request.as_mut()),
-            Flavor::Plain => incoming.host.into(),
+        let mut request = request(incoming, provider);
+        let account: SmolStr = match provider {
+            Provider::Azure => azure::complete(path, &mut variables, request.as_mut().ok()),
+            Provider::Plain => incoming.host.into(),
             // Only the token tells their accounts apart. It is far too long to be guessed.
-            Flavor::DigitalOcean | Flavor::Hetzner => {
+            Provider::DigitalOcean | Provider::Hetzner => {
                 blake3::hash(self.credential(head)).to_hex()[..12].into()
             }
         };
-        if flavor == Flavor::Plain {
+        if provider == Provider::Plain {
             variables.push(("host".into(), account.clone()));
         }
         Parsed {
-            provider: provider.into(),
+            provider: provider_name.into(),
             service: service.into(),
             account,
             region: SmolStr::default(),
             kind: if only_reads { Kind::Read } else { Kind::Unknown },
-            protocol: Box::new(Exchange {
-                flavor,
+            protocol: Box::new(RestProtocol {
+                provider,
                 operation: operation.clone(),
                 polled: polled.clone(),
             }),
@@ -140,36 +141,36 @@ fn has_side_effect(service: &Service, operation: &Operation, variables: &Variabl
         && unknown.flat_map(|(_, text)| text.split(['/', ':'])).any(is_listed)
 }
 
-fn request(incoming: &Incoming<'_>, flavor: Flavor) -> Option<Request> {
+fn request(incoming: &Incoming<'_>, provider: Provider) -> Result<Request> {
     let mut parameters = query_parameters(incoming.head.uri.query())?;
     if parameters.get("page").is_some_and(|page| page == "1") {
         parameters.remove("page");
     }
-    lift_headers(&incoming.head.headers, flavor, &mut parameters)?;
+    lift_headers(&incoming.head.headers, provider, &mut parameters)?;
     if let Some((name, _)) = credential(incoming.head) {
         parameters.remove(name);
     }
-    Some(Request { body: json::parse_body(incoming.body?)?, parameters, mask: None })
+    Ok(Request { body: json::parse_body(incoming.body()?)?, parameters, mask: None })
 }
 
 /// Nobody knows which headers an in-house API heeds, so all of them count but the well-known ones.
 fn lift_headers(
     headers: &HeaderMap,
-    flavor: Flavor,
+    provider: Provider,
     parameters: &mut Map<String, Value>,
-) -> Option<()> {
-    for (name, value) in lasting(headers) {
+) -> Result<()> {
+    for (name, value) in significant(headers) {
         let name = name.as_str();
-        let counts = match flavor {
-            Flavor::Plain if name == "content-type" => {
+        let counts = match provider {
+            Provider::Plain if name == "content-type" => {
                 !JSON_TYPES.iter().any(|json| value.as_bytes().starts_with(json))
             }
-            Flavor::Plain => name != "cookie",
+            Provider::Plain => name != "cookie",
             _ => name.starts_with("if-"),
         };
-        if counts && parameters.insert(name.into(), value.to_str().ok()?.into()).is_some() {
-            return None;
+        if counts {
+            add_parameter(parameters, name, header_text(value)?)?;
         }
     }
-    Some(())
+    Ok(())
 }

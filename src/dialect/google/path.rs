@@ -8,7 +8,7 @@ use crate::catalog::Variables;
 const SCOPES: [&str; 4] = ["projects", "organizations", "folders", "billingAccounts"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Address<'a> {
+pub(super) struct PathParts<'a> {
     /// All before the account: `/compute/v1`.
     pub prefix: &'a str,
     /// One of [`SCOPES`], or empty if the path names no account.
@@ -19,13 +19,13 @@ pub(super) struct Address<'a> {
     pub location: &'a str,
 }
 
-impl<'a> Address<'a> {
+impl<'a> PathParts<'a> {
     pub fn of(path: &'a str) -> Self {
         let mut segments = path.split('/');
         let mut length = 0;
         segments.by_ref().inspect(|segment| length += segment.len() + 1).find(|s| is_version(s));
         let Some(scope) = segments.next().filter(|scope| SCOPES.contains(scope)) else {
-            return Address::default();
+            return PathParts::default();
         };
         let without_verb = |segment: &'a str| segment.rsplit_once(':').map_or(segment, |s| s.0);
         let (account, kind, location) = (segments.next(), segments.next(), segments.next());
@@ -38,7 +38,7 @@ impl<'a> Address<'a> {
             _ => ("", ""),
         };
         let prefix = &path[..length.saturating_sub(1)];
-        Address { prefix, scope, account: account.unwrap_or_default(), location_kind, location }
+        PathParts { prefix, scope, account: account.unwrap_or_default(), location_kind, location }
     }
 
     /// `us-central1` for that region and for each of its zones.

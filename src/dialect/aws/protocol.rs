@@ -9,11 +9,12 @@ use serde_json::{Map, Value};
 use super::request::{collections, raw_member};
 use super::{Style, errors, reshape, success};
 use crate::catalog::{Operation, Service};
-use crate::codec::{Document, Skim, cbor, json, xml};
+use crate::codec::DecodeError::{UnexpectedShape, UnknownOperation};
+use crate::codec::{Document, Result, Skim, cbor, json, xml};
 use crate::dialect::{Answer, MadeUp, Protocol, Refusal, Request};
 use crate::model::{OperationStatus, Outcome, Progress};
 
-pub struct Exchange {
+pub struct AwsProtocol {
     pub style: Style,
     pub service: Option<Arc<Service>>,
     pub operation: Option<Arc<Operation>>,
@@ -31,7 +32,7 @@ pub enum Success {
     Route53Change,
 }
 
-impl Exchange {
+impl AwsProtocol {
     pub fn new(
         style: Style,
         service: Option<Arc<Service>>,
@@ -40,6 +41,10 @@ impl Exchange {
     ) -> Self {
         let token = operation.as_ref().and_then(|op| request?.get(op.tokens.first()?)).cloned();
         Self { style, service, operation, token }
+    }
+
+    fn entries(&self) -> Result<(&Service, &Operation)> {
+        self.service.as_deref().zip(self.operation.as_deref()).ok_or(UnknownOperation)
     }
 
     pub fn wire(&self, setting: &str) -> &Value {
@@ -56,7 +61,7 @@ impl Exchange {
     }
 
     /// The members of a successful answer, without the protocol's wrappers.
-    fn members(&self, body: &[u8], skim: Option<Skim<'_>>) -> Option<Value> {
+    fn members(&self, body: &[u8], skim: Option<Skim<'_>>) -> Result<Value> {
         if let Some(member) = self.wire("document").as_str() {
             return raw_member(member, body);
         }
@@ -64,15 +69,15 @@ impl Exchange {
             Style::Json | Style::RestJson => json::parse_body(body),
             Style::Cbor => cbor::parse(body),
             _ => {
-                let (service, operation) = (self.service.as_ref()?, self.operation.as_ref()?);
+                let (service, operation) = self.entries()?;
                 let roots = xml::skim(body, collections(service), skim)?;
-                Some(reshape::unwrap(service, operation, self.style, roots).into())
+                Ok(reshape::unwrap(service, operation, self.style, roots).into())
             }
         }
     }
 
     fn progress(&self, body: Option<&Bytes>) -> Option<OperationStatus> {
-        let members = || body.and_then(|body| self.members(body, None)).unwrap_or_default();
+        let members = || body.and_then(|body| self.members(body, None).ok()).unwrap_or_default();
         match self.success() {
             Success::Empty | Success::Last => None,
             Success::EksUpdate => {
@@ -93,7 +98,7 @@ impl Exchange {
     }
 }
 
-impl Protocol for Exchange {
+impl Protocol for AwsProtocol {
     fn outcome(&self, answer: &Answer<'_>) -> Outcome {
         match answer.status.is_success() {
             true => Outcome::Accepted(self.progress(answer.body)),
@@ -101,19 +106,21 @@ impl Protocol for Exchange {
         }
     }
 
-    fn document<'a>(&'a self, answer: &Answer<'a>) -> Option<Document<'a>> {
-        let body = answer.body?;
-        let (service, operation) = (self.service.as_ref()?, self.operation.as_ref()?);
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
+        let body = answer.body()?;
+        let (service, operation) = self.entries()?;
         let as_is =
             ["document", "gather", "reshape"].iter().all(|setting| self.wire(setting).is_null());
         if as_is && matches!(self.style, Style::Json | Style::RestJson) {
-            return Some(Document::Json(body));
+            return Ok(Document::Json(body));
         }
         let skim = skim_for(service, operation).filter(|_| as_is);
-        let Value::Object(mut members) = self.members(body, skim)? else { return None };
-        reshape::answer(service, operation, &mut members)?;
+        let Value::Object(mut members) = self.members(body, skim)? else {
+            return Err(UnexpectedShape);
+        };
+        reshape::answer(service, operation, &mut members).ok_or(UnexpectedShape)?;
         lift_etag(answer, operation, &mut members);
-        Some(match self.style {
+        Ok(match self.style {
             Style::Json | Style::RestJson | Style::Cbor => Document::Tree(members.into()),
             _ => Document::Xml {
                 tree: members.into(),

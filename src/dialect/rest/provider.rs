@@ -11,7 +11,7 @@ use crate::dialect::{Refusal, request_id};
 use crate::model::{CloudError, ErrorClass, QuotaHint, scalar_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Flavor {
+pub(super) enum Provider {
     Azure,
     DigitalOcean,
     Hetzner,
@@ -21,7 +21,7 @@ pub(super) enum Flavor {
 /// Azure's SDK gives up on a longer `Retry-After`.
 const LONGEST_RETRY_AFTER: u64 = 60;
 
-impl Flavor {
+impl Provider {
     pub fn of(host: &str) -> Self {
         match host {
             "management.azure.com"
@@ -106,7 +106,7 @@ impl Flavor {
         let class = match status.as_u16() {
             429 => ErrorClass::Throttled,
             404 | 410 => ErrorClass::NotFound,
-            400 | 422 if !may_pass(&code, &message) => ErrorClass::Invalid,
+            400 | 422 if !is_transient(&code, &message) => ErrorClass::Invalid,
             _ => ErrorClass::Other,
         };
         CloudError { class, status: status.as_u16(), code: code.into(), message }
@@ -138,8 +138,8 @@ impl Flavor {
 }
 
 /// These clouds answer 400 or 422 for a lack of quota or capacity, and for work under way, too.
-fn may_pass(code: &str, message: &str) -> bool {
-    const PASSING: [&str; 15] = [
+fn is_transient(code: &str, message: &str) -> bool {
+    const TRANSIENT: [&str; 15] = [
         "quota",
         "capacity",
         "limit",
@@ -157,5 +157,5 @@ fn may_pass(code: &str, message: &str) -> bool {
         "operationnotallowed",
     ];
     let text = format!("{code} {message}").to_ascii_lowercase();
-    PASSING.iter().any(|word| text.contains(word))
+    TRANSIENT.iter().any(|word| text.contains(word))
 }

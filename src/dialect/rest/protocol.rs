@@ -9,35 +9,35 @@ use serde_json::{Value, json};
 use smol_str::SmolStr;
 
 use super::azure;
-use super::flavor::Flavor;
+use super::provider::Provider;
 use crate::catalog::Operation;
 use crate::codec::json;
 use crate::dialect::{Answer, MadeUp, Protocol, Refusal};
 use crate::model::{FieldPath, OperationStatus, Outcome, Progress, QuotaHint};
 
-pub(super) struct Exchange {
-    pub flavor: Flavor,
+pub(super) struct RestProtocol {
+    pub provider: Provider,
     pub operation: Option<Arc<Operation>>,
     /// The operation that the call polls.
     pub polled: Option<SmolStr>,
 }
 
-impl Protocol for Exchange {
+impl Protocol for RestProtocol {
     fn outcome(&self, answer: &Answer<'_>) -> Outcome {
-        let body = answer.body.and_then(|body| json::parse(body)).unwrap_or_default();
+        let body = answer.body.and_then(|body| json::parse(body).ok()).unwrap_or_default();
         if answer.status.is_client_error() && answer.status != StatusCode::REQUEST_TIMEOUT {
-            return Outcome::Rejected(self.flavor.error(answer.status, &body));
+            return Outcome::Rejected(self.provider.error(answer.status, &body));
         }
         if !answer.status.is_success() {
             return Outcome::Unknown;
         }
         let unnamed = || OperationStatus { id: SmolStr::default(), progress: Progress::Running };
-        Outcome::Accepted(match (&self.polled, self.flavor) {
+        Outcome::Accepted(match (&self.polled, self.provider) {
             (Some(id), _) => Some(OperationStatus {
                 id: id.clone(),
                 progress: azure::poll_progress(answer, &body),
             }),
-            (None, Flavor::Azure) => azure::started(answer, &body),
+            (None, Provider::Azure) => azure::started(answer, &body),
             // Some APIs answer 200 and say in the body that they failed.
             (None, _) if body["success"] == false || body["ok"] == false => {
                 return Outcome::Unknown;
@@ -47,18 +47,18 @@ impl Protocol for Exchange {
     }
 
     fn quota(&self, headers: &HeaderMap) -> Option<QuotaHint> {
-        self.flavor.quota(headers)
+        self.provider.quota(headers)
     }
 
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
         let operation = self.operation.as_ref()?;
         let envelope = FieldPath::from(operation.wire["envelope"].as_str().unwrap_or_default());
-        let (status, body) = match self.flavor {
+        let (status, body) = match self.provider {
             // Without an operation header, a 200 with a settled resource is final.
-            Flavor::Azure => (StatusCode::OK, made_up.state?.to_vec()),
-            _ => like_the_last(made_up, &envelope, self.flavor)?,
+            Provider::Azure => (StatusCode::OK, made_up.state?.to_vec()),
+            _ => like_the_last(made_up, &envelope, self.provider)?,
         };
-        let mut response = self.flavor.respond(status, body.into());
+        let mut response = self.provider.respond(status, body.into());
         if let Some(etag) = made_up.token.and_then(Value::as_str).and_then(|etag| etag.parse().ok())
         {
             response.headers_mut().insert(ETAG, etag);
@@ -67,7 +67,7 @@ impl Protocol for Exchange {
     }
 
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
-        self.flavor.refuse(refusal, message)
+        self.provider.refuse(refusal, message)
     }
 }
 
@@ -75,19 +75,19 @@ impl Protocol for Exchange {
 fn like_the_last(
     made_up: &MadeUp<'_>,
     envelope: &FieldPath,
-    flavor: Flavor,
+    provider: Provider,
 ) -> Option<(StatusCode, Vec<u8>)> {
-    let state = json::parse(made_up.state?)?;
+    let state = json::parse(made_up.state?).ok()?;
     let (Some(status), Some(last)) = (made_up.last_status, made_up.last_answer) else {
         // These two always answer an update with the resource.
         let wrap = |inner, name: &SmolStr| json!({ name.as_str(): inner });
         let body = envelope.steps().iter().rev().fold(state, wrap);
-        return (flavor != Flavor::Plain).then(|| (StatusCode::OK, body.to_string().into()));
+        return (provider != Provider::Plain).then(|| (StatusCode::OK, body.to_string().into()));
     };
     if last.is_empty() {
         return (status != StatusCode::ACCEPTED).then(|| (status, Vec::new()));
     }
-    let mut body = json::parse(last)?;
+    let mut body = json::parse(last).ok()?;
     let place =
         envelope.steps().iter().try_fold(&mut body, |value, name| value.get_mut(name.as_str()));
     match place {

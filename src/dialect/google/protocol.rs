@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
-
 use http::{HeaderValue, Response, StatusCode};
 use prost_reflect::MessageDescriptor;
 use serde_json::{Value, json};
@@ -12,11 +11,11 @@ use smol_str::SmolStr;
 
 use super::outcome;
 use crate::catalog::{Operation, Service};
-use crate::codec::{Document, json, protobuf};
+use crate::codec::{Document, Result, json, protobuf};
 use crate::dialect::{Answer, MadeUp, Protocol, Refusal};
 use crate::model::Outcome;
 
-pub(super) struct Exchange {
+pub(super) struct GoogleProtocol {
     pub service: Option<Arc<Service>>,
     pub operation: Option<Arc<Operation>>,
     /// A copy: the request's own would keep its whole buffer, credential and all, in memory.
@@ -30,7 +29,7 @@ pub(super) struct Exchange {
     pub checks_types: bool,
 }
 
-impl Exchange {
+impl GoogleProtocol {
     /// A text from the operation's `wire`, or else from the service's.
     pub(super) fn setting(&self, name: &str) -> &str {
         let of_operation = self.operation.as_ref().and_then(|entry| entry.wire[name].as_str());
@@ -48,19 +47,19 @@ impl Exchange {
     }
 }
 
-impl Protocol for Exchange {
+impl Protocol for GoogleProtocol {
     fn outcome(&self, answer: &Answer<'_>) -> Outcome {
         match answer.status.is_success() {
-            true => self.accepted(|| json::parse(answer.body?)),
+            true => self.accepted(|| json::parse(answer.body?).ok()),
             false => outcome::failure(answer.status, answer.body.map(|body| &body[..])),
         }
     }
 
-    fn document<'a>(&'a self, answer: &Answer<'a>) -> Option<Document<'a>> {
-        let Some(message) = &self.numbered else { return Some(Document::Json(answer.body?)) };
-        let mut tree = json::parse(answer.body?)?;
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
+        let Some(message) = &self.numbered else { return Ok(Document::Json(answer.body()?)) };
+        let mut tree = json::parse(answer.body()?)?;
         protobuf::name_enums(&mut tree, message);
-        Some(Document::Tree(tree))
+        Ok(Document::Tree(tree))
     }
 
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {

@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 
 use super::{MadeUpId, Request};
 use crate::catalog::{Catalog, Operation, Service, Variables};
-use crate::codec::Document;
+use crate::codec::{DecodeError, Document, Result};
 use crate::model::{AlternateName, Kind, Outcome, QuotaHint, Target, Time};
 
 pub trait Dialect: Send + Sync {
@@ -27,7 +27,7 @@ pub trait Dialect: Send + Sync {
         head.headers.get(http::header::AUTHORIZATION).map_or(&[], |value| value.as_bytes())
     }
 
-    /// Never fails: what cannot be understood has no `entry` or no `request`.
+    /// What cannot be understood has no `entry`, or an error as its `request`.
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed;
 
     /// The other names under which a write could reach the target.
@@ -53,6 +53,12 @@ pub struct Incoming<'a> {
     pub body: Option<&'a Bytes>,
 }
 
+impl<'a> Incoming<'a> {
+    pub fn body(&self) -> Result<&'a Bytes> {
+        self.body.ok_or(DecodeError::NotBuffered)
+    }
+}
+
 pub struct Parsed {
     pub provider: SmolStr,
     /// The catalog's name for it, without the provider. Never text that the client chose freely.
@@ -66,8 +72,7 @@ pub struct Parsed {
     pub kind: Kind,
     /// From the route and the credential. `{version}` is the API version.
     pub variables: Variables,
-    /// `None` if it could not be decoded.
-    pub request: Option<Request>,
+    pub request: Result<Request>,
     /// For a poll, the id of the operation that it asks for.
     pub polled: Option<SmolStr>,
     pub protocol: Box<dyn Protocol>,
@@ -79,8 +84,8 @@ pub trait Protocol: Send + Sync {
     fn outcome(&self, answer: &Answer<'_>) -> Outcome;
 
     /// The body of a successful read, in the names that the catalog uses.
-    fn document<'a>(&'a self, answer: &Answer<'a>) -> Option<Document<'a>> {
-        answer.body.map(|body| Document::Json(body))
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
+        Ok(Document::Json(answer.body()?))
     }
 
     fn quota(&self, _headers: &HeaderMap) -> Option<QuotaHint> {
@@ -110,6 +115,12 @@ pub struct Answer<'a> {
     pub trailers: Option<&'a HeaderMap>,
     /// Inflated. `None` if it was not inspected.
     pub body: Option<&'a Bytes>,
+}
+
+impl<'a> Answer<'a> {
+    pub fn body(&self) -> Result<&'a Bytes> {
+        self.body.ok_or(DecodeError::NotBuffered)
+    }
 }
 
 /// What a made-up success is built from. The gate adds `Date` and noopgate's own headers.

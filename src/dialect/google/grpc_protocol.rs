@@ -8,10 +8,10 @@ use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
 use serde_json::Value;
 
-use super::exchange::Exchange;
 use super::outcome;
+use super::protocol::GoogleProtocol;
 use super::rpc::Method;
-use crate::codec::{Document, protobuf};
+use crate::codec::{DecodeError, Document, Result, protobuf};
 use crate::dialect::{Answer, MadeUp, Protocol, Refusal, Trailers};
 use crate::model::Outcome;
 
@@ -38,20 +38,21 @@ const CODES: [(&str, u16); 17] = [
 
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
 
-pub(super) struct GrpcExchange {
-    pub rest: Exchange,
+pub(super) struct GrpcProtocol {
+    pub rest: GoogleProtocol,
     pub method: Option<Arc<Method>>,
 }
 
-impl GrpcExchange {
-    fn message(&self, answer: &Answer<'_>) -> Option<Value> {
+impl GrpcProtocol {
+    fn message(&self, answer: &Answer<'_>) -> Result<Value> {
         let encoding = answer.headers.get("grpc-encoding").map(HeaderValue::as_bytes);
-        let bytes = protobuf::unframe(answer.body?, encoding)?;
-        Some(protobuf::decode(bytes, &self.method.as_ref()?.output)?.tree)
+        let bytes = protobuf::unframe(answer.body()?, encoding)?;
+        let method = self.method.as_ref().ok_or(DecodeError::UnknownOperation)?;
+        Ok(protobuf::decode(bytes, &method.output)?.tree)
     }
 }
 
-impl Protocol for GrpcExchange {
+impl Protocol for GrpcProtocol {
     fn outcome(&self, answer: &Answer<'_>) -> Outcome {
         if !answer.status.is_success() {
             return outcome::failure(answer.status, None);
@@ -66,7 +67,7 @@ impl Protocol for GrpcExchange {
         let code = status.to_str().ok().and_then(|number| CODES.get(number.parse::<usize>().ok()?));
         match code.and_then(|&(name, status)| Some((name, StatusCode::from_u16(status).ok()?))) {
             None => Outcome::Unknown,
-            Some((_, StatusCode::OK)) => self.rest.accepted(|| self.message(answer)),
+            Some((_, StatusCode::OK)) => self.rest.accepted(|| self.message(answer).ok()),
             Some((name, status)) => {
                 let message = field("grpc-message").map_or(&[][..], HeaderValue::as_bytes);
                 outcome::error(status, name, "", &percent_decode(message).decode_utf8_lossy())
@@ -74,7 +75,7 @@ impl Protocol for GrpcExchange {
         }
     }
 
-    fn document<'a>(&'a self, answer: &Answer<'a>) -> Option<Document<'a>> {
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
         self.message(answer).map(Document::Tree)
     }
 
@@ -92,7 +93,7 @@ impl Protocol for GrpcExchange {
     }
 
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
-        let (_, code, _) = super::exchange::refusal_codes(refusal);
+        let (_, code, _) = super::protocol::refusal_codes(refusal);
         let number = CODES.iter().position(|(name, _)| *name == code).unwrap_or_default();
         let mut response = grpc_response(Bytes::new());
         response.headers_mut().insert("grpc-status", number.into());
