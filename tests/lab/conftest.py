@@ -11,6 +11,7 @@ from rig.cloud import Cloud, Handler
 from rig.controller import POOL
 from rig.disk import Disk
 from rig.gke import FakeGke
+from rig.go_controller import GoController
 from rig.kubernetes import Kubernetes
 from rig.moto import Moto
 from rig.noopgate import Noopgate
@@ -131,6 +132,20 @@ def kubernetes(
         yield cluster
     finally:
         cluster.stop()
+
+
+@pytest.fixture
+def go_controller(kubernetes: Kubernetes, tmp_path: Path) -> Iterator[GoController]:
+    """The lab's Crossplane controller, with its CRDs installed. A test starts it."""
+    controller = GoController(kubernetes, tmp_path)
+    yield controller
+    print(controller.log()[-4000:])
+    controller.remove_objects()
+
+
+@pytest.fixture(scope="session")
+def go_sdk_call() -> Path:
+    return installed("go/bin/sdk-call")
 
 
 @pytest.fixture
