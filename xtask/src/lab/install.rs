@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use anyhow::Context;
 
-use super::{TESTS, finish};
+use super::{TESTS, finish, go};
 
 pub struct Program {
     /// The pytest fixtures that use it.
@@ -23,6 +23,8 @@ enum Source {
     /// Unpacked, so it needs no root. Debian keeps only the current version, so there is no pin.
     Debian(&'static str),
     BenchmarkPeers,
+    /// Built from the lab's own Go module.
+    Go,
     /// Needs the system's libraries, so the user installs it.
     System(&'static str),
 }
@@ -41,7 +43,11 @@ pub const PROGRAMS: &[Program] = &[
     Program { fixtures: &["libfaketime"], source: Source::Debian("libfaketime") },
     Program { fixtures: &["chromium"], source: Source::System("chromium") },
     Program { fixtures: &["squid"], source: Source::BenchmarkPeers },
+    Program { fixtures: &["go_controller", "go_sdk_call"], source: Source::Go },
 ];
+
+/// Installed only if the `go` on the PATH is missing or too old.
+const GO_TOOLCHAIN: Program = conda(&[], "golang", "go-nocgo", "1.26.3");
 
 const fn conda(
     fixtures: &'static [&'static str],
@@ -64,6 +70,7 @@ impl Program {
             }
             Source::Debian(name) => lab.join("deb/usr/share/doc").join(name).exists(),
             Source::BenchmarkPeers => lab.join("peers/usr/sbin/squid").exists(),
+            Source::Go => go::is_built(lab),
             Source::System(name) => {
                 let path = env::var_os("PATH").unwrap_or_default();
                 env::split_paths(&path).any(|folder| folder.join(name).exists())
@@ -91,6 +98,13 @@ impl Program {
             }
             Source::BenchmarkPeers => crate::bench::unpack_peers(&lab.join("peers"))
                 .context("Squid comes from Debian, through apt"),
+            Source::Go if go::can_build("go".as_ref()) => go::build("go".as_ref(), lab),
+            Source::Go => {
+                if !GO_TOOLCHAIN.is_in(lab) {
+                    GO_TOOLCHAIN.install(lab)?;
+                }
+                go::build(&lab.join("golang/bin/go"), lab)
+            }
             Source::System(name) => anyhow::bail!("install {name} from your system's packages"),
         }
     }

@@ -1,5 +1,6 @@
 //! `cargo xtask lab`: the tests that need outside programs.
 
+mod go;
 mod install;
 
 use std::ffi::OsStr;
