@@ -141,6 +141,26 @@ impl Target {
     pub fn is_whole_service(&self) -> bool {
         self.id == self.root
     }
+
+    /// What its owners call it: `jobs` of `queue/jobs/attribute`. A whole service has no name.
+    pub fn name(&self) -> Option<&str> {
+        // The last list's scope shows where the id's last variable begins. If fixed parts follow
+        // that variable, it ends an ancestor's id.
+        let start = self.lists.last().and_then(|scope| scope.as_str().rfind('*')).unwrap_or(0);
+        let parent = self.ancestors.last().map(ResourceId::as_str);
+        let collection = self.id.as_str().get(..start).unwrap_or_default();
+        let is_setting = ["/attribute/", "/tag/"].iter().any(|it| collection.ends_with(it))
+            || self.id.name() == "default" && collection.starts_with("azure/");
+        let id = parent.filter(|parent| is_setting || start > 0 && parent.len() > start);
+        (!self.is_whole_service()).then(|| short_name(id.unwrap_or(self.id.as_str())))
+    }
+}
+
+/// The name at the end of an id, a URL or an ARN. A load balancer's ARN has a hash after its name.
+fn short_name(id: &str) -> &str {
+    let Some((_, arn)) = id.split_once("arn:") else { return id.rsplit('/').next().unwrap_or(id) };
+    let is_hash = |part: &&str| part.len() == 16 && part.bytes().all(|b| b.is_ascii_hexdigit());
+    arn.rsplit(['/', ':']).find(|part| !is_hash(part) && *part != "*").unwrap_or(arn)
 }
 
 /// Where a call's span is, so that another span can link to it.

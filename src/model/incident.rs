@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Equivalence, Key, Time};
+use super::{Controller, Equivalence, Key, Time};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
@@ -67,13 +67,18 @@ impl fmt::Display for IncidentId {
     }
 }
 
-/// A rule's latest account of an incident. The reporter adds the counts and the life cycle.
+/// A rule's latest description of an incident. The reporter adds the counts and the life cycle.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub id: IncidentId,
     pub kind: IncidentKind,
     pub resource: String,
+    /// The resource's own name, which need not be the end of its id. Empty if it is not known.
+    #[serde(default)]
+    pub name: String,
     pub client: SmolStr,
+    #[serde(default)]
+    pub controller: Controller,
     pub provider: SmolStr,
     pub service: SmolStr,
     pub operation: SmolStr,
@@ -91,7 +96,7 @@ pub struct Finding {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cause {
-    /// The likeliest suspect's field.
+    /// The first suspect's field, but only where the evidence singles it out.
     pub field: Option<String>,
     pub summary: String,
     /// Likeliest first.
@@ -105,12 +110,18 @@ pub struct Suspect {
     pub field: String,
     /// As the request names it, if that differs.
     pub sent_as: Option<String>,
-    /// Each side is a safe value, a keyed digest, or `None` where the field is absent.
+    /// Each side is JSON, a keyed digest, [`Suspect::NOT_RECORDED`], or `None` where the field is
+    /// absent. Within JSON, a string may stand for a digest too.
     pub sent: Option<String>,
     pub read: Option<String>,
     pub relation: Relation,
     pub equivalence: Option<Equivalence>,
     pub origin: Origin,
+}
+
+impl Suspect {
+    /// Stands for a value that noopgate did not see or did not keep.
+    pub const NOT_RECORDED: &str = "not recorded";
 }
 
 /// How a sent value stands to the one that was read.
@@ -122,18 +133,22 @@ pub enum Relation {
     Differs,
     OnlySent,
     OnlyRead,
-    /// Bookkeeping that each write renews.
+    /// Sent and read alike.
+    Same,
+    /// It changes from one pass to the next.
     Moves,
-    /// No read can show it.
+    /// No read that was recorded can show it.
     Unverifiable,
 }
 
-/// The request that a suspect's sent value comes from.
+/// Where a suspect's sent value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Update,
     Create,
+    /// The field is a manifest's path. The spec has the sent value, and the status the read one.
+    Manifest,
 }
 
 /// One condition behind a verdict.
@@ -144,11 +159,20 @@ pub struct Evidence {
     pub detail: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fix {
     pub advice: String,
     /// Lines to copy into a manifest, a policy or a shell.
     pub snippet: Option<String>,
+    /// A JSON merge patch of the owner, which was checked against that object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<serde_json::Value>,
+}
+
+impl Fix {
+    pub fn new(advice: impl Into<String>, snippet: Option<String>) -> Self {
+        Self { advice: advice.into(), snippet, patch: None }
+    }
 }
 
 /// The Kubernetes object behind a cloud resource.

@@ -113,6 +113,7 @@ impl Incident {
         let earlier = std::mem::replace(&mut self.finding, finding);
         // The cluster knows more of an owner than the tags that a rule sees.
         self.finding.owner = earlier.owner.or(self.finding.owner.take());
+        self.finding.controller = self.finding.controller.or(earlier.controller);
         (self.found_at, self.last_seen) = (now, now);
         if self.resolved_at.take().is_some() {
             self.times_reopened += 1;

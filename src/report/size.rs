@@ -14,7 +14,7 @@ pub fn clip_finding(finding: &mut Finding) {
         [Some(&mut suspect.field), suspect.sent.as_mut(), suspect.read.as_mut()]
     });
     let details = finding.evidence.iter_mut().map(|evidence| &mut evidence.detail);
-    let texts = [&mut finding.resource, &mut finding.action, summary];
+    let texts = [&mut finding.resource, &mut finding.name, &mut finding.action, summary];
     texts.into_iter().chain(field).chain(details).chain(values.flatten()).for_each(clip);
 }
 

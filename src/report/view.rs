@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Answer, Counts, Incident, Silence, Status};
-use crate::model::{Cause, Evidence, Fix, IncidentId, IncidentKind, Owner, Verdict};
+use crate::model::{Cause, Controller, Evidence, Fix, IncidentId, IncidentKind, Owner, Verdict};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct View {
@@ -13,7 +13,12 @@ pub struct View {
     pub kind: IncidentKind,
     pub status: Status,
     pub resource: String,
+    /// The resource's own name. Empty if it is not known.
+    #[serde(default)]
+    pub name: String,
     pub client: SmolStr,
+    #[serde(default)]
+    pub controller: Controller,
     pub provider: SmolStr,
     pub service: SmolStr,
     pub operation: SmolStr,
@@ -73,7 +78,9 @@ impl View {
             kind: finding.kind,
             status: if incident.is_open() { Status::Open } else { Status::Resolved },
             resource: finding.resource,
+            name: finding.name,
             client: finding.client,
+            controller: finding.controller,
             provider: finding.provider,
             service: finding.service,
             operation: finding.operation,

@@ -26,11 +26,12 @@ pub fn difference(suspect: &Suspect) -> String {
     let how = match (suspect.relation, suspect.equivalence.map(Equivalence::describe)) {
         (Relation::Equivalent, how) => &format!("differs only in {}", how.unwrap_or("spelling")),
         (Relation::Moves, Some(how)) => &format!("reads of it differ in {how}"),
-        (Relation::Moves, None) => "renewed by each write",
+        (Relation::Moves, None) => "changes with each write",
         (Relation::Differs, _) => "the values differ",
         (Relation::OnlySent, _) => "sent, but not in the read",
         (Relation::OnlyRead, _) => "in the read, but not sent",
-        (Relation::Unverifiable, _) => "no read vouches for it",
+        (Relation::Same, _) => "sent and read alike",
+        (Relation::Unverifiable, _) => "no recorded read shows it",
     };
     let origin = if suspect.origin == Origin::Create { "; sent by the create" } else { "" };
     let sent_as = suspect.sent_as.as_ref().map(|name| format!("; sent as {name}"));

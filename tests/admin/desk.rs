@@ -154,7 +154,9 @@ pub fn finding(name: &str) -> Finding {
         id: id(name),
         kind: IncidentKind::NoopLoop,
         resource: format!("gcp/container/projects/shop/locations/l/clusters/c/nodePools/{name}"),
+        name: name.into(),
         client: "provider-gcp".into(),
+        controller: Controller::Crossplane,
         provider: "gcp".into(),
         service: "container".into(),
         operation: "nodePools.update".into(),
@@ -168,6 +170,7 @@ pub fn finding(name: &str) -> Finding {
         },
         evidence: vec![Evidence { condition: "fresh".into(), holds: true, detail: "Read.".into() }],
         fixes: vec![Fix {
+            patch: None,
             advice: "Sort it.".into(),
             snippet: Some("scopes:\n  - logging".into()),
         }],

@@ -10,7 +10,7 @@ async fn markup_in_any_text_stays_text() {
     let markup = r#""><marquee>`<marquee>`"#;
     let mut marked = Finding { client: markup.into(), action: markup.into(), ..hold(markup) };
     marked.id = id("marked");
-    marked.fixes = vec![Fix { advice: markup.into(), snippet: Some(markup.into()) }];
+    marked.fixes = vec![Fix::new(markup, Some(markup.into()))];
     marked.cause = Cause { summary: markup.into(), field: Some(markup.into()), ..marked.cause };
     marked.cause.suspects[0].sent = Some(markup.into());
     let desk = Desk::new().await;

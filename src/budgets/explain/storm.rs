@@ -53,7 +53,9 @@ pub(in crate::budgets) fn of_calls(
         id,
         kind: IncidentKind::Storm,
         resource: resource.map_or_else(whole_service, |id| shown(id).into()),
+        name: String::new(),
         client: client.clone(),
+        controller: call.controller,
         provider: call.provider.clone(),
         service: call.service.clone(),
         operation: operation.clone(),
@@ -86,7 +88,9 @@ pub(in crate::budgets) fn of_connections(
         id,
         kind: IncidentKind::Storm,
         resource: host.to_owned(),
+        name: host.to_owned(),
         client: client.name.clone(),
+        controller: Default::default(),
         provider: SmolStr::default(),
         service: host.into(),
         operation: "CONNECT".into(),
@@ -185,7 +189,7 @@ fn fixes(call: &Call, signal: &StormSignal<'_>) -> Vec<Fix> {
 }
 
 fn fix(advice: &str, snippet: Option<String>) -> Fix {
-    Fix { advice: advice.into(), snippet }
+    Fix::new(advice, snippet)
 }
 
 /// A client chooses its own name, and the snippet is pasted into a shell.

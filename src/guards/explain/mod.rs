@@ -104,7 +104,7 @@ pub fn finding(
             (format!("Forwarded the {noun}; under `protect` it would be held."), Some(SHOWN_FOR))
         }
     };
-    let advice = |advice: &str| Fix { advice: format!("{advice}."), snippet: None };
+    let advice = |advice: &str| Fix::new(format!("{advice}."), None);
     let mut fixes: Vec<_> = breaches.iter().map(|breach| advice(&breach.advice)).collect();
     if held && enforced {
         fixes.extend(controller_advice(proposal).map(advice));
@@ -124,7 +124,9 @@ pub fn finding(
         id,
         kind: if held { IncidentKind::HeldChange } else { IncidentKind::RiskyChange },
         resource: proposal.subject().id.clone(),
+        name: proposal.subject().name.to_string(),
         client: sender.client.clone(),
+        controller: sender.controller,
         provider: sender.provider.clone(),
         service: sender.service.clone(),
         operation: sender.operation.clone(),

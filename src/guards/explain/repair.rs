@@ -8,7 +8,7 @@ use crate::model::{Cause, Evidence, Finding, Fix, IncidentKind, Key};
 pub fn stalled_repair(machine: &DeadMachine, key: &Key) -> Finding {
     let (name, since) = (&machine.subject.name, machine.since.timestamp());
     let taint = format!("{UNREACHABLE_TAINT}:NoExecute");
-    let fix = |advice: &str, snippet| Fix { advice: advice.into(), snippet };
+    let fix = |advice: &str, snippet| Fix::new(advice, snippet);
     let replace = fix("Start the machine, or delete it: no guard holds that delete.", None);
     let mut evidence = Vec::new();
     let (summary, fixes) = match machine.symptom {
@@ -44,7 +44,9 @@ pub fn stalled_repair(machine: &DeadMachine, key: &Key) -> Finding {
         id: DeadMachine::incident(key, &machine.subject.id),
         kind: IncidentKind::StalledRepair,
         resource: machine.subject.id.clone(),
+        name: name.to_string(),
         client: machine.seen_by.client.clone(),
+        controller: Default::default(),
         provider: machine.seen_by.provider.clone(),
         service: machine.seen_by.service.clone(),
         operation: machine.seen_by.operation.clone(),

@@ -262,7 +262,7 @@ fn explained(opening: String, suspects: Vec<Suspect>) -> Cause {
 fn describe(suspect: &Suspect) -> String {
     let field = &suspect.field;
     let request = match suspect.origin {
-        Origin::Update => "the write",
+        Origin::Update | Origin::Manifest => "the write",
         Origin::Create => "the create",
     };
     let quotable = |value: &&String| value.len() <= LONGEST_QUOTED && !value.starts_with("digest:");
@@ -283,6 +283,6 @@ fn describe(suspect: &Suspect) -> String {
         },
         (Relation::OnlySent, _) => format!("`{field}` is in {request}, but not in the read."),
         (Relation::OnlyRead, _) => format!("`{field}` is in the read, but not in {request}."),
-        (Relation::Unverifiable, _) => format!("No read vouches for `{field}`."),
+        (Relation::Same | Relation::Unverifiable, _) => format!("No read vouches for `{field}`."),
     }
 }

@@ -50,7 +50,7 @@ impl Diagnosis<'_> {
 }
 
 fn advice(text: impl Into<String>) -> Fix {
-    Fix { advice: text.into(), snippet: None }
+    Fix::new(text, None)
 }
 
 fn settle_fight(opponent: &Opponent) -> &'static str {
@@ -86,7 +86,7 @@ fn match_cloud(controller: Controller, suspect: &Suspect) -> Option<Fix> {
     };
     let value = suspect.read.as_ref().filter(|read| !read.starts_with("digest:"));
     let snippet = value.zip(spec_path(controller, suspect)).map(|(value, path)| nest(&path, value));
-    Some(Fix { advice, snippet })
+    Some(Fix::new(advice, snippet))
 }
 
 /// Makes the controller leave the field alone.
@@ -116,7 +116,7 @@ fn stop_managing(controller: Controller, suspect: &Suspect) -> Option<Fix> {
         ),
         _ => return None,
     };
-    Some(Fix { advice, snippet })
+    Some(Fix::new(advice, snippet))
 }
 
 fn pause(controller: Controller) -> Option<Fix> {
@@ -130,7 +130,7 @@ fn pause(controller: Controller) -> Option<Fix> {
         _ => return None,
     };
     let advice = "Until then, pause the object. Drift is not repaired while it is paused.";
-    Some(Fix { advice: advice.into(), snippet: Some(snippet) })
+    Some(Fix::new(advice, Some(snippet)))
 }
 
 fn annotation(name: &str, value: &str) -> String {

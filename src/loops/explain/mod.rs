@@ -11,7 +11,7 @@ mod opt_in;
 use std::time::Duration;
 
 use crate::loops::rules::{Attempt, Loop, Recorded, WATCH};
-use crate::model::{Finding, IncidentId, Reason, Time, Verdict, Write};
+use crate::model::{Controller, Finding, IncidentId, Reason, Time, Verdict, Write};
 
 const MIN_QUIET_PERIOD: Duration = Duration::from_secs(600);
 
@@ -35,11 +35,16 @@ impl Diagnosis<'_> {
     pub fn finding(&self, id: IncidentId) -> Finding {
         let Attempt { call, intent, .. } = self.attempt;
         let cause = self.cause();
+        let owner = self.recorded.state.as_ref().and_then(|state| state.owner.clone());
+        // Only Crossplane names the owner in a resource's tags.
+        let tagged_by = if owner.is_some() { Controller::Crossplane } else { Controller::Unknown };
         Finding {
             id,
             kind: self.found.kind(),
             resource: intent.target.id.to_string(),
+            name: intent.target.name().unwrap_or_default().into(),
             client: call.client.name.clone(),
+            controller: call.controller.or(tagged_by),
             provider: call.provider.clone(),
             service: call.service.clone(),
             operation: call.operation.clone(),
@@ -48,7 +53,7 @@ impl Diagnosis<'_> {
             evidence: self.evidence(),
             fixes: self.fixes(&cause),
             cause,
-            owner: self.recorded.state.as_ref().and_then(|state| state.owner.clone()),
+            owner,
             resolves_after: Some(self.period.saturating_mul(3).clamp(MIN_QUIET_PERIOD, WATCH)),
         }
     }

@@ -38,6 +38,6 @@ impl Diagnosis<'_> {
         let lines = format!(
             "overrides:\n  - match: {{ operation: {operation}{resource} }}\n    loops: {{ {setting} }}"
         );
-        Some(Fix { advice: advice.into(), snippet: Some(lines) })
+        Some(Fix::new(advice, Some(lines)))
     }
 }
