@@ -14,8 +14,11 @@ const UNPACK: &str = r#"
     lacking=$(apt-get install --simulate --no-install-recommends "$@" | awk '/^Inst / { print $2 }')
     apt-get download "$@" $lacking
     for package in *.deb; do dpkg -x "$package" . && rm "$package"; done
-    touch unpacked
+    printf %s "$*" > unpacked
 "#;
+
+/// Squid's data files are read from the unpacked tree, so they are needed even if the system has them.
+const PEERS: [&str; 5] = ["squid-openssl", "squid-common", "squid-langpack", "haproxy", "nginx"];
 
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
@@ -59,13 +62,14 @@ pub fn command() -> anyhow::Result<Command> {
     Ok(bench)
 }
 
+pub fn has_peers(folder: &Path) -> bool {
+    std::fs::read_to_string(folder.join("unpacked")).is_ok_and(|names| names == PEERS.join(" "))
+}
+
 pub fn unpack_peers(folder: &Path) -> anyhow::Result<()> {
-    if folder.join("unpacked").exists() {
+    if has_peers(folder) {
         return Ok(());
     }
     std::fs::create_dir_all(folder)?;
-    let mut shell = Command::new("sh");
-    finish(
-        shell.args(["-c", UNPACK, "sh", "squid-openssl", "haproxy", "nginx"]).current_dir(folder),
-    )
+    finish(Command::new("sh").args(["-c", UNPACK, "sh"]).args(PEERS).current_dir(folder))
 }

@@ -69,7 +69,7 @@ impl Program {
                 names.any(|name| name.to_string_lossy().starts_with(&record))
             }
             Source::Debian(name) => lab.join("deb/usr/share/doc").join(name).exists(),
-            Source::BenchmarkPeers => lab.join("peers/usr/sbin/squid").exists(),
+            Source::BenchmarkPeers => crate::bench::has_peers(&lab.join("peers")),
             Source::Go => go::is_built(lab),
             Source::System(name) => {
                 let path = env::var_os("PATH").unwrap_or_default();
