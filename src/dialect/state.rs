@@ -28,6 +28,7 @@ pub(super) fn read_state(
             .map_or(Health::Settled, |rule| health(rule, value, &view.coverage)),
         tokens: reader.tokens,
         bookkeeping: reader.bookkeeping,
+        outputs: Vec::new(),
         facts: derive_facts(&resource.facts, |path| path.find(value)),
         owner: resource.tags.as_ref().and_then(|path| owner(path.find(value)?)),
         tree,

@@ -39,9 +39,7 @@ impl ActiveCall {
         let protocol = &self.decoded.protocol;
         match &decision.action {
             Action::Forward => None,
-            Action::Suppress { runs_for, .. } => {
-                self.success(decision.incident.as_ref()?, self.now() + *runs_for)
-            }
+            Action::Suppress { .. } => self.success(decision.incident.as_ref()?, self.now()),
             Action::Replay { credential_accepted } => self.last_error(*credential_accepted),
             Action::Throttle { retry_after, message } => {
                 Some(protocol.refuse(Refusal::Throttle { retry_after: *retry_after }, message))
@@ -88,7 +86,7 @@ impl ActiveCall {
             last_answer: None,
             last_status: None,
         })?;
-        let action = Action::Suppress { proved_by: Vec::new(), runs_for: Default::default() };
+        let action = Action::Suppress { proved_by: Vec::new() };
         let decision = Decision::new(action, Reason::MadeUpOperation).in_incident(id.incident());
         Some(self.made_up_reply(answer, decision))
     }

@@ -6,6 +6,7 @@
 mod answer;
 mod body;
 mod decode;
+mod delay;
 mod detach;
 mod host;
 mod pipeline;
@@ -26,6 +27,7 @@ use self::answer::RealAnswers;
 use self::body::BodyMemory;
 pub use self::body::{Body, BoxError};
 use self::decode::Decoder;
+use self::delay::Delays;
 pub use self::host::InterceptedHost;
 pub use self::upstream::{Fault, Upstream};
 use crate::budgets::Budgets;
@@ -50,6 +52,7 @@ pub struct Gate {
     settings: ArcSwap<Settings>,
     real_answers: RealAnswers,
     body_memory: BodyMemory,
+    delays: Delays,
     writes: TaskTracker,
     /// A control plane has been tunnelled, so writes may have passed unseen.
     has_tunnelled_control_plane: AtomicBool,
@@ -73,6 +76,7 @@ impl Gate {
             settings: ArcSwap::from_pointee(Settings { policy: Arc::new(policy), decoder }),
             real_answers: RealAnswers::default(),
             body_memory: BodyMemory::new(READ_AHEAD_BYTES),
+            delays: Delays::new(services.reporter.metrics()),
             writes: TaskTracker::new(),
             has_tunnelled_control_plane: AtomicBool::new(false),
             services,
@@ -133,6 +137,11 @@ impl Gate {
             }
         };
         tokio::join!(sweep, self.guards.run(|| self.policy(), shutdown.clone()));
+    }
+
+    /// Lets every answer that is held back leave now, and holds back no more.
+    pub fn release_answers(&self) {
+        self.delays.release_all();
     }
 
     /// Waits for every committed write to end.

@@ -2,11 +2,13 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Request, Response, StatusCode};
 
 use super::decode::why_unread;
+use super::delay::Delay;
 use super::detach::Detached;
 use super::read::WatchedRead;
 use super::{Body, Gate, InterceptedHost, Settings, Upstream};
@@ -36,6 +38,18 @@ pub(super) struct Reply {
     pub error: Option<DecodeError>,
 }
 
+impl Reply {
+    fn mark_delay(&mut self) {
+        let seconds = format!("{:.3}", self.decision.delay.as_secs_f64());
+        let incident = self.decision.incident.as_ref().map_or("", |id| &id.0);
+        for (name, text) in [("x-noopgate-delay", &*seconds), ("x-noopgate-incident", incident)] {
+            if let Ok(value) = text.parse() {
+                self.response.headers_mut().insert(name, value);
+            }
+        }
+    }
+}
+
 impl Gate {
     /// Answers one request to an intercepted host. If this is dropped before a write is committed,
     /// the write leaves no trace. If it is dropped later, the write runs on to its end.
@@ -54,29 +68,35 @@ impl Gate {
         };
         let watched = WatchedRead::begin(&active);
         let next = active.decide_and_queue().await;
+        let (head, body) = request.into_parts();
         let (Break(Reply { decision, .. }) | Continue(decision)) = &next;
-        if !decision.delay.is_zero() {
-            Box::pin(tokio::time::sleep(decision.delay)).await;
-        }
+        let delay = (!decision.delay.is_zero()).then(|| {
+            let most = active.context().loops.pace.max_delay;
+            self.delays.plan(&client.name, &head, decision.delay, most)
+        });
+        let request = Request::from_parts(head, body);
         let reply = match next {
             Break(reply) => {
                 WatchedRead::end(watched, None).await;
-                active.report(span, reply)
+                active.report(span, reply, delay)
             }
             Continue(decision) if active.decoded.write().is_some() => {
                 let (active, upstream) = (Arc::clone(&active), upstream.clone());
                 let forward = async move {
                     let write = active.decoded.write().expect("the call is a write");
                     let reply = active.forward_write(write, request, &upstream, decision).await;
-                    active.report(span, reply)
+                    active.report(span, reply, delay)
                 };
                 Detached::new(&self.writes, forward).await
             }
             Continue(decision) => {
                 let reply = active.forward_read(request, upstream, decision, watched).await;
-                active.report(span, reply)
+                active.report(span, reply, delay)
             }
         };
+        if let Some(delay) = delay.filter(|_| !reply.decision.delay.is_zero()) {
+            Box::pin(self.delays.wait(&client.name, delay)).await;
+        }
         reply.response
     }
 
@@ -144,7 +164,7 @@ impl ActiveCall {
     }
 
     async fn decide_write(&self, cx: &Context<'_>, write: &Write) -> ControlFlow<Reply, Decision> {
-        let plan = self.gate.loops.plan(cx, write, self.decoded.protocol.can_defer()).await;
+        let plan = self.gate.loops.plan(cx, write).await;
         let answer = self.make_up(plan.decision());
         let decision = self.gate.loops.confirm(cx, write, plan, answer.is_some()).await;
         if let Some(answer) = answer.filter(|_| !decision.forwards()) {
@@ -166,7 +186,13 @@ impl ActiveCall {
         outcome
     }
 
-    fn report(&self, span: CallSpan, reply: Reply) -> Reply {
+    /// Settles how much longer the answer waits, and reports the call.
+    fn report(&self, span: CallSpan, mut reply: Reply, delay: Option<Delay>) -> Reply {
+        let left = delay.map_or(Duration::ZERO, |delay| delay.left());
+        reply.decision.delay = reply.decision.delay.min(left);
+        if !reply.decision.delay.is_zero() {
+            reply.mark_delay();
+        }
         let (write, decision) = (self.decoded.write(), &reply.decision);
         let report = CallReport {
             call: &self.call,

@@ -1,6 +1,7 @@
 //! Forwards a write, from its commit to its outcome.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request, Response};
@@ -37,7 +38,9 @@ impl ActiveCall {
         // Even a bypassed write is recorded, since it may undo what another has proven.
         let pending = gate.loops.commit(&cx, write).await;
 
-        let (reply, outcome) = match upstream.send(request).await {
+        let answer = upstream.send(request).await;
+        let status = answer.as_ref().ok().map(Response::status);
+        let (mut reply, outcome) = match answer {
             Ok(response) => self.read_outcome(write, response, decision).await,
             Err(fault) => {
                 let outcome = if fault.reached_cloud { Outcome::Unknown } else { Outcome::NotSent };
@@ -45,7 +48,9 @@ impl ActiveCall {
             }
         };
 
-        gate.loops.finish(&cx, write, pending, &outcome).await;
+        if gate.loops.finish(&cx, write, pending, &outcome, status).await {
+            reply.decision.delay = Duration::ZERO;
+        }
         if let Some(claim) = claim {
             gate.guards.finish(&cx, claim, &outcome).await;
         }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::PendingWrite;
-use crate::model::{BoundedCache, Digest, IncidentId, Reason, Verdict};
+use super::explain::Treatment;
+use crate::model::{BoundedCache, Digest, IncidentId};
 
 const OPERATION_BYTES: u64 = 4 << 20;
 const MESSAGE_BYTES: u64 = 2 << 20;
@@ -17,7 +18,7 @@ pub(super) struct LoopCache {
     /// The cloud's latest message for each failing write. It may quote secrets, so it is not stored.
     pub error_messages: BoundedCache<Digest, Arc<str>>,
     /// What each incident was last said to be, so that it is described only when that changes.
-    pub descriptions: BoundedCache<IncidentId, ((Verdict, Reason), u64)>,
+    pub descriptions: BoundedCache<IncidentId, (Treatment, u64)>,
 }
 
 impl LoopCache {

@@ -1,19 +1,21 @@
 //! One decision for a write, from the assessments of its members.
 
-use std::time::Duration;
-
+use super::explain::Treatment;
 use super::incidents::{Report, incident_id};
 use super::records::record_of;
-use super::rules::{Assessment, Loop, Pacing, Related, ResourceHistory};
+use super::rules::{Assessment, Loop, Pacing, Related, ResourceHistory, Slowing};
 use super::{Loops, attempt};
 use crate::context::Context;
-use crate::model::{Action, Decision, Intent, Reason, ResourceId, Time, TraceRef, Verdict, Write};
+use crate::model::{
+    Action, Decision, Intent, Reason, ResourceId, Savings, Time, TraceRef, Verdict, Write,
+};
 use crate::policy::Mode;
 use crate::store::StoreError;
 
 /// What should become of a write, provided that the gate can build the answer.
 pub struct Plan<'a> {
     decision: Decision,
+    pacing: Pacing,
     /// The one that speaks for the batch is first. It is empty unless the write is part of a loop.
     members: Vec<Member<'a>>,
     at: Time,
@@ -30,19 +32,21 @@ impl Plan<'_> {
     pub fn decision(&self) -> &Decision {
         &self.decision
     }
+
+    fn no_loop(reason: Reason, at: Time) -> Self {
+        let decision = Decision::forward(reason);
+        Self { decision, pacing: Pacing::default(), members: Vec::new(), at }
+    }
 }
 
 impl Loops {
-    /// `can_defer` says whether a made-up success can be an operation that is still running.
-    pub async fn plan<'a>(&self, cx: &Context<'_>, write: &'a Write, can_defer: bool) -> Plan<'a> {
+    pub async fn plan<'a>(&self, cx: &Context<'_>, write: &'a Write) -> Plan<'a> {
         let at = cx.services.clock.now();
-        let no_loop =
-            |reason| Plan { decision: Decision::forward(reason), members: Vec::new(), at };
         let Ok(members) = self.assess(cx, write, at).await else {
-            return no_loop(Reason::StoreUnavailable);
+            return Plan::no_loop(Reason::StoreUnavailable, at);
         };
         let Some(Member { intent, assessment: lead, .. }) = members.first() else {
-            return no_loop(Reason::New);
+            return Plan::no_loop(Reason::New, at);
         };
         // An unchanged member that rides along with a real change is no loop.
         let looping = members.len() == write.intents.len()
@@ -50,35 +54,26 @@ impl Loops {
         let is_reported = |found: &&Loop| looping || matches!(found, Loop::Fight(_));
         let Some(found) = lead.found.as_ref().filter(is_reported) else {
             let is_own_reason = lead.decision.forwards() && lead.decision.reason != Reason::Probe;
-            return no_loop(if is_own_reason { lead.decision.reason } else { Reason::Batch });
+            return Plan::no_loop(
+                if is_own_reason { lead.decision.reason } else { Reason::Batch },
+                at,
+            );
         };
-        let agreed = looping
-            && members.iter().all(|one| one.assessment.decision.reason == lead.decision.reason);
+        let assessments = || members.iter().map(|member| &member.assessment);
+        let agreed = looping && assessments().all(|it| it.decision.reason == lead.decision.reason);
         let incident = incident_id(cx, found.kind(), intent);
-        let (pace, longest) = (lead.pacing.duration(), cx.loops.pace.max_delay);
-        let mut decision = lead.decision.clone();
-        match &mut decision.action {
-            Action::Forward => {}
-            _ if !agreed => decision = Decision::forward(Reason::Batch),
-            _ if members.iter().any(|member| member.assessment.pacing == Pacing::Outrun) => {
-                // Finding this out cost the cloud a few reads, which slower passes pay back.
-                decision = Decision { delay: longest, ..Decision::forward(Reason::Outrun) };
-            }
-            Action::Suppress { runs_for, .. }
-                if can_defer && matches!(lead.pacing, Pacing::Operation(_)) =>
-            {
-                *runs_for = pace;
-            }
-            Action::Throttle { retry_after, message } => {
-                *retry_after = retry_after.saturating_sub(pace);
-                *message = format!(
-                    "noopgate is slowing a repeated write. See: noopgate explain {incident}"
-                );
-                decision.delay = pace;
-            }
-            _ => decision.delay = pace.min(longest),
+        let mut decision = match agreed || lead.decision.forwards() {
+            true => lead.decision.clone(),
+            false => Decision::forward(Reason::Batch),
+        };
+        let quickest = assessments().map(|it| it.pacing).min_by_key(|pacing| pacing.delay);
+        let pacing = quickest.filter(|_| looping).unwrap_or_default();
+        if let Action::Throttle { retry_after, message } = &mut decision.action {
+            *retry_after = retry_after.saturating_sub(pacing.delay);
+            *message =
+                format!("noopgate is slowing a repeated write. See: noopgate explain {incident}");
         }
-        Plan { decision: decision.in_incident(incident), members, at }
+        Plan { decision: decision.in_incident(incident), pacing, members, at }
     }
 
     /// Acts on the plan and reports it. `has_answer` says whether the gate could build its answer.
@@ -86,34 +81,42 @@ impl Loops {
         &self,
         cx: &Context<'_>,
         write: &Write,
-        Plan { decision: mut planned, members, at }: Plan<'_>,
+        Plan { mut decision, pacing, members, at }: Plan<'_>,
         has_answer: bool,
     ) -> Decision {
-        let Some(Member { intent, assessment, .. }) = members.first() else { return planned };
-        let Some(found) = &assessment.found else { return planned };
-        if !planned.forwards() && !has_answer {
-            planned = Decision::forward(Reason::NoModelAnswer);
+        let Some(Member { intent, assessment, .. }) = members.first() else { return decision };
+        let Some(found) = &assessment.found else { return decision };
+        if !decision.forwards() && !has_answer {
+            decision.forward_instead(Reason::NoModelAnswer);
         }
-        let treatment = (planned.action.verdict(), planned.reason);
-        let mut decision = match (cx.mode, planned.forwards()) {
-            (Mode::Enforce, true) => planned,
-            (Mode::Enforce, false) => match self.spare(cx, &members, at).await {
-                Ok(Some(spans)) => {
-                    if let Action::Suppress { proved_by, .. } = &mut planned.action {
-                        *proved_by = spans;
-                    }
-                    planned
+        let (planned, reason) = (decision.action.verdict(), decision.reason);
+        let treatment = Treatment { verdict: planned, reason, slowing: pacing.slowing };
+        if cx.mode == Mode::Enforce {
+            decision.savings = Savings { by_slowing: pacing.spared, would_spare: 0.0 };
+            if pacing.slowing == Slowing::Active || !decision.forwards() {
+                decision.delay = pacing.delay;
+            }
+            if !decision.forwards() {
+                match (self.spare(cx, &members, at).await, &mut decision.action) {
+                    (Ok(Some(spans)), Action::Suppress { proved_by }) => *proved_by = spans,
+                    (Ok(Some(_)), _) => {}
+                    (Ok(None), _) => decision.forward_instead(Reason::Lapsed),
+                    (Err(_), _) => return Decision::forward(Reason::StoreUnavailable),
                 }
-                Ok(None) => Decision::forward(Reason::Lapsed),
-                Err(_) => return Decision::forward(Reason::StoreUnavailable),
-            },
-            (_, true) => Decision { delay: Duration::ZERO, ..planned },
-            (_, false) => Decision::forward(Reason::Observe),
-        };
+            }
+        } else {
+            let Pacing { spared_share, calls_per_pass, .. } = pacing;
+            let this_write = if decision.forwards() { 0.0 } else { 1.0 - spared_share };
+            decision.savings.would_spare = spared_share * calls_per_pass + this_write;
+            if !decision.forwards() {
+                decision.forward_instead(Reason::Observe);
+            }
+        }
         let verdict = decision.action.verdict();
-        decision.incident.take_if(|_| verdict == Verdict::Forwarded);
-        // A real try is reported when it has failed again.
-        if verdict != Verdict::Forwarded || !matches!(found, Loop::Failing(_)) {
+        // A forwarded write that keeps being rejected is reported when it has been rejected again.
+        let is_reported_later = verdict == Verdict::Forwarded
+            && matches!(found, Loop::Failing(failure) if !failure.is_of_operation());
+        if !is_reported_later {
             let Assessment { since, repeats: earlier, period, insight, .. } = *assessment;
             let attempt = attempt(cx, intent, at);
             let report = Report { attempt, found, treatment, since, earlier, period, insight };
@@ -165,6 +168,7 @@ impl Loops {
             let step = |it: &mut ResourceHistory| it.spare(&attempt, related, assessment, waived);
             let Some(spared) = self.store.update(id.as_str(), step).await? else { return Ok(None) };
             self.watch_scopes(intent, spared.renew, now).await;
+            self.watch_ancestors(intent, spared.renew, now).await;
             proved_by = spared.proved_by;
         }
         Ok(Some(proved_by))

@@ -9,16 +9,17 @@ use foldhash::fast::FixedState;
 use super::records::record_of;
 use super::{Loops, attempt};
 use crate::context::Context;
-use crate::loops::explain::Diagnosis;
+use crate::loops::explain::{Diagnosis, Treatment};
 use crate::loops::rules::{Attempt, Loop, ResourceHistory};
-use crate::model::{IncidentId, IncidentKind, Intent, Kind, Reason, Time, Verdict, Write};
-use crate::policy::Mode;
+use crate::model::{
+    Digest, IncidentId, IncidentKind, Intent, Kind, Reason, ResourceId, Time, Verdict, Write,
+};
+use crate::policy::{Mode, OnUnproven};
 
 pub(super) struct Report<'a> {
     pub attempt: Attempt<'a>,
     pub found: &'a Loop,
-    /// What repeats get in `enforce` mode, and why.
-    pub treatment: (Verdict, Reason),
+    pub treatment: Treatment,
     pub since: Time,
     /// The calls that were forwarded before the loop was recognised.
     pub earlier: u32,
@@ -40,7 +41,8 @@ impl Loops {
         let gist = FixedState::default().hash_one((report.gist(), observing));
         let told = self.cache.descriptions.get(&id).is_some_and(|(earlier, same)| {
             // A real try between throttles is part of the throttling.
-            let real_try = (earlier.0, treatment.0) == (Verdict::Throttled, Verdict::Forwarded);
+            let real_try =
+                (earlier.verdict, treatment.verdict) == (Verdict::Throttled, Verdict::Forwarded);
             same == gist && (earlier == treatment || real_try)
         });
         if told && reporter.count(&id, verdict) {
@@ -71,24 +73,30 @@ impl Loops {
         self.cache.descriptions.insert(id, (treatment, gist), 0);
     }
 
-    /// The cloud has rejected the write as invalid.
+    /// The cloud has answered the write with an error.
     pub(super) async fn report_failing(&self, cx: &Context<'_>, write: &Write, now: Time) {
         let Some(intent) = write.intents.iter().min_by_key(|intent| &intent.target.id) else {
             return;
         };
         let attempt = attempt(cx, intent, now);
-        let look = |history: Option<&ResourceHistory>| history?.failing(&attempt).cloned();
-        let Ok(Some(failure)) = self.store.get(record_of(intent).as_str(), look).await else {
+        let look = |history: Option<&ResourceHistory>| {
+            Some((history?.failing(&attempt)?.clone(), history?.slowing(&attempt)))
+        };
+        let Ok(Some((failure, slowing))) = self.store.get(record_of(intent).as_str(), look).await
+        else {
             return;
         };
-        let replays = failure.is_identical() && matches!(cx.call.kind, Kind::Create | Kind::Update);
+        let replays = cx.loops.unproven == OnUnproven::Throttle
+            && failure.is_identical()
+            && !failure.may_pass
+            && matches!(cx.call.kind, Kind::Create | Kind::Update);
+        let (verdict, reason) = match replays {
+            true => (Verdict::Replayed, Reason::FailingLoop),
+            false => (Verdict::Forwarded, Reason::Failing),
+        };
         let report = Report {
             attempt,
-            treatment: if replays {
-                (Verdict::Replayed, Reason::FailingLoop)
-            } else {
-                (Verdict::Forwarded, Reason::Failing)
-            },
+            treatment: Treatment { verdict, reason, slowing },
             since: failure.since,
             earlier: failure.tries - 1,
             period: failure.mean_gap(),
@@ -96,10 +104,6 @@ impl Loops {
             found: &Loop::Failing(failure),
         };
         self.report(cx, write, report, Verdict::Forwarded).await;
-    }
-
-    pub(super) fn resolve_failing(&self, cx: &Context<'_>, intent: &Intent) {
-        cx.services.reporter.resolve(&incident_id(cx, IncidentKind::FailingLoop, intent));
     }
 }
 
@@ -112,22 +116,33 @@ impl Report<'_> {
             Loop::Noop(proof) => FixedState::default().hash_one((proof, self.insight, pace)),
             Loop::Failing(failure) => FixedState::default().hash_one(&failure.code),
             Loop::Versions { identical } => FixedState::default().hash_one((identical, pace)),
-            Loop::Fight(contest) => {
-                FixedState::default().hash_one((discriminant(&contest.opponent), pace))
+            Loop::Fight(fight) => {
+                FixedState::default().hash_one((discriminant(&fight.opponent), pace))
             }
         }
     }
 }
 
 pub(super) fn incident_id(cx: &Context<'_>, kind: IncidentKind, intent: &Intent) -> IncidentId {
-    let (key, record) = (&cx.services.key, record_of(intent));
-    let record = record.as_str().as_bytes();
+    let record = || record_of(intent);
     match kind {
-        IncidentKind::NoopLoop => {
-            IncidentId::new(key, kind, &[&intent.fingerprint.0, cx.call.client.name.as_bytes()])
-        }
+        IncidentKind::NoopLoop => noop_incident(cx, intent.fingerprint),
+        IncidentKind::FailingLoop => failing_incident(cx, &record(), &cx.call.operation),
         // Both sides share one.
-        IncidentKind::Fight => IncidentId::new(key, kind, &[record]),
-        _ => IncidentId::new(key, kind, &[record, cx.call.operation.as_bytes()]),
+        IncidentKind::Fight => IncidentId::new(&cx.services.key, kind, &[record().0.as_bytes()]),
+        _ => {
+            let operation = cx.call.operation.as_bytes();
+            IncidentId::new(&cx.services.key, kind, &[record().0.as_bytes(), operation])
+        }
     }
+}
+
+pub(super) fn noop_incident(cx: &Context<'_>, fingerprint: Digest) -> IncidentId {
+    let subject = [&fingerprint.0, cx.call.client.name.as_bytes()];
+    IncidentId::new(&cx.services.key, IncidentKind::NoopLoop, &subject)
+}
+
+pub(super) fn failing_incident(cx: &Context<'_>, id: &ResourceId, operation: &str) -> IncidentId {
+    let subject = [id.0.as_bytes(), operation.as_bytes()];
+    IncidentId::new(&cx.services.key, IncidentKind::FailingLoop, &subject)
 }

@@ -16,12 +16,17 @@ use std::sync::OnceLock;
 
 use cache::LoopCache;
 pub use decide::Plan;
+use futures_util::future::join_all;
 pub use pending::PendingWrite;
 
 use crate::context::{Context, Services};
 use crate::loops::rules::{Attempt, Condition, ListHistory, ResourceHistory};
-use crate::model::{Intent, Observation, ResourceId, Time};
+use crate::model::{Intent, Observation, ObservedResource, ResourceId, Role, Time};
+use crate::policy::Mode;
 use crate::store::Store;
+
+/// Of one list's members, since each update is a round trip to a shared store.
+const UPDATES_AT_ONCE: usize = 256;
 
 pub struct Loops {
     store: Store,
@@ -53,9 +58,24 @@ impl Loops {
                 |scope: &mut ListHistory| scope.observe(&call.client.name, listing, began, now);
             self.store.update(listing.scope.as_str(), step).await.ok();
         }
-        for observed in &observation.shown {
-            let step = |history: &mut ResourceHistory| history.observe(call, observed, began, now);
+        // A pool is followed from its first read, so that its first write can be confirmed.
+        let is_followed = |it: &&ObservedResource| {
+            it.target.role == Some(Role::Pool)
+                || self.store.contains::<ResourceHistory>(it.target.id.as_str())
+        };
+        let record = async |observed: &ObservedResource| {
+            let step =
+                |it: &mut ResourceHistory| it.observe(call, observed, cx.loops.settle, began, now);
             self.store.update(observed.target.id.as_str(), step).await.ok();
+        };
+        let followed: Vec<_> = observation.shown.iter().filter(is_followed).collect();
+        match followed[..] {
+            [only] => record(only).await,
+            _ => {
+                for batch in followed.chunks(UPDATES_AT_ONCE) {
+                    Box::pin(join_all(batch.iter().map(|observed| record(observed)))).await;
+                }
+            }
         }
         for target in &observation.missed {
             if self.store.contains::<ResourceHistory>(target.id.as_str()) {
@@ -69,5 +89,5 @@ impl Loops {
 }
 
 fn attempt<'a>(cx: &'a Context<'_>, intent: &'a Intent, now: Time) -> Attempt<'a> {
-    Attempt { call: cx.call, intent, policy: cx.loops, now }
+    Attempt { call: cx.call, intent, policy: cx.loops, now, enforcing: cx.mode == Mode::Enforce }
 }

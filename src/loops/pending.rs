@@ -1,18 +1,25 @@
 //! A forwarded write, from its commit to the end of its operation.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use http::StatusCode;
+use smol_str::SmolStr;
+
+use super::incidents::{failing_incident, noop_incident};
 use super::records::record_of;
 use super::{Loops, attempt};
 use crate::context::Context;
 use crate::loops::rules::{IndirectWrites, Influence, ResourceHistory, Sent};
 use crate::model::{
-    Digest, ErrorClass, Kind, OperationStatus, Outcome, Progress, ResourceId, Write,
+    CloudError, Digest, ErrorClass, Kind, OperationStatus, Outcome, Progress, ResourceId, State,
+    Write,
 };
 
 /// The records in which a write is marked as under way.
 pub struct PendingWrite {
     fingerprint: Digest,
+    operation: SmolStr,
     members: Vec<(ResourceId, Sent)>,
     influenced: Vec<(ResourceId, Influence)>,
 }
@@ -36,22 +43,27 @@ impl Loops {
         let mut members = Vec::with_capacity(write.intents.len());
         for intent in &write.intents {
             let (id, attempt) = (record_of(intent), attempt(cx, intent, now));
-            let due = self
-                .store
-                .update(id.as_str(), |history: &mut ResourceHistory| history.commit(&attempt));
-            self.watch_scopes(intent, due.await.unwrap_or(false), now).await;
+            let step = |history: &mut ResourceHistory| history.commit(&attempt);
+            let committed = self.store.update(id.as_str(), step).await.unwrap_or_default();
+            self.watch_scopes(intent, committed.renew, now).await;
+            if committed.is_repeat {
+                self.watch_ancestors(intent, committed.renew, now).await;
+            }
             members.push((id, Sent { fingerprint: intent.fingerprint, at: now, trace: cx.trace }));
         }
-        PendingWrite { fingerprint, members, influenced }
+        PendingWrite { fingerprint, operation: cx.call.operation.clone(), members, influenced }
     }
 
+    /// `status` is that of the cloud's answer, if one came. Says whether the outcome differs from
+    /// that of the previous such write, in which case the answer must not be held back.
     pub async fn finish(
         &self,
         cx: &Context<'_>,
         write: &Write,
         pending: PendingWrite,
         outcome: &Outcome,
-    ) {
+        status: Option<StatusCode>,
+    ) -> bool {
         let now = cx.services.clock.now();
         let removed = cx.call.kind == Kind::Delete && matches!(outcome, Outcome::Accepted(_));
         for (id, influence) in &pending.influenced {
@@ -63,28 +75,32 @@ impl Loops {
             };
             self.store.update(id.as_str(), step).await.ok();
         }
+        let error = error_of(outcome, status);
+        let mut is_news = false;
         for (intent, (id, sent)) in write.intents.iter().zip(&pending.members) {
-            let attempt = attempt(cx, intent, now);
-            let step = |history: &mut ResourceHistory| history.finish(&attempt, *sent, outcome);
-            if self.store.update(id.as_str(), step).await.unwrap_or(false) {
-                self.resolve_failing(cx, intent);
+            let (attempt, error) = (attempt(cx, intent, now), error.as_deref());
+            let step = |it: &mut ResourceHistory| it.finish(&attempt, *sent, outcome, error);
+            let ended = self.store.update(id.as_str(), step).await.unwrap_or_default();
+            is_news |= ended.is_news;
+            if ended.ends_failures {
+                cx.services.reporter.resolve(&failing_incident(cx, id, &cx.call.operation));
+            }
+            for fingerprint in ended.superseded {
+                cx.services.reporter.resolve(&noop_incident(cx, fingerprint));
             }
         }
-        match outcome {
-            Outcome::Accepted(Some(OperationStatus { id, progress: Progress::Running }))
-                if !id.is_empty() =>
-            {
-                let key = (cx.call.provider.clone(), id.clone());
-                let weight = pending.weight();
-                self.cache.operations.insert(key, Arc::new(pending), weight);
-            }
-            Outcome::Rejected(rejection) if rejection.class == ErrorClass::Invalid => {
-                let message = rejection.message.as_str();
-                self.cache.error_messages.insert(write.fingerprint, message.into(), message.len());
-                self.report_failing(cx, write, now).await;
-            }
-            _ => {}
+        if let Some(error) = error {
+            let message = error.message.as_str();
+            self.cache.error_messages.insert(write.fingerprint, message.into(), message.len());
+            self.report_failing(cx, write, now).await;
+        } else if let Outcome::Accepted(Some(OperationStatus { id, progress: Progress::Running })) =
+            outcome
+            && !id.is_empty()
+        {
+            let (key, weight) = ((cx.call.provider.clone(), id.clone()), pending.weight());
+            self.cache.operations.insert(key, Arc::new(pending), weight);
         }
+        is_news
     }
 
     /// The cloud has answered a poll of one of its operations.
@@ -95,17 +111,43 @@ impl Loops {
             _ => self.cache.operations.remove(&key),
         };
         let Some(pending) = pending else { return };
-        let (client, now) = (&cx.call.client.name, cx.services.clock.now());
+        let now = cx.services.clock.now();
         for (id, influence) in &pending.influenced {
-            let step = |indirect: &mut IndirectWrites| {
-                indirect.extend(*influence, pending.fingerprint, now)
-            };
+            let step = |it: &mut IndirectWrites| it.extend(*influence, pending.fingerprint, now);
             self.store.update(id.as_str(), step).await.ok();
         }
         for (id, sent) in &pending.members {
-            let step =
-                |history: &mut ResourceHistory| history.polled(client, *sent, status.progress, now);
-            self.store.update(id.as_str(), step).await.ok();
+            let step = |history: &mut ResourceHistory| history.polled(*sent, status.progress, now);
+            if self.store.update(id.as_str(), step).await.unwrap_or(false) {
+                cx.services.reporter.resolve(&failing_incident(cx, id, &pending.operation));
+            }
         }
+    }
+
+    /// Whether [`Loops::echoed`] has a use for the state in the cloud's answer to this write.
+    pub fn wants_echo(&self, write: &Write) -> bool {
+        let [intent] = &write.intents[..] else { return false };
+        let wants = |it: Option<&ResourceHistory>| it.is_some_and(|it| it.wants_echo(intent));
+        self.store.peek(intent.target.id.as_str(), wants).unwrap_or(false)
+    }
+
+    /// The cloud's answer to the write, or the result of its operation, has shown its target.
+    pub async fn echoed(&self, write: &Write, state: &State) {
+        let [intent] = &write.intents[..] else { return };
+        let step = |history: &mut ResourceHistory| history.echoed(intent, state);
+        self.store.update(intent.target.id.as_str(), step).await.ok();
+    }
+}
+
+/// After a server error nobody knows whether the write will land, but it has still failed.
+fn error_of(outcome: &Outcome, status: Option<StatusCode>) -> Option<Cow<'_, CloudError>> {
+    match (outcome, status) {
+        (Outcome::Rejected(error), _) => Some(Cow::Borrowed(error)),
+        (Outcome::Unknown, Some(status)) if status.is_server_error() => {
+            let (code, message) = (status.as_str().into(), String::new());
+            let (class, status) = (ErrorClass::Other, status.as_u16());
+            Some(Cow::Owned(CloudError { class, status, code, message }))
+        }
+        _ => None,
     }
 }

@@ -104,10 +104,14 @@ impl Loops {
             indirect.map(|indirect| related.add_own_indirect(indirect, write, intent))
         };
         store.peek(target.id.as_str(), own)?;
-        for id in target.ancestors.iter().chain(&intent.links) {
-            let writes =
-                |history: Option<&_>| history.map(|all| related.add_ancestor(all, write, intent));
-            store.peek(id.as_str(), writes)?;
+        for id in &target.ancestors {
+            let add =
+                |history: Option<&_>| history.map(|it| related.add_ancestor(it, write, intent));
+            store.peek(id.as_str(), add)?;
+        }
+        for id in &intent.links {
+            let add = |history: Option<&_>| history.map(|it| related.add_linked(it, write, intent));
+            store.peek(id.as_str(), add)?;
         }
         for id in target.ancestors.iter().chain([&target.root]) {
             let indirect = |indirect: Option<&_>| {
@@ -151,6 +155,16 @@ impl Loops {
         }
         related.add_loss(store.forgotten_at(other));
         Ok(())
+    }
+
+    /// Has the reads of the resource's ancestors inspected, since their changes end its proofs.
+    pub(super) async fn watch_ancestors(&self, intent: &Intent, due: bool, now: Time) {
+        for id in intent.target.ancestors.iter().filter(|_| intent.obstacle.is_none()) {
+            if due || !self.store.contains::<ResourceHistory>(id.as_str()) {
+                let watch = |history: &mut ResourceHistory| history.watch(now);
+                self.store.update(id.as_str(), watch).await.ok();
+            }
+        }
     }
 
     /// Has the lists that could show the resource inspected. Each is told only now and then.

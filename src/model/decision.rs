@@ -13,11 +13,21 @@ pub struct Decision {
     /// How long the answer is held back, whether it is the cloud's or a made-up one.
     pub delay: Duration,
     pub incident: Option<IncidentId>,
+    pub savings: Savings,
+}
+
+/// Estimates of the cloud calls that noopgate spares without answering them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Savings {
+    /// The calls that the loop would have sent while its previous answer was held back.
+    pub by_slowing: f32,
+    /// In `observe` mode: this call's share of all that `enforce` would have spared.
+    pub would_spare: f32,
 }
 
 impl Decision {
     pub fn new(action: Action, reason: Reason) -> Self {
-        Self { action, reason, delay: Duration::ZERO, incident: None }
+        Self { action, reason, delay: Duration::ZERO, incident: None, savings: Savings::default() }
     }
 
     pub fn forward(reason: Reason) -> Self {
@@ -26,6 +36,10 @@ impl Decision {
 
     pub fn in_incident(self, incident: IncidentId) -> Self {
         Self { incident: Some(incident), ..self }
+    }
+
+    pub fn forward_instead(&mut self, reason: Reason) {
+        (self.action, self.reason) = (Action::Forward, reason);
     }
 
     pub fn forwards(&self) -> bool {
@@ -40,8 +54,6 @@ pub enum Action {
     Suppress {
         /// The spans of the forwarded writes that prove it.
         proved_by: Vec<TraceRef>,
-        /// How long its made-up operation runs.
-        runs_for: Duration,
     },
     /// Answer with the cloud's last error.
     Replay {
@@ -61,7 +73,7 @@ pub enum Action {
 
 impl Action {
     pub fn proved_by(&self) -> &[TraceRef] {
-        if let Self::Suppress { proved_by, .. } = self { proved_by } else { &[] }
+        if let Self::Suppress { proved_by } = self { proved_by } else { &[] }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -120,8 +132,6 @@ pub enum Reason {
     NewRevision,
     /// Another member of the batch has to be forwarded.
     Batch,
-    /// Sparing the write would make the loop send more calls.
-    Outrun,
     /// There is no real answer to shape a made-up one by.
     NoModelAnswer,
     /// The proof ended between the assessment and the answer.
@@ -156,7 +166,6 @@ impl Reason {
             Self::Failing => "failing",
             Self::NewRevision => "new_revision",
             Self::Batch => "batch",
-            Self::Outrun => "outrun",
             Self::NoModelAnswer | Self::NoAnswer => "no_answer",
             Self::Lapsed => "lapsed",
             Self::StoreUnavailable => "store_unavailable",

@@ -41,6 +41,8 @@ pub struct Intent {
     pub version: SmolStr,
     /// The field of the resource that grows with each such write, if it makes a new revision.
     pub revision: Option<FieldPath>,
+    /// It renews a lease or is a heartbeat, so it is meant to repeat and must be answered on time.
+    pub renews: bool,
     /// It replaces the nodes of a pool, if it changes anything.
     pub rolls: bool,
     /// The fields of `sets` that replace a pool's nodes when they change.

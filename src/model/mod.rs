@@ -23,7 +23,7 @@ mod time;
 pub use cache::BoundedCache;
 pub use call::{Call, Client, Kind, ResourceId, Role, Target, TraceRef};
 pub use controller::Controller;
-pub use decision::{Action, Decision, Reason, Verdict};
+pub use decision::{Action, Decision, Reason, Savings, Verdict};
 pub use digest::{Digest, Key};
 pub use equivalence::Equivalence;
 pub use form::{push_text, scalar_text};

@@ -23,6 +23,9 @@ pub struct State {
     pub tokens: Vec<Digest>,
     /// Fields that move without a change of meaning. A controller that compares them loops.
     pub bookkeeping: Vec<(FieldPath, Digest)>,
+    /// The output fields, but for the resource's own update time, token and generation. Sorted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<(FieldPath, Digest)>,
     pub tree: Node,
     pub facts: Facts,
     pub owner: Option<Owner>,

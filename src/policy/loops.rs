@@ -28,7 +28,7 @@ pub struct LoopPolicy {
     #[serde(with = "duration")]
     #[schemars(with = "duration::Text")]
     pub linger: Duration,
-    /// What to do with a write that the cloud accepts and never applies.
+    /// What to do with a write that no read ever shows, where the cloud's answer does not prove it ignored.
     pub ignored: OnIgnored,
     /// What to do with a repeated write that cannot be proven to change nothing.
     pub unproven: OnUnproven,
@@ -50,7 +50,11 @@ pub enum OnIgnored {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OnUnproven {
+    /// Forward it, and hold the answer back
+    Slow,
+    /// Forward it, and only report the loop
     Flag,
+    /// Also replay errors and throttle repeats, which can fail a call that would have worked
     Throttle,
 }
 
@@ -65,7 +69,7 @@ pub struct ProbePolicy {
     #[serde(with = "duration")]
     #[schemars(with = "duration::Text")]
     pub max: Duration,
-    /// The longest gap under `ignored: suppress`.
+    /// The longest gap for a write that the cloud ignores.
     #[serde(with = "duration")]
     #[schemars(with = "duration::Text")]
     pub max_if_ignored: Duration,
@@ -74,7 +78,11 @@ pub struct ProbePolicy {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PacePolicy {
-    /// The longest that a made-up success is delayed, so that its loop does not speed up.
+    /// A slowed loop's answer waits until this long after its previous answer.
+    #[serde(with = "duration")]
+    #[schemars(with = "duration::Text")]
+    pub min_period: Duration,
+    /// The longest that one answer waits.
     #[serde(with = "duration")]
     #[schemars(with = "duration::Text")]
     pub max_delay: Duration,
@@ -83,11 +91,11 @@ pub struct PacePolicy {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BackoffPolicy {
-    /// How long a write must keep failing, or making revisions, before it is backed off.
+    /// How long a loop must have run before it is slowed.
     #[serde(with = "duration")]
     #[schemars(with = "duration::Text")]
     pub after: Duration,
-    /// The longest gap between real tries.
+    /// The longest gap between real tries under `unproven: throttle`.
     #[serde(with = "duration")]
     #[schemars(with = "duration::Text")]
     pub max: Duration,

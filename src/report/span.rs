@@ -64,6 +64,7 @@ impl Tracer {
     /// Queues the span if it is sampled, and then says where it is. A full queue drops it.
     pub fn finish(&self, open: &OpenSpan, report: &CallReport<'_>) -> Option<TraceRef> {
         if !matches!(report.decision.action.verdict(), Verdict::Suppressed | Verdict::Held)
+            && report.decision.delay.is_zero()
             && !self.samples(open)
         {
             return None;
@@ -81,7 +82,7 @@ impl Tracer {
             span_kind: SpanKind::Server,
             name: format!("{} {}", report.call.service, report.call.operation).into(),
             start_time: open.at,
-            end_time: SystemTime::now(),
+            end_time: SystemTime::now() + report.decision.delay,
             attributes: attributes(report),
             dropped_attributes_count: 0,
             events: SpanEvents::default(),
@@ -120,6 +121,10 @@ fn attributes(report: &CallReport<'_>) -> Vec<KeyValue> {
         KeyValue::new("noopgate.kind", call.kind.as_str()),
         KeyValue::new("http.response.status_code", i64::from(report.status)),
     ];
+    if !report.decision.delay.is_zero() {
+        attributes
+            .push(KeyValue::new("noopgate.delay_seconds", report.decision.delay.as_secs_f64()));
+    }
     let texts = [
         ("noopgate.client", call.client.name.to_string()),
         ("noopgate.fingerprint", report.fingerprint.map(|it| it.short()).unwrap_or_default()),

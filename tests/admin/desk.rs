@@ -96,9 +96,7 @@ impl Desk {
     pub fn finish(&self, call: &Call, verdict: Verdict, incident: Option<&IncidentId>) {
         let action = match verdict {
             Verdict::Forwarded => Action::Forward,
-            Verdict::Suppressed => {
-                Action::Suppress { proved_by: Vec::new(), runs_for: Duration::ZERO }
-            }
+            Verdict::Suppressed => Action::Suppress { proved_by: Vec::new() },
             Verdict::Replayed => Action::Replay { credential_accepted: true },
             Verdict::Throttled => {
                 Action::Throttle { retry_after: Duration::ZERO, message: "".into() }

@@ -195,7 +195,8 @@ async fn an_eviction_counts_as_a_rival_even_of_a_write_not_yet_proven() {
 
 #[tokio::test(start_paused = true)]
 async fn probes_come_at_doubling_gaps_up_to_the_longest() {
-    let world = World::proven("loops: { probe: { first: 90s, max: 290s } }").await;
+    let world =
+        World::proven("loops: { probe: { first: 90s, max: 290s }, pace: { max_delay: 0s } }").await;
     let verdicts = world.passes(40, &update()).await;
     let probes: Vec<_> = (0..40).filter(|&pass| verdicts[pass] == F).collect();
     assert_eq!(probes, [2, 10, 22, 34]);
@@ -233,4 +234,23 @@ async fn a_proof_is_built_across_clean_runs_in_the_order_of_opentofu() {
         wait(6).await;
     }
     assert_eq!(verdicts, [F, F, S, S]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_of_the_cluster_drops_its_pools_proof() {
+    let world = World::proven("").await;
+    world.get(CLUSTER).await;
+    assert_eq!(world.passes(3, &update()).await.last().unwrap(), S);
+    world.gke().master_version = "1.31.1-gke.1";
+    world.get(CLUSTER).await;
+    assert_eq!(world.passes(3, &update()).await, [F, F, S]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_resolves_the_incident_of_the_request_that_it_replaces() {
+    let world = World::proven("").await;
+    let mut edited = update();
+    edited["imageType"] = json!("ubuntu_containerd");
+    assert_eq!(world.pass(&edited).await, F);
+    assert!(world.rig.findings(IncidentKind::NoopLoop).is_empty());
 }

@@ -1,4 +1,4 @@
-//! The same validation error, again and again.
+//! A write that fails again and again.
 
 use noopgate::model::IncidentKind;
 use serde_json::json;
@@ -8,11 +8,13 @@ use crate::support::*;
 
 const INVALID: (u16, &str, &str) =
     (400, "INVALID_ARGUMENT", "Image type \"hunter2\" is not known.");
+const REPLAYING: &str =
+    "loops: { unproven: throttle, backoff: { after: 290s }, pace: { max_delay: 0s } }";
 const R: &str = "replayed";
 
 /// One in which [`update`] has just had a real try, and its error is being replayed.
 async fn backed_off() -> World {
-    let world = World::new("loops: { backoff: { after: 290s } }").await;
+    let world = World::new(REPLAYING).await;
     world.gke().write_error = Some(INVALID);
     assert_eq!(world.passes(13, &update()).await, [F; 13]);
     world
@@ -70,7 +72,7 @@ async fn a_related_write_or_a_change_of_state_ends_the_replays() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn errors_that_may_pass_by_themselves_are_never_replayed() {
+async fn an_error_that_may_pass_by_itself_is_reported_and_never_replayed() {
     let errors = [
         (401, "UNAUTHENTICATED", "No."),
         (403, "PERMISSION_DENIED", "No."),
@@ -78,12 +80,14 @@ async fn errors_that_may_pass_by_themselves_are_never_replayed() {
         (409, "ABORTED", "No."),
         (412, "FAILED_PRECONDITION", "No."),
         (400, "INVALID_ARGUMENT", "Insufficient quota."),
+        (429, "RESOURCE_EXHAUSTED", "No."),
+        (503, "UNAVAILABLE", "No."),
     ];
     for error in errors {
-        let world = World::new("").await;
+        let world = World::new(REPLAYING).await;
         world.gke().write_error = Some(error);
         assert_eq!(world.passes(20, &update()).await, [F; 20], "{error:?}");
-        assert!(world.rig.gate.services.reporter.incidents().is_empty());
+        assert!(world.rig.finding(IncidentKind::FailingLoop).cause.error_code.is_some());
     }
 }
 
@@ -111,4 +115,39 @@ async fn a_create_that_differs_each_time_is_flagged_with_its_field() {
     }
     let cause = world.rig.finding(IncidentKind::FailingLoop).cause;
     assert_eq!(cause.field.unwrap(), "autoscaling.maxNodeCount");
+}
+
+#[tokio::test(start_paused = true)]
+async fn by_default_every_try_reaches_the_cloud_so_the_first_that_can_succeed_does() {
+    let world = World::new("").await;
+    world.gke().write_error = Some(INVALID);
+    assert_eq!(world.passes(100, &update()).await, [F; 100]);
+    world.rig.finding(IncidentKind::FailingLoop);
+
+    world.gke().write_error = None;
+    assert!(world.put(&update()).await.status.is_success());
+    assert!(world.rig.findings(IncidentKind::FailingLoop).is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_error_that_passes_within_minutes_is_no_loop() {
+    let world = World::new("").await;
+    world.gke().write_error = Some((409, "ABORTED", "Busy."));
+    world.passes(10, &update()).await;
+    assert!(world.rig.gate.services.reporter.incidents().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn operations_that_keep_failing_are_a_failing_loop_until_one_succeeds() {
+    let world = World::new("").await;
+    world.gke().busy_for = std::time::Duration::from_secs(10);
+    for fails in [true; 12].into_iter().chain([false]) {
+        world.gke().operations_fail = fails;
+        if !fails {
+            world.rig.finding(IncidentKind::FailingLoop);
+        }
+        world.await_operation(&world.put(&update()).await).await;
+        wait(30).await;
+    }
+    assert!(world.rig.findings(IncidentKind::FailingLoop).is_empty());
 }

@@ -1,4 +1,4 @@
-//! Writes that keep being undone. Each is flagged, and none is held back.
+//! Writes that keep being undone. Each is reported, and forwarded.
 
 use noopgate::model::IncidentKind::{Fight, NoopLoop};
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ async fn two_clients_share_one_incident_that_names_both_and_the_field() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_second_half_of_a_pair_is_never_delayed() {
+async fn a_client_that_removes_and_adds_in_turn_fights_itself() {
     let world = World::new(EVERYTHING_ON).await;
     let (remove, add) = (labels(json!({})), labels(json!({"team": "a"})));
     take_turns(&world, [("one", remove), ("one", add)], 30).await;
@@ -60,8 +60,8 @@ async fn a_pool_that_is_deleted_and_created_in_turn_is_a_fight() {
     let world = World::new("guards: { undrained_delete: { action: flag } }").await;
     let create = json!({"nodePool": {"name": "web", "config": {"machineType": "e2-small"}}});
     for _ in 0..4 {
-        assert_eq!(world.call("one", "POST", LIST, &create.to_string()).await.verdict(), F);
         assert_eq!(world.call("one", "DELETE", POOL, "").await.verdict(), F);
+        assert_eq!(world.call("one", "POST", LIST, &create.to_string()).await.verdict(), F);
         wait(60).await;
     }
     let summary = world.rig.finding(Fight).cause.summary;
@@ -89,4 +89,37 @@ async fn two_loops_on_different_fields_are_no_fight_and_both_are_suppressed() {
     }
     assert_eq!(last, [S, S]);
     assert_eq!((world.rig.findings(NoopLoop).len(), world.rig.findings(Fight).len()), (2, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_test_job_that_makes_and_destroys_the_same_pool_is_no_fight_and_no_loop() {
+    let create = json!({"nodePool": {"name": "web", "config": {"machineType": "e2-small"}}});
+    for (lives, rests) in [(0, 1), (1, 1), (120, 15), (600, 3600)] {
+        let world = World::new("guards: { replacement: { action: off } }").await;
+        for _ in 0..if lives + rests < 10 { 400 } else { 20 } {
+            let began = tokio::time::Instant::now();
+            world.call("controller", "POST", LIST, &create.to_string()).await;
+            world.pass(&labels(json!({"team": "a"}))).await;
+            wait(lives).await;
+            world.call("controller", "DELETE", POOL, "").await;
+            assert_eq!(began.elapsed().as_secs(), lives);
+            wait(rests).await;
+            assert!(
+                world.rig.findings(Fight).is_empty() && world.rig.findings(NoopLoop).is_empty()
+            );
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_that_another_client_keeps_deleting_is_a_fight_at_any_pace() {
+    let world = World::new("").await;
+    let create = json!({"nodePool": {"name": "web"}}).to_string();
+    for _ in 0..4 {
+        world.call("controller", "POST", LIST, &create).await;
+        wait(600).await;
+        world.call("janitor", "DELETE", POOL, "").await;
+        wait(600).await;
+    }
+    assert!(world.rig.finding(Fight).cause.summary.contains("janitor"));
 }

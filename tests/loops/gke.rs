@@ -31,6 +31,7 @@ pub fn labels(labels: Value) -> Value {
 
 pub struct Gke {
     pub pool: Value,
+    pub master_version: &'static str,
     pub latency: Duration,
     /// How long an update keeps the pool reconciling and its operation running.
     pub busy_for: Duration,
@@ -66,7 +67,9 @@ impl Gke {
             _ if path.contains("/operations/") => self.operation(),
             Some(status) => error((status, "", "No.")),
             None if path.ends_with(POOL) => ok(pool),
-            None => ok(json!({"name": "c", "status": "RUNNING", "nodePools": [pool]})),
+            None => ok(
+                json!({"name": "c", "status": "RUNNING", "currentMasterVersion": self.master_version, "nodePools": [pool]}),
+            ),
         }
     }
 
@@ -118,6 +121,7 @@ impl World {
                 "locations": ["l-a"],
                 "config": {"imageType": "COS_CONTAINERD"},
             }),
+            master_version: VERSION,
             latency: Duration::ZERO,
             busy_for: Duration::ZERO,
             operations_fail: false,
@@ -156,11 +160,18 @@ impl World {
         self.token.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub async fn call(&self, client: &str, method: &str, path: &str, body: &str) -> Reply {
+    pub fn request(&self, method: &str, path: &str, body: &str) -> Request<Bytes> {
         let request = request(&format!("{method} {LOCATION}{path}"), body);
         let token = format!("Bearer token-{}", self.token.load(Ordering::Relaxed));
-        let request = with_header(request, "authorization", &token);
-        self.rig.send(client, with_header(request, "user-agent", self.agent), &self.cloud).await
+        with_header(with_header(request, "authorization", &token), "user-agent", self.agent)
+    }
+
+    pub async fn send(&self, client: &str, request: Request<Bytes>) -> Reply {
+        self.rig.send(client, request, &self.cloud).await
+    }
+
+    pub async fn call(&self, client: &str, method: &str, path: &str, body: &str) -> Reply {
+        self.send(client, self.request(method, path, body)).await
     }
 
     pub async fn get(&self, path: &str) -> Reply {

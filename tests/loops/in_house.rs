@@ -7,7 +7,7 @@ use crate::gke::{F, S};
 use crate::support::*;
 
 const POLICY: &str = r#"
-loops: { unproven: throttle, backoff: { after: 290s } }
+loops: { unproven: throttle, backoff: { after: 290s }, pace: { max_delay: 0s } }
 catalog:
   - service: acme/api
     hosts: [api.acme.test]
@@ -200,4 +200,26 @@ async fn writes_with_no_known_target_do_not_crowd_each_other_out() {
         wait(100).await;
     }
     assert_eq!((rig.findings(NoopLoop).len(), rig.findings(FailingLoop).len()), (60, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn six_different_edits_are_no_loop() {
+    let mut template = Template { rig: Rig::new(POLICY).await, version: 1 };
+    for edit in 0..6 {
+        template.pass(json!({"statement": edit})).await;
+        wait(600).await;
+    }
+    assert!(template.rig.gate.services.reporter.incidents().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_job_that_makes_and_destroys_records_with_new_ids_is_no_loop() {
+    let rig = Rig::new(POLICY).await;
+    for id in 0..30 {
+        call(&rig, "POST /records", json!({"target": "x"}), json!({})).await;
+        wait(20).await;
+        call(&rig, &format!("DELETE /records/{id}"), "", json!({})).await;
+        wait(20).await;
+    }
+    assert!(rig.gate.services.reporter.incidents().is_empty());
 }

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use crate::gke::*;
 use crate::support::*;
 
-const OPTED_IN: &str = "loops: { unproven: throttle, backoff: { after: 290s } }";
+const OPTED_IN: &str =
+    "loops: { unproven: throttle, backoff: { after: 290s }, pace: { max_delay: 0s } }";
 
 async fn blindly(world: &World, body: &Value, passes: usize) -> Vec<String> {
     let mut verdicts = Vec::new();
@@ -25,13 +26,11 @@ async fn throttled() -> World {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_blind_loop_is_only_flagged_by_default() {
+async fn a_blind_loop_is_forwarded_by_default() {
     let world = World::new("").await;
     assert_eq!(blindly(&world, &update(), 40).await, [F; 40]);
     let finding = world.rig.finding(IncidentKind::NoopLoop);
     assert!(finding.cause.summary.contains("same body as last time"));
-    let mut snippets = finding.fixes.iter().filter_map(|fix| fix.snippet.as_deref());
-    assert!(snippets.any(|lines| lines.contains("unproven: throttle")));
 }
 
 #[tokio::test(start_paused = true)]

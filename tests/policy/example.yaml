@@ -6,9 +6,9 @@ loops:
   fresh_read: 60s
   linger: 60s
   ignored: flag           # or suppress
-  unproven: flag          # or throttle
+  unproven: slow          # or flag, or throttle
   probe: { first: 15m, max: 6h, max_if_ignored: 1h }
-  pace: { max_delay: 10s }
+  pace: { min_period: 30s, max_delay: 20s }
   backoff: { after: 5m, max: 5m }
 overrides:                # match on client, provider, account, service, operation, resource
   - match: { client: provider-aws-iam }

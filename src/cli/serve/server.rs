@@ -165,6 +165,7 @@ impl Server {
     pub async fn stop(self) {
         self.ready.store(false, Ordering::Relaxed);
         tracing::info!("draining");
+        self.gate.release_answers();
         sleep(self.drain_delay).await;
         let deadline = Instant::now() + self.drain_timeout;
         self.closing.cancel();

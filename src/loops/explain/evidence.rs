@@ -1,9 +1,9 @@
-//! Each condition behind a verdict, in words.
+//! Puts each condition behind a verdict into words.
 
 use std::time::Duration;
 
 use super::Diagnosis;
-use crate::loops::rules::{Condition, Fit, Loop, Proof, Staleness};
+use crate::loops::rules::{Condition, Fit, Ignored, Loop, Proof, Staleness};
 use crate::model::Evidence;
 use crate::policy::duration;
 
@@ -25,7 +25,8 @@ impl Diagnosis<'_> {
             })),
             Loop::Failing(failure) => {
                 let after = duration::format(self.attempt.policy.backoff.after);
-                let detail = format!("It has failed with {} for at least {after}.", failure.code);
+                let detail =
+                    format!("It has failed for at least {after}, last with {}.", failure.code);
                 vec![fact("same_error", true, detail), identical(failure.is_identical())]
             }
             Loop::Versions { identical: same } => {
@@ -59,6 +60,13 @@ impl Diagnosis<'_> {
                 None => "The write's effect depends only on its fields and the state.".into(),
             },
             Condition::Satisfied => describe_fit(proof).into(),
+            Condition::Repeated if proof.does_work => {
+                let field = self.recorded.side_effect.as_ref().filter(|field| !field.is_root());
+                let field = field.map_or("An output field".into(), |field| format!("`{field}`"));
+                format!(
+                    "{field} changes after each write and never by itself, so the write does work."
+                )
+            }
             Condition::Repeated => format!(
                 "{} of {} forwarded writes were followed, at least {} later, by a settled read \
                  that showed no change.",
@@ -68,8 +76,8 @@ impl Diagnosis<'_> {
             ),
             Condition::Fresh => self.describe_freshness(proof.stale),
             Condition::NotOwed if proof.owed => format!(
-                "Another write, or a loss of records, may have changed these fields. This one is \
-                 forwarded until the cloud accepts it {} after that.",
+                "Another write may have changed these fields, or noopgate has lost records of them. \
+                 The write is forwarded until they have been left alone for {}.",
                 duration::format(policy.linger)
             ),
             Condition::NotOwed => "No other write may still change these fields.".into(),
@@ -104,7 +112,11 @@ impl Diagnosis<'_> {
 fn describe_fit(proof: &Proof) -> &'static str {
     match proof.fit {
         Fit::Satisfied => "The state already has every value that the write sets.",
-        Fit::Ignored if proof.ignoring => {
+        Fit::Ignored if proof.ignored == Some(Ignored::Proven) => {
+            "The state differs, but the cloud's own answer to the write showed that it was not \
+             applied."
+        }
+        Fit::Ignored if proof.ignored.is_some() => {
             "The state differs, but the write has never been seen to change it, and the policy \
              says `ignored: suppress`."
         }
@@ -112,7 +124,7 @@ fn describe_fit(proof: &Proof) -> &'static str {
             "The state differs. Either the cloud ignores the write, or something outside the \
              proxy reverts it at once."
         }
-        Fit::Undone => "The state differs, and the write has been seen to hold before.",
+        Fit::Undone => "The state differs, and it has had the written values before.",
         Fit::Unread | Fit::Uncovered => "No read shows what the write sets.",
     }
 }

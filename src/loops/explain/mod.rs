@@ -10,8 +10,9 @@ mod opt_in;
 
 use std::time::Duration;
 
+pub use self::action::Treatment;
 use crate::loops::rules::{Attempt, Loop, Recorded, WATCH};
-use crate::model::{Controller, Finding, IncidentId, Reason, Time, Verdict, Write};
+use crate::model::{Controller, Finding, IncidentId, Time, Write};
 
 const MIN_QUIET_PERIOD: Duration = Duration::from_secs(600);
 
@@ -21,8 +22,7 @@ pub struct Diagnosis<'a> {
     pub write: &'a Write,
     pub found: &'a Loop,
     pub recorded: Recorded,
-    /// What repeats get in `enforce` mode, and why.
-    pub treatment: (Verdict, Reason),
+    pub treatment: Treatment,
     /// Every call is forwarded, and the treatment is only what would be done.
     pub observing: bool,
     pub since: Time,

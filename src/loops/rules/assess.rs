@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use super::activity::Activity;
+use super::pace::Pass;
 use super::write_history::WriteHistory;
-use super::{
-    ClientListing, Condition, Failure, Fight, IndirectWrites, Pacing, Proof, ResourceHistory,
-};
-use crate::model::{
-    Action, Call, Decision, IncidentKind, Intent, Kind, Reach, Reason, Time, TraceRef, Write,
-};
-use crate::policy::LoopPolicy;
+use super::{Condition, Failure, Fight, Pacing, Proof, Related, ResourceHistory, Slowing};
+use crate::model::{Action, Call, Decision, IncidentKind, Intent, Kind, Reason, Time, TraceRef};
+use crate::policy::{LoopPolicy, OnUnproven};
 
 /// So many repeats are a loop however quickly they came.
 const REPEATS_OF_A_BURST: u32 = 8;
+
+/// How the names of operations begin that take something away and set no field to say so.
+const REMOVING_VERBS: [&str; 8] =
+    ["delete", "deregister", "detach", "disassociate", "remove", "revoke", "unassign", "untag"];
 
 /// One member of a write, at one moment.
 #[derive(Clone, Copy)]
@@ -22,17 +22,8 @@ pub struct Attempt<'a> {
     pub intent: &'a Intent,
     pub policy: &'a LoopPolicy,
     pub now: Time,
-}
-
-/// What other records say that bears on a write.
-#[derive(Clone, Debug, Default)]
-pub struct Related {
-    pub listed: Vec<ClientListing>,
-    /// Until when a write to a relative, or a loss of records, may have changed what it sets.
-    pub(super) disturbed_until: Time,
-    /// The same, without the writes that were rejected.
-    pub(super) landed_at: Time,
-    pub(super) removed_at: Time,
+    /// False in `observe` mode.
+    pub enforcing: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -71,39 +62,21 @@ impl Loop {
     }
 }
 
-impl Related {
-    pub fn add_loss(&mut self, forgotten_at: Time) {
-        self.disturbed_until = self.disturbed_until.max(forgotten_at);
-        self.landed_at = self.landed_at.max(forgotten_at);
-    }
-
-    pub fn add_own_indirect(&mut self, indirect: &IndirectWrites, whole: &Write, intent: &Intent) {
-        self.add_inherited_indirect(indirect, whole);
-        self.add(indirect.below(whole.fingerprint, intent.reach));
-        self.removed_at = indirect.removed_at();
-    }
-
-    pub fn add_inherited_indirect(&mut self, indirect: &IndirectWrites, whole: &Write) {
-        self.add(indirect.linked(whole.fingerprint));
-    }
-
-    pub fn add_ancestor(&mut self, ancestor: &ResourceHistory, whole: &Write, intent: &Intent) {
-        self.add(ancestor.activity(|write| {
-            // Its descendants came into being with it or after it.
-            !write.has_created_resource()
-                && (write.spreads || intent.reach == Reach::Everything)
-                && whole.intents.iter().all(|member| member.fingerprint != write.fingerprint)
-        }));
-    }
-
-    fn add(&mut self, activity: Activity) {
-        self.disturbed_until = self.disturbed_until.max(activity.until());
-        self.landed_at = self.landed_at.max(activity.landed());
-    }
-}
-
 fn throttle(retry_after: Duration) -> Decision {
     Decision::new(Action::Throttle { retry_after, message: String::new() }, Reason::Repeated)
+}
+
+/// Whether each such write leaves one more revision, or one more resource, behind.
+fn makes_more(attempt: &Attempt<'_>) -> bool {
+    let Attempt { call, intent, .. } = *attempt;
+    intent.revision.is_some() || (call.kind == Kind::Create && intent.sets.is_empty())
+}
+
+fn removes(attempt: &Attempt<'_>) -> bool {
+    let (operation, sets) = (&attempt.call.operation, &attempt.intent.sets);
+    let method = operation.rsplit(['.', ':']).next().unwrap_or(operation).to_ascii_lowercase();
+    (!sets.is_empty() && sets.iter().all(|set| set.value.is_absent()))
+        || REMOVING_VERBS.iter().any(|verb| method.starts_with(verb))
 }
 
 impl ResourceHistory {
@@ -119,22 +92,29 @@ impl ResourceHistory {
         related: &Related,
         waived: Option<Condition>,
     ) -> Assessment {
-        let Attempt { call, intent, policy, now } = *attempt;
-        let fight = self.note_round(attempt, related);
+        let Attempt { call, intent, now, .. } = *attempt;
         let mut assessment = Assessment {
             decision: Decision::forward(Reason::New),
-            pacing: Pacing::NONE,
+            pacing: Pacing::default(),
             found: None,
             since: Time(0),
             repeats: 0,
             period: Duration::ZERO,
             insight: self.insight(&call.client.name),
         };
+        if self.is_new_life(attempt, related) {
+            self.write_mut(intent.fingerprint).into_iter().for_each(WriteHistory::forget_repeats);
+            return assessment;
+        }
+        let fight = self.note_round(attempt, related);
         if let Some(write) = self.write(intent.fingerprint) {
             (assessment.decision, assessment.found) =
                 self.choose_remedy(write, attempt, related, waived);
             (assessment.since, assessment.period) = (write.since, now.since(write.used_at));
             assessment.repeats = write.repeats;
+            if let Some(Loop::Failing(failure)) = &assessment.found {
+                (assessment.since, assessment.repeats) = (failure.since, failure.tries);
+            }
         }
         if let Some(fight) = fight.filter(|_| assessment.decision.forwards()) {
             (assessment.since, assessment.period) = (fight.since, fight.cycle);
@@ -143,20 +123,56 @@ impl ResourceHistory {
             (assessment.since, assessment.period) = (run.since, now.since(run.latest));
             assessment.found = Some(Loop::Versions { identical: false });
         }
-        let calls = self.calls;
+        let Some(pass) = self.pass(attempt, related, &assessment.decision) else {
+            return assessment;
+        };
         let Some(write) = self.write_mut(intent.fingerprint) else { return assessment };
         // Those that come while a probe is in flight are forwarded too, but widen no gap.
         write.probing =
             assessment.decision.reason == Reason::Probe && write.sent_at == write.accepted_at;
-        if !assessment.decision.forwards() {
-            let success = assessment.decision.reason == Reason::Proven;
-            let pace = write.pace(&call.client.name);
-            assessment.pacing = pace.plan(success, policy.pace.max_delay, now, calls);
+        assessment.pacing = write.pace(&call.client.name, now).arrive(attempt, pass);
+        // A request that has come this often is a loop, whatever became of each one.
+        if assessment.found.is_none() && assessment.pacing.slowing == Slowing::Active {
+            assessment.found =
+                self.write(intent.fingerprint).map(|write| match makes_more(attempt) {
+                    true => Loop::Versions { identical: true },
+                    false => Loop::Noop(self.prove(write, attempt, related)),
+                });
         }
         assessment
     }
 
-    /// Acts on a assessment that spares the cloud. `None` if the record no longer supports it.
+    /// Whether the client's latest answer to this write was held back, or could have been.
+    pub fn slowing(&self, attempt: &Attempt<'_>) -> Slowing {
+        let paces = self.write(attempt.intent.fingerprint).map_or(&[][..], |write| &write.paces);
+        let own = paces.iter().find(|pace| pace.client == attempt.call.client.name);
+        own.map_or(Slowing::Never, |pace| pace.slowing)
+    }
+
+    fn pass(&self, attempt: &Attempt<'_>, related: &Related, decision: &Decision) -> Option<Pass> {
+        let Attempt { call, intent, policy, .. } = *attempt;
+        let write = self.write(intent.fingerprint)?;
+        // Waiting between the halves of a pair would make the outage between them longer.
+        let others = self.activity(|other| other.fingerprint != write.fingerprint).until();
+        let is_paired = others.max(related.disturbed_until) > write.used_at;
+        let is_urgent =
+            call.kind == Kind::Delete || intent.renews || (is_paired && removes(attempt));
+        let is_made_up = !decision.forwards();
+        let is_proven = is_made_up || decision.reason == Reason::Probe;
+        Some(Pass {
+            may_slow: !is_urgent && (is_proven || policy.unproven != OnUnproven::Flag),
+            is_made_up,
+            calls: self.calls_since_write.saturating_add(1),
+            work: match decision.reason {
+                Reason::Proven if !is_urgent => {
+                    write.activity.landed().max(self.settled_again_at).since(write.accepted_at)
+                }
+                _ => Duration::ZERO,
+            },
+        })
+    }
+
+    /// Acts on an assessment that spares the cloud. `None` if the record no longer supports it.
     pub fn spare(
         &mut self,
         attempt: &Attempt<'_>,
@@ -164,7 +180,7 @@ impl ResourceHistory {
         assessment: &Assessment,
         waived: Option<Condition>,
     ) -> Option<Spared> {
-        let Attempt { call, intent, now, .. } = *attempt;
+        let Attempt { call, intent, .. } = *attempt;
         let (remedy, _) =
             self.choose_remedy(self.write(intent.fingerprint)?, attempt, related, waived);
         if remedy.reason != assessment.decision.reason {
@@ -172,10 +188,9 @@ impl ResourceHistory {
         }
         let renew = self.renew(attempt);
         self.use_read(&call.client.name, intent.fingerprint);
-        let calls = self.calls;
+        self.calls_since_write = 0;
         let write = self.write_mut(intent.fingerprint)?;
         write.recur(attempt);
-        write.pace(&call.client.name).answered(assessment.pacing, now, calls);
         Some(Spared { proved_by: write.proved_by(), renew })
     }
 
@@ -186,17 +201,15 @@ impl ResourceHistory {
         related: &Related,
         waived: Option<Condition>,
     ) -> (Decision, Option<Loop>) {
-        let Attempt { call, intent, policy, now } = *attempt;
+        let Attempt { intent, policy, now, .. } = *attempt;
         if let Some(failure) = &write.failure {
-            // A real try is reported when it has failed again.
+            let found = failure.is_loop(policy).then(|| Loop::Failing(Failure::clone(failure)));
             if !self.may_replay(write, attempt, related) {
-                return (Decision::forward(Reason::Failing), None);
+                return (Decision::forward(Reason::Failing), found);
             }
-            let remedy = Decision::new(
-                Action::Replay { credential_accepted: self.has_accepted_credential(attempt) },
-                Reason::FailingLoop,
-            );
-            return (remedy, Some(Loop::Failing(Failure::clone(failure))));
+            let action =
+                Action::Replay { credential_accepted: self.has_accepted_credential(attempt) };
+            return (Decision::new(action, Reason::FailingLoop), found);
         }
         let looped = now.since(write.since);
         let repeating = write.repeats > policy.confirmations
@@ -207,7 +220,7 @@ impl ResourceHistory {
             let remedy = wait.map_or(Decision::forward(Reason::NewRevision), throttle);
             return (remedy, repeating.then_some(versions));
         }
-        if call.kind == Kind::Create && intent.sets.is_empty() {
+        if makes_more(attempt) {
             // Each may make one more of many like resources, which takes a while.
             let leaking = write.repeats >= REPEATS_OF_A_BURST && looped >= policy.backoff.after;
             return (
@@ -219,15 +232,13 @@ impl ResourceHistory {
         let proof = self.prove(write, attempt, related);
         let wait = || self.unproven_wait(write, &proof, attempt, related).filter(|_| repeating);
         let remedy = match proof.failed().find(|&condition| Some(condition) != waived) {
-            None => Decision::new(
-                Action::Suppress { proved_by: Vec::new(), runs_for: Duration::ZERO },
-                Reason::Proven,
-            ),
+            None => Decision::new(Action::Suppress { proved_by: Vec::new() }, Reason::Proven),
             Some(Condition::NoProbeDue) => Decision::forward(Reason::Probe),
             Some(failed) => wait().map_or(Decision::forward(failed.reason()), throttle),
         };
         let confirmed = proof.meets(Condition::Repeated) && write.repeats > 0;
-        let is_loop = repeating || confirmed || !remedy.forwards();
+        // A lease or a heartbeat is meant to repeat.
+        let is_loop = (!intent.renews && (repeating || confirmed)) || !remedy.forwards();
         (remedy, is_loop.then_some(Loop::Noop(proof)))
     }
 

@@ -5,27 +5,36 @@
 
 mod activity;
 mod assess;
-mod backoff;
 mod creation;
+mod failure;
 mod fight;
 mod list_history;
 mod pace;
 mod proof;
 mod reads;
+mod recreation;
+mod related;
 mod resource_history;
+mod revisions;
+mod side_effects;
+mod throttle;
 mod view_history;
 mod write_history;
 mod writes;
 
 pub use activity::{IndirectWrites, Influence, LONGEST_CALL};
-pub use assess::{Assessment, Attempt, Loop, Related, Spared};
-pub use backoff::Failure;
+pub use assess::{Assessment, Attempt, Loop, Spared};
+pub use failure::Failure;
 pub use fight::{Fight, Opponent};
 pub use list_history::{ClientListing, ListHistory};
-pub use pace::Pacing;
-pub use proof::{Condition, Fit, Proof, Staleness};
+pub use pace::{Pacing, Slowing};
+pub use proof::{Condition, Fit, Ignored, Proof, Staleness};
+pub use related::Related;
 pub use resource_history::{Recorded, ResourceHistory, WATCH};
-pub use writes::Sent;
+pub use writes::{Committed, Ended, Sent};
+
+/// Failures or revisions further apart than this are not one run.
+const LONGEST_PAUSE: std::time::Duration = std::time::Duration::from_hours(2);
 
 /// Adds an item to a bounded list, and returns the one that was used longest ago if it had to go.
 ///

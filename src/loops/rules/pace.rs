@@ -1,155 +1,141 @@
-//! Keeps a loop from speeding up once its writes are answered without the cloud.
+//! Slows a loop by holding its answers back.
 //!
-//! A pass runs from one write of a client to its next. The latest pass that began with a forwarded
-//! write gives the loop's former rate.
+//! A pass runs from one request of a client to its next identical one. Once a loop has run for
+//! `backoff.after`, each answer waits until `pace.min_period` has gone by since the last.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::model::Time;
+use super::Attempt;
+use crate::model::{Kind, Time};
 
-/// A client that comes back within this time was waiting for nothing but the answer.
-const AT_ONCE: Duration = Duration::from_secs(1);
-/// One that takes longer than this after a success runs on a timer, or is run by hand.
-const LONGEST_HOT_GAP: Duration = Duration::from_secs(10);
-/// In between, the delay starts here and grows fourfold with each pass.
-const FIRST_DELAY: Duration = Duration::from_millis(250);
-/// A loop has to run hot for this long, or this often, before it counts as outrunning its delay.
-const PATIENCE: (Duration, u32) = (Duration::from_secs(10), 256);
+/// Quicker work than this is not worth imitating.
+const SHORTEST_WORK: Duration = Duration::from_secs(1);
+/// How much the latest pass counts in the loop's usual figures.
+const WEIGHT_OF_LATEST: f32 = 0.25;
 
+/// One client's unbroken run of one request.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Pace {
     pub client: SmolStr,
-    /// How long the client was seen to wait for a real operation.
-    pub polled_for: Duration,
-    current: Option<Start>,
-    former: Option<Pass>,
-    /// A pass at the longest delay that still beat the former rate.
-    outran: Option<Pass>,
-    /// The client came back at once after its latest made-up success.
-    hasty: bool,
-    hot_passes: u32,
-    hot_for: Duration,
+    pub slowing: Slowing,
+    since: Time,
+    pub arrived_at: Time,
+    /// When the latest answer was due to leave.
+    released_at: Time,
+    was_made_up: bool,
+    /// The seconds and the cloud calls of a pass that noopgate leaves alone.
+    usual_seconds: f32,
+    usual_calls: f32,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Start {
-    at: Time,
-    calls: u32,
-    /// `None` if the write was forwarded.
-    delay: Option<Duration>,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Slowing {
+    /// The write's answer always leaves at once.
+    #[default]
+    Never,
+    /// The loop is too young or too slow to be held back.
+    NotYet,
+    Active,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Pass {
-    took: Duration,
-    /// Those that reached the cloud.
-    calls: u32,
+/// What is known of a pass when its write arrives.
+pub(super) struct Pass {
+    pub may_slow: bool,
+    pub is_made_up: bool,
+    /// The reads, polls and writes of the resource that it took.
+    pub calls: u32,
+    /// How long the cloud worked on the last real write.
+    pub work: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pacing {
-    Delay(Duration),
-    /// A made-up operation that runs for this long.
-    Operation(Duration),
-    /// No delay that the policy allows keeps the loop to its former rate.
-    Outrun,
-}
-
-impl Pacing {
-    pub const NONE: Pacing = Pacing::Delay(Duration::ZERO);
-
-    pub fn duration(self) -> Duration {
-        match self {
-            Self::Delay(duration) | Self::Operation(duration) => duration,
-            Self::Outrun => Duration::ZERO,
-        }
-    }
-}
-
-impl Pass {
-    fn is_faster_than(self, other: Pass) -> bool {
-        other.took.saturating_mul(self.calls) > self.took.saturating_mul(other.calls)
-    }
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pacing {
+    pub delay: Duration,
+    pub slowing: Slowing,
+    /// An estimate of the calls that the previous delay spared the cloud.
+    pub spared: f32,
+    /// The part of the loop's passes that delays spare, from 0 to 1.
+    pub spared_share: f32,
+    pub calls_per_pass: f32,
 }
 
 impl Pace {
-    pub fn new(client: &SmolStr) -> Self {
-        Self { client: client.clone(), ..Self::default() }
+    pub fn starting(client: &SmolStr, at: Time) -> Self {
+        Self {
+            client: client.clone(),
+            since: at,
+            arrived_at: at,
+            released_at: at,
+            ..Self::default()
+        }
     }
 
-    pub fn used_at(&self) -> Option<Time> {
-        self.current.map(|start| start.at)
-    }
+    /// Takes note of the request, and says how long its answer should wait.
+    pub fn arrive(&mut self, attempt: &Attempt<'_>, pass: Pass) -> Pacing {
+        let Attempt { call, policy, now, enforcing, .. } = *attempt;
+        let (min_period, max_delay) = (policy.pace.min_period, policy.pace.max_delay);
+        let rested = now.since(self.released_at) > min_period.saturating_mul(2);
+        // A loop waits for its answer. Creates that overlap are making several resources.
+        if rested || (call.kind == Kind::Create && now < self.released_at) {
+            *self = Self::starting(&call.client.name, now);
+        }
+        let is_slowed = pass.may_slow && now.since(self.since) >= policy.backoff.after;
+        let spared = self.measure(pass.calls, min_period, is_slowed && enforcing, now);
 
-    pub fn forwarded(&mut self, now: Time, calls: u32) {
-        self.close_forwarded_pass(now, calls);
-        self.current = Some(Start { at: now, calls, delay: None });
-    }
-
-    pub fn answered(&mut self, pacing: Pacing, now: Time, calls: u32) {
-        self.current.get_or_insert(Start { at: now, calls, delay: Some(pacing.duration()) });
-    }
-
-    /// Ends the pass under way, and says how to answer the write that begins the next.
-    pub fn plan(&mut self, success: bool, max_delay: Duration, now: Time, calls: u32) -> Pacing {
-        self.close_forwarded_pass(now, calls);
-        let Some(former) = self.former else {
-            self.current = None;
-            return Pacing::NONE;
+        let period = match is_slowed {
+            true => min_period,
+            // Until then, an instant answer must not make the loop faster than the cloud let it be.
+            false if pass.is_made_up && pass.work >= SHORTEST_WORK => pass.work.min(min_period),
+            false => Duration::ZERO,
         };
-        self.outran.take_if(|pass| !pass.is_faster_than(former));
-        if self.outran.is_some() {
-            return Pacing::Outrun;
-        }
-        let longest = if success { max_delay.max(self.polled_for) } else { max_delay };
-        let hold = |wait| match wait {
-            delay if delay <= max_delay => Pacing::Delay(delay),
-            duration => Pacing::Operation(duration),
+        let is_first = self.since == now;
+        let wait = (self.released_at + period).since(now).min(period).min(max_delay);
+        let delay = if is_first { Duration::ZERO } else { wait };
+        self.slowing = match self.slowing {
+            _ if !pass.may_slow => Slowing::Never,
+            Slowing::Active => Slowing::Active,
+            _ if is_slowed && !delay.is_zero() => Slowing::Active,
+            _ => Slowing::NotYet,
         };
-        if self.current.is_none() && self.hasty {
-            return hold(former.took.min(longest));
-        }
-        // A retry with no read in between costs the cloud nothing, and is part of the same pass.
-        let Some(start) = self.current.take_if(|start| start.calls != calls) else {
-            return Pacing::NONE;
-        };
-        let (pass, delayed) = (start.until(now, calls), start.delay.unwrap_or_default());
-        let gap = pass.took.saturating_sub(delayed);
-        // After a failure, any early return is the client's retry.
-        let prompt = !success || gap < max_delay.max(former.took / 10).min(LONGEST_HOT_GAP);
-        let hot = prompt && gap < former.took.mul_f32(0.9);
-        self.hasty = hot && success && gap < AT_ONCE;
-        if !hot {
-            (self.hot_passes, self.hot_for) = (0, Duration::ZERO);
-            return Pacing::NONE;
-        }
-        self.hot_passes = self.hot_passes.saturating_add(1);
-        self.hot_for += pass.took;
+        self.arrived_at = now;
+        self.released_at = if enforcing { now + delay } else { now };
+        self.was_made_up = enforcing && pass.is_made_up;
 
-        let lasting = self.hot_for >= PATIENCE.0 || self.hot_passes >= PATIENCE.1;
-        if lasting && delayed >= longest && pass.is_faster_than(former) {
-            self.outran = Some(pass);
-            return Pacing::Outrun;
+        let slowed_seconds = period.as_secs_f32().min(self.usual_seconds + max_delay.as_secs_f32());
+        let kept = self.usual_seconds / slowed_seconds;
+        let spared_share = if is_slowed && kept > 0.0 && kept < 1.0 { 1.0 - kept } else { 0.0 };
+        Pacing {
+            delay,
+            slowing: self.slowing,
+            spared,
+            spared_share,
+            calls_per_pass: self.usual_calls,
         }
-        let grown = FIRST_DELAY.saturating_mul(4u32.saturating_pow(self.hot_passes - 1));
-        let allowed = if success && gap >= AT_ONCE { longest.min(grown) } else { longest };
-        hold((former.took - gap).min(allowed))
     }
 
-    fn close_forwarded_pass(&mut self, now: Time, calls: u32) {
-        if let Some(start) = self.current.take_if(|start| start.delay.is_none()) {
-            self.former = Some(start.until(now, calls));
-            (self.hot_passes, self.hot_for) = (0, Duration::ZERO);
+    /// Learns the loop's own speed from the pass that has just ended or, if that was held back,
+    /// gives the calls of the passes that there was no time for.
+    fn measure(&mut self, calls: u32, min_period: Duration, is_slowed: bool, now: Time) -> f32 {
+        let seconds = now.since(self.arrived_at).as_secs_f32();
+        if self.released_at > self.arrived_at {
+            let passes = seconds.min(min_period.as_secs_f32()) / self.usual_seconds;
+            return if passes.is_finite() {
+                (passes - 1.0).max(0.0) * self.usual_calls
+            } else {
+                0.0
+            };
         }
-    }
-}
-
-impl Start {
-    fn until(self, now: Time, calls: u32) -> Pass {
-        Pass { took: now.since(self.at), calls: calls.wrapping_sub(self.calls) }
+        if self.usual_seconds == 0.0 {
+            (self.usual_seconds, self.usual_calls) = (seconds, calls as f32);
+        // The delay of another write in the same pass would make this one look slow.
+        } else if !self.was_made_up && (!is_slowed || seconds < self.usual_seconds) {
+            self.usual_seconds += WEIGHT_OF_LATEST * (seconds - self.usual_seconds);
+            self.usual_calls += WEIGHT_OF_LATEST * (calls as f32 - self.usual_calls);
+        }
+        0.0
     }
 }

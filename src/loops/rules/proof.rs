@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::view_history::ViewHistory;
-use super::write_history::{Acceptance, WriteHistory};
+use super::write_history::{Acceptance, MOST_FIELDS, WriteHistory};
 use super::{Attempt, Related, ResourceHistory};
 use crate::model::{Assignment, Health, Intent, Reach, Reason, Time, TraceRef};
 use crate::policy::OnIgnored;
@@ -79,12 +79,25 @@ pub enum Staleness {
     OtherToken,
 }
 
+/// How it is known that the cloud ignores a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ignored {
+    /// The cloud's own answer showed the values that the reads show.
+    Proven,
+    /// The policy says `ignored: suppress`.
+    Assumed,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Proof {
     pub declarative: bool,
     pub fit: Fit,
-    /// The policy lets an ignored write stand in for a satisfied one.
-    pub ignoring: bool,
+    /// Why a write that the state does not satisfy counts as satisfied all the same.
+    pub ignored: Option<Ignored>,
+    /// `ignored: suppress` would have the write suppressed.
+    pub lacks_only_opt_in: bool,
+    /// An output field moved after the latest write, and has never moved without one.
+    pub does_work: bool,
     /// At most `needed`.
     pub confirmed: u32,
     pub needed: u32,
@@ -99,7 +112,7 @@ impl Proof {
     pub fn meets(&self, condition: Condition) -> bool {
         match condition {
             Condition::Declarative => self.declarative && self.fit != Fit::Uncovered,
-            Condition::Satisfied => self.fit == Fit::Satisfied || self.ignoring,
+            Condition::Satisfied => self.fit == Fit::Satisfied || self.ignored.is_some(),
             Condition::Repeated => self.confirmed >= self.needed,
             Condition::Fresh => self.stale.is_none(),
             Condition::NotOwed => !self.owed,
@@ -120,42 +133,60 @@ impl ResourceHistory {
         attempt: &Attempt<'_>,
         related: &Related,
     ) -> Proof {
-        let Attempt { call, intent, policy, now } = *attempt;
+        let Attempt { call, intent, policy, now, .. } = *attempt;
         let view = self.view_for(&call.client.name);
         let fit = view.map_or(Fit::Unread, |view| fit(write, view, intent));
-        let ignoring = fit == Fit::Ignored && policy.ignored == OnIgnored::Suppress;
+        let read_values = (view.and_then(|view| view.state.as_ref()))
+            .filter(|_| fit == Fit::Ignored && intent.sets.len() <= MOST_FIELDS)
+            .map(|state| write.values_in(state));
+        let echoes_read = |it: &Acceptance| it.echo.is_some() && it.echo == read_values;
+        let ignored = match fit {
+            Fit::Ignored if policy.ignored == OnIgnored::Suppress => Some(Ignored::Assumed),
+            Fit::Ignored if write.acceptances.iter().any(echoes_read) => Some(Ignored::Proven),
+            _ => None,
+        };
 
         let disturbed_until = self.rivalled_until(intent).max(related.disturbed_until);
         let quiet_from = disturbed_until + policy.linger;
         let read_at = self.read(&call.client.name).map_or(now, |read| read.began);
 
-        let confirms = |view: &ViewHistory, acceptance: &Acceptance| {
-            let done = match ignoring {
-                true => acceptance.finished.filter(|_| acceptance.sent >= quiet_from),
-                false => Some(acceptance.answered),
+        let confirms = |view: &ViewHistory, acceptance: &Acceptance, ignored| {
+            let done = match ignored {
+                None => Some(acceptance.answered),
+                Some(Ignored::Proven) if !echoes_read(acceptance) => None,
+                Some(_) => acceptance.finished.filter(|_| acceptance.sent >= quiet_from),
             };
-            acceptance.sent > view.since.max(self.changed_at)
+            let changes = [view.side_effect_at(), self.changed_at, related.ancestor_changed_at];
+            acceptance.sent > changes.into_iter().fold(view.since, Time::max)
                 && done.is_some_and(|done| done + policy.settle <= view.settled_at)
         };
-        let confirmed = view.map_or(0, |view| {
-            write.acceptances.iter().filter(|acceptance| confirms(view, acceptance)).count()
-        });
+        let confirmed = |ignored| {
+            let all = write.acceptances.iter();
+            let count = view.map_or(0, |view| all.filter(|it| confirms(view, it, ignored)).count());
+            policy.confirmations.min(count as u32)
+        };
 
         let probe_gap = policy.probe.map(|probe| {
-            let longest = if ignoring { probe.max.min(probe.max_if_ignored) } else { probe.max };
+            let longest = ignored.map_or(probe.max, |_| probe.max.min(probe.max_if_ignored));
             probe.first.saturating_mul(2u32.saturating_pow(write.probes.into())).min(longest)
         });
-        Proof {
+        let mut proof = Proof {
             declarative: intent.obstacle.is_none() && !intent.sets.is_empty(),
             fit,
-            ignoring,
-            confirmed: policy.confirmations.min(confirmed as u32),
+            ignored,
+            lacks_only_opt_in: false,
+            does_work: view.is_some_and(|view| view.side_effect_at() > write.sent_at),
+            confirmed: confirmed(ignored),
             needed: policy.confirmations,
             stale: self.check_freshness(view, attempt, related).err(),
             owed: disturbed_until > Time::default() && write.accepted_at.min(read_at) < quiet_from,
             probe_due: probe_gap.is_some_and(|gap| now >= write.accepted_at + gap),
             probe_gap,
-        }
+        };
+        proof.lacks_only_opt_in = fit == Fit::Ignored
+            && proof.failed().eq([Condition::Satisfied])
+            && confirmed(Some(Ignored::Assumed)) >= proof.needed;
+        proof
     }
 
     /// Until when another write to this resource may have changed what `intent` sets.
@@ -193,7 +224,7 @@ impl ResourceHistory {
         attempt: &Attempt<'_>,
         related: &Related,
     ) -> Result<(), Staleness> {
-        let Attempt { call, intent, policy, now } = *attempt;
+        let Attempt { call, intent, policy, now, .. } = *attempt;
         let require = |is_met: bool, otherwise| if is_met { Ok(()) } else { Err(otherwise) };
         let read = self.read(&call.client.name).ok_or(Staleness::Unread)?;
         let shown = read.shown.as_ref().ok_or(Staleness::Missed)?;

@@ -1,5 +1,7 @@
 //! What reads add to the history of a resource.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
@@ -42,7 +44,14 @@ pub(super) struct StateSummary {
 
 impl ResourceHistory {
     /// A read that began at `began` has shown the resource.
-    pub fn observe(&mut self, call: &Call, observed: &ObservedResource, began: Time, now: Time) {
+    pub fn observe(
+        &mut self,
+        call: &Call,
+        observed: &ObservedResource,
+        settle: Duration,
+        began: Time,
+        now: Time,
+    ) {
         let state = &observed.state;
         let shown = StateSummary {
             view: state.view.id,
@@ -76,6 +85,15 @@ impl ResourceHistory {
             self.views.len() - 1
         });
         let view = &mut self.views[index];
+        if state.health == Health::Settled {
+            if view.was_busy {
+                self.settled_again_at = now;
+            }
+            if !self.writes.is_empty() {
+                view.note_outputs(state, written_until + settle > view.settled_at, now);
+            }
+        }
+        view.was_busy = state.health == Health::Busy;
         let explained = written_until >= view.settled_at;
         if explained {
             let written = || self.writes.iter().flat_map(|write| &write.fields);
@@ -96,7 +114,7 @@ impl ResourceHistory {
         if gone && !self.views.is_empty() {
             self.views.clear();
             self.drop_proofs(now);
-            (self.shifted_at, self.drifted_at) = (now, now);
+            (self.shifted_at, self.drifted_at, self.vanished_at) = (now, now, now);
             self.writes.iter_mut().for_each(|write| write.vanish());
         }
     }
@@ -107,8 +125,7 @@ impl ResourceHistory {
     }
 
     fn note_read(&mut self, read: LatestRead) {
-        self.calls = self.calls.wrapping_add(1);
-        // A pool is watched from its first read, so that its first write can be confirmed.
+        self.calls_since_write = self.calls_since_write.saturating_add(1);
         if self.expires_at == Time::default() {
             self.expires_at = read.ended + WATCH;
         }

@@ -8,9 +8,9 @@ use smol_str::SmolStr;
 
 use super::Attempt;
 use super::activity::Activity;
-use super::backoff::Revisions;
 use super::creation::Creation;
 use super::reads::LatestRead;
+use super::revisions::Revisions;
 use super::view_history::ViewHistory;
 use super::write_history::WriteHistory;
 use crate::model::{Assignment, Digest, FieldPath, State, Time};
@@ -39,8 +39,12 @@ pub struct ResourceHistory {
     pub(super) shifted_at: Time,
     /// When it last did so with no write of ours to explain it.
     pub(super) drifted_at: Time,
-    /// Reads, writes and polls that reached the cloud. It wraps.
-    pub(super) calls: u32,
+    /// When a read last showed the resource settled after one that had shown it busy.
+    pub(super) settled_again_at: Time,
+    /// When a read last found that the resource had gone.
+    pub(super) vanished_at: Time,
+    /// The reads and polls that have reached the cloud since the latest write of any kind.
+    pub(super) calls_since_write: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) creation: Option<Box<Creation>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,6 +61,8 @@ pub struct Recorded {
     pub respelled: Option<Arc<State>>,
     /// Bookkeeping that was seen to move while the state stood still.
     pub moving: Vec<FieldPath>,
+    /// An output field that the write moves, which shows that it does work.
+    pub side_effect: Option<FieldPath>,
     pub created: Vec<Assignment>,
     /// The state's members that the create did not set, if it was seen.
     pub unasked: Option<Vec<SmolStr>>,
@@ -67,6 +73,11 @@ pub struct Recorded {
 impl ResourceHistory {
     pub fn expires_at(&self) -> Time {
         self.expires_at
+    }
+
+    /// Has the resource's reads inspected, since a proof on one of its children depends on them.
+    pub fn watch(&mut self, now: Time) {
+        self.expires_at = self.expires_at.max(now + WATCH);
     }
 
     pub fn weight(&self) -> usize {
@@ -100,6 +111,7 @@ impl ResourceHistory {
             state: view.and_then(|view| view.state.clone()),
             respelled: view.and_then(|view| view.respelled.clone()),
             moving: view.map(|view| view.moving.clone()).unwrap_or_default(),
+            side_effect: view.and_then(|view| Some(view.side_effects.as_ref()?.latest.clone()?.1)),
             created: self.creation.iter().flat_map(|creation| creation.sets.clone()).collect(),
             unasked: self.creation.as_ref().and_then(|creation| creation.unasked.clone()),
             other,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::side_effects::SideEffects;
 use crate::model::{Digest, FieldPath, Health, Node, State, Time};
 
 const MOST_MOVING: usize = 16;
@@ -21,7 +22,12 @@ pub(super) struct ViewHistory {
     /// When the latest settled read began, and its digest.
     pub settled_at: Time,
     settled: Digest,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_busy: bool,
     bookkeeping: Vec<Digest>,
+    /// Kept only once the resource has been written to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub side_effects: Option<Box<SideEffects>>,
     /// Kept only where a write has come again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<Arc<State>>,
@@ -70,6 +76,18 @@ impl ViewHistory {
         (shifted, renewed && !first)
     }
 
+    pub fn note_outputs(&mut self, state: &State, after_write: bool, now: Time) {
+        match &mut self.side_effects {
+            Some(known) => known.observe(state, after_write, now),
+            None => self.side_effects = Some(Box::new(SideEffects::new(state))),
+        }
+    }
+
+    /// When a write was last seen to do work.
+    pub fn side_effect_at(&self) -> Time {
+        self.side_effects.as_ref().and_then(|it| Some(it.latest.as_ref()?.0)).unwrap_or_default()
+    }
+
     fn keep(&mut self, state: &Arc<State>) {
         let before = self.state.replace(Arc::clone(state));
         if before.as_ref().is_some_and(|before| before.tree.spelling == state.tree.spelling) {
@@ -114,6 +132,7 @@ impl ViewHistory {
                 .iter()
                 .map(|path| size_of_val(path) + size_of_val(path.steps()))
                 .sum::<usize>()
+            + self.side_effects.as_deref().map_or(0, SideEffects::weight)
             + self.kept_weight
     }
 }

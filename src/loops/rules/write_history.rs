@@ -4,16 +4,16 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::activity::Activity;
-use super::backoff::Failure;
+use super::failure::Failure;
 use super::fight::{Fight, Trend};
 use super::pace::Pace;
 use super::resource_history::weight_of;
 use super::{Attempt, push_bounded};
-use crate::model::{Assignment, Digest, FieldPath, Intent, Kind, Reach, Time, TraceRef};
+use crate::model::{Assignment, Digest, FieldPath, Intent, Kind, Reach, State, Time, TraceRef};
 use crate::policy::LoopPolicy;
 
 /// Comparing two writes field by field is quadratic. One with more counts as setting everything.
-const MOST_FIELDS: usize = 256;
+pub(super) const MOST_FIELDS: usize = 256;
 const MOST_PACED_CLIENTS: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -45,6 +45,8 @@ pub(super) struct WriteHistory {
     pub sent_at: Time,
     /// When the latest that the cloud accepted was forwarded.
     pub accepted_at: Time,
+    /// When the cloud answered that one.
+    pub answered_at: Time,
     /// Those that a read may confirm, oldest first.
     pub acceptances: Vec<Acceptance>,
     /// Acceptances in a row that were not seen to change anything, and when they began.
@@ -80,6 +82,9 @@ pub(super) struct Acceptance {
     pub answered: Time,
     /// When its work was seen to have succeeded.
     pub finished: Option<Time>,
+    /// The [`WriteHistory::values_in`] of the settled state that the cloud's own answer showed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub echo: Option<Digest>,
     pub trace: Option<TraceRef>,
 }
 
@@ -160,6 +165,7 @@ impl WriteHistory {
 
     pub fn accept(&mut self, acceptance: Acceptance, policy: &LoopPolicy) {
         self.accepted_at = self.accepted_at.max(acceptance.sent);
+        self.answered_at = acceptance.answered;
         if self.repeats == 0 {
             self.since = acceptance.sent;
         }
@@ -178,10 +184,27 @@ impl WriteHistory {
         (self.probes, self.probing) = (0, false);
     }
 
-    pub fn pace(&mut self, client: &SmolStr) -> &mut Pace {
+    /// The resource is a new one of the same name, so the write is no repeat.
+    pub fn forget_repeats(&mut self) {
+        (self.repeats, self.trend, self.fight) = (0, Trend::default(), None);
+        self.paces.clear();
+        self.drop_proof();
+    }
+
+    /// Stands for the values that a state has in the fields that this write sets.
+    pub fn values_in(&self, state: &State) -> Digest {
+        let meanings = self.fields.iter().map(|field| state.tree.at(field.path.steps()).meaning);
+        let mix =
+            |all: u128, one: Digest| all.rotate_left(1).wrapping_add(u128::from_le_bytes(one.0));
+        Digest(meanings.fold(0, mix).to_le_bytes())
+    }
+
+    pub fn pace(&mut self, client: &SmolStr, now: Time) -> &mut Pace {
         let known = self.paces.iter().position(|pace| pace.client == *client);
         let index = known.unwrap_or_else(|| {
-            push_bounded(&mut self.paces, MOST_PACED_CLIENTS, Pace::new(client), Pace::used_at);
+            let began = if self.client == *client { self.used_at } else { now };
+            let pace = Pace::starting(client, began);
+            push_bounded(&mut self.paces, MOST_PACED_CLIENTS, pace, |pace| pace.arrived_at);
             self.paces.len() - 1
         });
         &mut self.paces[index]
