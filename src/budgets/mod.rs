@@ -22,7 +22,7 @@ pub use self::usage::QuotaUse;
 use self::usage::UsageReport;
 use crate::budgets::rules::{CloudThrottle, hash};
 use crate::context::{Context, Services};
-use crate::model::{Action, Client, Clock, Decision, IncidentId, QuotaHint, Reason, Time};
+use crate::model::{Action, Call, Client, Clock, Decision, IncidentId, QuotaHint, Reason, Time};
 use crate::policy::{EnforceQuotas, Mode, Policy};
 
 /// Azure's SDKs give up when told to wait longer.
@@ -89,7 +89,7 @@ impl Budgets {
         };
         let (_, latest_rate) = self.table.with(cx, &BudgetSpec::quota(cx), |quota| {
             quota.reported(hint, now);
-            if throttled {
+            if throttled && !quota.has_calls_left(hint) {
                 quota.throttled(throttle, quota.latest_rate(), now);
             }
             quota.latest_rate()
@@ -103,6 +103,13 @@ impl Budgets {
             self.table
                 .with(cx, &BudgetSpec::subject(cx), |it| it.throttled(throttle, latest_rate, now));
         }
+    }
+
+    /// Counts a call that noopgate answered itself among the top talkers.
+    pub fn spared(&self, call: &Call, decision: &Decision) {
+        // `admit` has counted the calls that it refused.
+        let is_counted = decision.reason == Reason::Budget;
+        self.storms.talkers.spared(call, decision.action.verdict(), is_counted, self.clock.now());
     }
 
     /// Counts a connection to a token host, whose calls are not read.

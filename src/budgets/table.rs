@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicUsize};
+use std::sync::atomic::{AtomicI64, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use dashmap::DashMap;
@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 
 use super::spec::{BudgetSpec, Origin};
 use super::usage::Label;
-use crate::budgets::rules::{self, BudgetKind, Flow, QueueCapacity, Ticket, Turn, hash};
+use crate::budgets::rules::{self, BudgetKind, FairShare, Flow, Ticket, Turn, hash};
 use crate::context::{Context, Services};
 use crate::model::{Clock, Kind, Time};
 use crate::policy::Mode;
@@ -39,7 +39,9 @@ pub(super) struct Table {
     subjects: AtomicUsize,
     /// A new budget starts with an equal share.
     pub replicas: AtomicUsize,
-    capacity: Mutex<QueueCapacity>,
+    /// The places of waiting calls, over all budgets.
+    capacity: Mutex<FairShare<Flow, 8>>,
+    tickets: AtomicU64,
     queued: Gauge,
     waits: Histogram,
 }
@@ -53,6 +55,7 @@ impl Table {
             subjects: AtomicUsize::new(0),
             replicas: AtomicUsize::new(1),
             capacity: Mutex::default(),
+            tickets: AtomicU64::new(0),
             queued: Gauge::default(),
             waits: Histogram::new(exponential_buckets(0.01, 4.0, 7)),
         };
@@ -136,8 +139,9 @@ impl Table {
         let (sender, granted) = oneshot::channel();
         // The number is drawn under the budget's lock, so that numbers rise along its queue.
         let (key, queued) = self.with(cx, spec, |budget| {
-            let number = self.capacity.lock().enter(flow, cx.policy.queue.max_calls)?;
-            let ticket = Ticket { flow, number };
+            let mut capacity = self.capacity.lock();
+            capacity.has_room(&flow, cx.policy.queue.max_calls).then(|| capacity.take(flow, 1))?;
+            let ticket = Ticket { flow, number: self.tickets.fetch_add(1, Relaxed) };
             Some((ticket, budget.enqueue(ticket, sender)))
         });
         let Some((ticket, starts_queue)) = queued else { return false };
@@ -193,7 +197,7 @@ impl Drop for QueueSlot<'_> {
         if let Some(mut entry) = self.table.entries.get_mut(&self.key) {
             entry.budget.withdraw(self.ticket);
         }
-        self.table.capacity.lock().leave(self.ticket.flow);
+        self.table.capacity.lock().release(&self.ticket.flow, 1);
         self.table.queued.dec();
     }
 }

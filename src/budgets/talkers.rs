@@ -5,7 +5,7 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 use crate::budgets::rules::{HeavyHitters, Streak, Surge, hash};
-use crate::model::{Call, Kind, ResourceId, Time};
+use crate::model::{Call, Kind, ResourceId, Time, Verdict};
 use crate::policy::SteadyPolicy;
 
 const LISTED: usize = 20;
@@ -26,25 +26,38 @@ pub struct Talker {
     pub service: SmolStr,
     pub operation: SmolStr,
     pub resource: Option<ResourceId>,
+    /// All that the client sends.
     pub calls_per_minute: f64,
+    /// Those of them that noopgate answered itself.
+    pub spared_per_minute: f64,
+    /// The verdict of the latest call that was not forwarded.
+    pub spared_as: Option<Verdict>,
 }
 
-impl Talker {
-    fn of(call: &Call, resource: Option<&ResourceId>) -> Self {
-        Self {
+struct Entry {
+    talker: Talker,
+    streak: Streak,
+    /// It fades as the count of all calls does.
+    spared: f64,
+}
+
+impl Entry {
+    fn new(call: &Call, resource: Option<&ResourceId>) -> Self {
+        let talker = Talker {
             client: call.client.name.clone(),
             provider: call.provider.clone(),
             service: call.service.clone(),
             operation: call.operation.clone(),
             resource: resource.cloned(),
-            calls_per_minute: 0.0,
-        }
+            ..Talker::default()
+        };
+        Self { talker, streak: Streak::default(), spared: 0.0 }
     }
 }
 
 pub(super) struct Talkers {
-    operations: HeavyHitters<(Talker, Streak)>,
-    resources: HeavyHitters<(Talker, Streak)>,
+    operations: HeavyHitters<Entry>,
+    resources: HeavyHitters<Entry>,
 }
 
 impl Default for Talkers {
@@ -54,27 +67,48 @@ impl Default for Talkers {
 }
 
 impl Talkers {
-    /// Counts a call. `Some` if it is part of a slow, steady loop.
-    pub fn count(&self, call: &Call, steady: &SteadyPolicy, now: Time) -> Option<Surge> {
-        let counts = |counts: &HeavyHitters<_>, key, resource, may_loop: bool| {
-            let new = || (Talker::of(call, resource), Streak::default());
-            let visit = |(_, streak): &mut (_, Streak)| {
-                may_loop.then(|| streak.count(steady.rate.per_second(), steady.after, now))?
-            };
-            counts.count(key, now, new, visit)?
-        };
-        // Other calls that name no resource may each be about a different one.
+    /// The tables that count a call, each with the call's key and resource there.
+    fn places<'a>(
+        &'a self,
+        call: &'a Call,
+    ) -> impl Iterator<Item = (&'a HeavyHitters<Entry>, u64, Option<&'a ResourceId>)> {
         let key = hash((&call.client.name, &call.provider, &call.service, &call.operation));
-        let of_tokens = counts(&self.operations, key, None, call.kind == Kind::Token);
-        let of_resource = call.resource.as_ref().and_then(|id| {
-            counts(&self.resources, hash((key, id)), Some(id), call.kind != Kind::Poll)
-        });
-        of_resource.or(of_tokens)
+        let of_resource =
+            call.resource.as_ref().map(|id| (&self.resources, hash((key, id)), Some(id)));
+        std::iter::once((&self.operations, key, None)).chain(of_resource)
+    }
+
+    /// Counts a call on its way to the cloud. `Some` if it is part of a slow, steady loop.
+    pub fn count(&self, call: &Call, steady: &SteadyPolicy, now: Time) -> Option<Surge> {
+        let mut surge = None;
+        for (table, key, resource) in self.places(call) {
+            // Other calls that name no resource may each be about a different one.
+            let may_loop = resource.map_or(call.kind == Kind::Token, |_| call.kind != Kind::Poll);
+            let visit = |entry: &mut Entry| {
+                may_loop.then(|| entry.streak.count(steady.rate.per_second(), steady.after, now))?
+            };
+            surge = table.count(key, now, || Entry::new(call, resource), visit).flatten().or(surge);
+        }
+        surge
+    }
+
+    pub fn spared(&self, call: &Call, verdict: Verdict, is_counted: bool, now: Time) {
+        let mark = |entry: &mut Entry| {
+            entry.spared += 1.0;
+            entry.talker.spared_as = Some(verdict);
+        };
+        for (table, key, resource) in self.places(call) {
+            match is_counted {
+                true => table.edit(key, mark),
+                false => _ = table.count(key, now, || Entry::new(call, resource), mark),
+            }
+        }
     }
 
     pub fn sweep(&self, now: Time) {
-        self.operations.sweep(now);
-        self.resources.sweep(now);
+        for table in [&self.operations, &self.resources] {
+            table.sweep_with(now, |entry, kept| entry.spared *= kept);
+        }
     }
 
     pub fn top(&self, now: Time) -> TopTalkers {
@@ -82,20 +116,29 @@ impl Talkers {
     }
 
     pub fn top_among(&self, now: Time, wanted: impl Fn(&Talker) -> bool) -> TopTalkers {
-        let all_of = |counts: &HeavyHitters<(Talker, Streak)>| {
+        let all_of = |table: &HeavyHitters<Entry>| {
             let mut talkers = Vec::new();
-            counts.each(now, |(talker, _), per_second| {
-                if wanted(talker) {
-                    talkers.push(Talker { calls_per_minute: per_second * 60.0, ..talker.clone() });
+            table.each(now, |entry, calls, seconds| {
+                if wanted(&entry.talker) {
+                    talkers.push(Talker {
+                        calls_per_minute: calls / seconds * 60.0,
+                        spared_per_minute: entry.spared.min(calls) / seconds * 60.0,
+                        ..entry.talker.clone()
+                    });
                 }
             });
             talkers
         };
         let operations = all_of(&self.operations);
         let mut clients = HashMap::<_, Talker>::default();
-        for Talker { client, calls_per_minute, .. } in &operations {
-            let new = || Talker { client: client.clone(), ..Talker::default() };
-            clients.entry(client).or_insert_with(new).calls_per_minute += calls_per_minute;
+        for part in &operations {
+            let new = || Talker { client: part.client.clone(), ..Talker::default() };
+            let whole = clients.entry(&part.client).or_insert_with(new);
+            if part.spared_per_minute > whole.spared_per_minute {
+                whole.spared_as = part.spared_as;
+            }
+            whole.calls_per_minute += part.calls_per_minute;
+            whole.spared_per_minute += part.spared_per_minute;
         }
         TopTalkers {
             clients: busiest(clients.into_values().collect()),

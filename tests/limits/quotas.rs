@@ -151,9 +151,11 @@ async fn a_raised_quota_is_not_enforced_and_is_found_again_after_a_throttle() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_brake_is_off_a_minute_after_the_last_throttle() {
+async fn the_slowing_ends_a_minute_after_the_last_throttle() {
     let rig = gate("").await;
-    rig.exchange(list_machines(0), throttle_answer()).await;
+    let mut spent = throttle_answer();
+    spent.headers_mut().insert("x-ms-ratelimit-remaining-subscription-reads", 0.into());
+    rig.exchange(list_machines(0), spent).await;
     assert!(storm(100.0).run(&rig, &generous(), 10).await.failed > 0);
     assert!(rig.gate.budgets.quota_use()[0].slowed);
     wait(46).await;
@@ -168,6 +170,27 @@ async fn a_resource_with_a_limit_of_its_own_slows_no_other() {
     let (_, seen) = tokio::join!(storm(20.0).run(&rig, &strict, 60), busy.run(&rig, &others, 60));
     assert_eq!(seen.failed, 0);
     assert!(quota.counts().1 < 150);
+}
+
+#[tokio::test(start_paused = true)]
+async fn busy_resources_cost_the_rest_of_their_subscription_nothing() {
+    let write = |number| arm("PUT", &format!("Microsoft.Network/networkInterfaces/n{number}"));
+    let burst = Caller { name: "other", per_second: 150.0, request: write };
+    // Several busy ones can be told from a spent quota only by what the cloud says is left.
+    for (busy, left) in [(1, None), (1, Some(199)), (8, Some(150))] {
+        for policy in ["extends: default", "extends: production"] {
+            let (rig, mut refusal) = (gate(policy).await, throttle_answer());
+            if let Some(left) = left {
+                let name = "x-ms-ratelimit-remaining-subscription-writes";
+                refusal.headers_mut().insert(name, u64::into(left));
+            }
+            for number in 0..busy {
+                rig.exchange(write(1000 + number), refusal.clone()).await;
+            }
+            let seen = burst.run(&rig, &generous(), 1).await;
+            assert_eq!((seen.failed, seen.slowest), (0, Duration::ZERO), "{busy} under {policy}");
+        }
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,6 @@
 //! The `storm` incident, and top talkers.
 
-use noopgate::model::{Client, IncidentKind::Storm};
+use noopgate::model::{Client, IncidentKind::Storm, Verdict};
 
 use crate::support::{Cloud, ok, request, wait, with_header};
 use crate::world::{Caller, Quota, gate, generous, list_machines, paced, read_disk};
@@ -64,7 +64,7 @@ async fn an_orphan_check_that_spends_azures_reads_is_throttled_and_named() {
     assert!(quota.counts().1 < 5);
     let found = rig.finding(Storm);
     assert_eq!((found.client.as_str(), found.operation.as_str()), ("mcm", "virtualMachine.list"));
-    assert_eq!(found.cause.field.as_deref(), Some("virtualMachine.list"));
+    assert_eq!(found.cause.field, None);
     assert!(found.cause.summary.contains("60 calls a second"), "{found:?}");
 }
 
@@ -126,4 +126,26 @@ async fn a_clients_name_stays_one_word_in_the_suggested_command() {
     }
     let snippet = rig.finding(Storm).fixes.into_iter().find_map(|fix| fix.snippet);
     assert_eq!(snippet.unwrap(), r"noopgate throttle --client='it'\''s $(mine)' --for 1h");
+}
+
+#[tokio::test(start_paused = true)]
+async fn top_talkers_count_the_calls_that_were_not_forwarded_and_say_so() {
+    let rig = gate("limits: [{ match: { client: mcm }, rate: 5/s, max_wait: 0s }]").await;
+    let pool =
+        "https://container.googleapis.com/v1/projects/p/locations/l/clusters/c/nodePools/web";
+    let state = r#"{"name":"web","status":"RUNNING","config":{"imageType":"COS"}}"#;
+    let read = (request(&format!("GET {pool}"), ""), ok(state));
+    let done = ok(r#"{"name":"operation-1","status":"DONE"}"#);
+    rig.repeat(20, &read, &(request(&format!("PUT {pool}"), r#"{"imageType":"COS"}"#), done)).await;
+    let top = rig.gate.budgets.top_talkers().operations;
+    let [reads, writes] = [None, Some(Verdict::Suppressed)]
+        .map(|label| top.iter().find(|talker| talker.spared_as == label).unwrap());
+    assert!((writes.calls_per_minute / reads.calls_per_minute - 1.0).abs() < 0.3, "{top:?}");
+    assert!(writes.spared_per_minute > 0.99 * writes.calls_per_minute, "{top:?}");
+
+    LISTER.run(&rig, &generous(), 60).await;
+    let top = &rig.gate.budgets.top_talkers().clients[0];
+    assert_eq!(top.spared_as, Some(Verdict::Throttled));
+    assert!((top.calls_per_minute / 900.0 - 1.0).abs() < 0.05, "{top:?}");
+    assert!((top.spared_per_minute / 600.0 - 1.0).abs() < 0.05, "{top:?}");
 }

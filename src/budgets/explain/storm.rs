@@ -61,7 +61,7 @@ pub(in crate::budgets) fn of_calls(
         operation: operation.clone(),
         since,
         action: action(cx.mode, signal),
-        cause: Cause { field: Some(operation.to_string()), summary, ..Cause::default() },
+        cause: Cause { summary, ..Cause::default() },
         evidence: [over].into_iter().chain(busiest).collect(),
         fixes: fixes(call, signal),
         owner: None,

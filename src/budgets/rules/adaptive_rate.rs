@@ -52,6 +52,8 @@ pub(super) struct AdaptiveRate {
     trial: Option<Trial>,
     /// The first few that differ.
     throttles: Vec<CloudThrottle>,
+    /// The cloud has warned of it, or has throttled while calls came faster than its rate.
+    pub is_quota_spent: bool,
 }
 
 /// The calls since `safe` was last set, counted for all replicas.
@@ -82,6 +84,7 @@ impl AdaptiveRate {
             period: Period { began: now, sent: 0.0, throttled: 0.0 },
             trial: None,
             throttles: Vec::new(),
+            is_quota_spent: false,
         }
     }
 
@@ -126,6 +129,7 @@ impl AdaptiveRate {
 
     /// The cloud says that little of the quota is left.
     pub fn warned(&mut self, now: Time) {
+        self.is_quota_spent = true;
         (self.recovering_from, self.throttled_at) = (self.per_second(now).min(self.safe), now);
     }
 

@@ -90,11 +90,12 @@ impl<W> Budget<W> {
         Some(self.token_rate(now)?.times(self.share))
     }
 
-    /// The adaptive rate, while it applies.
+    /// The adaptive rate, while it applies. A throttle on one resource may be about that resource
+    /// alone, so a whole quota is slowed only on further evidence.
     fn adaptive(&self, now: Time) -> Option<&AdaptiveRate> {
         let adaptive = self.adaptive.as_deref().filter(|adaptive| !adaptive.is_off(now))?;
-        let is_guess = matches!(self.kind, BudgetKind::Quota(None, _)) && adaptive.was_throttled();
-        (!is_guess || adaptive.is_widespread()).then_some(adaptive)
+        (self.kind == BudgetKind::Subject || adaptive.is_quota_spent || adaptive.is_widespread())
+            .then_some(adaptive)
     }
 
     pub fn is_slowed(&self, now: Time) -> bool {
@@ -204,15 +205,30 @@ impl<W> Budget<W> {
     /// The cloud throttled a call while `latest_rate` calls a second were being sent.
     pub fn throttled(&mut self, throttle: CloudThrottle, latest_rate: f64, now: Time) {
         let (calls, alone) = (1.0 / self.share, self.kind == BudgetKind::Subject);
-        self.start_adapting(latest_rate, now).throttled(throttle, calls, alone, now);
-        self.drain_to(0.0, now);
+        let is_over_rate = (self.kind.nominal())
+            .is_some_and(|quota| latest_rate > (quota.per_second * self.share).max(1.0));
+        let adaptive = self.start_adapting(latest_rate, now);
+        adaptive.is_quota_spent |= is_over_rate;
+        adaptive.throttled(throttle, calls, alone, now);
+        if self.adaptive(now).is_some() {
+            self.drain_to(0.0, now);
+        }
+    }
+
+    /// The part of the quota that the cloud says is spent.
+    fn spent(&self, hint: QuotaHint) -> Option<f64> {
+        let size = hint.limit.map(|limit| limit as f64).or(self.kind.nominal().map(|it| it.burst));
+        Some((1.0 - hint.remaining? as f64 / size.filter(|size| *size >= 1.0)?).max(0.0))
+    }
+
+    /// Whether the cloud says that this quota cannot be the reason for a throttle.
+    pub fn has_calls_left(&self, hint: QuotaHint) -> bool {
+        self.spent(hint).is_some_and(|spent| spent < NEARLY_SPENT)
     }
 
     /// The cloud said how much of the quota is left.
     pub fn reported(&mut self, hint: QuotaHint, now: Time) {
-        let size = hint.limit.map(|limit| limit as f64).or(self.kind.nominal().map(|it| it.burst));
-        let (Some(left), Some(size @ 1.0..)) = (hint.remaining, size) else { return };
-        let spent = (1.0 - left as f64 / size).max(0.0);
+        let (Some(left), Some(spent)) = (hint.remaining, self.spent(hint)) else { return };
         self.meter.usage.reported = spent as f32;
         if spent >= NEARLY_SPENT {
             self.start_adapting(self.latest_rate() / 2.0, now).warned(now);

@@ -58,23 +58,37 @@ impl<T> HeavyHitters<T> {
         Some(visit(&mut set.push_mut(entry).value))
     }
 
+    /// Visits a key's entry, if it has one, without counting a call.
+    pub fn edit(&self, key: u64, visit: impl FnOnce(&mut T)) {
+        let mut set = self.sets[key as usize % self.sets.len()].lock();
+        if let Some(entry) = set.iter_mut().find(|entry| entry.key == key) {
+            visit(&mut entry.value);
+        }
+    }
+
     pub fn sweep(&self, now: Time) {
+        self.sweep_with(now, |_, _| ());
+    }
+
+    /// `fade` is given each value, with the weight that its earlier calls keep.
+    pub fn sweep_with(&self, now: Time, fade: impl Fn(&mut T, f64)) {
         for set in &self.sets {
             set.lock().retain_mut(|entry| {
                 let elapsed = now.since(std::mem::replace(&mut entry.faded_at, now));
                 entry.calls *= fading(elapsed);
+                fade(&mut entry.value, fading(elapsed));
                 entry.seconds = (entry.seconds + elapsed.as_secs_f64()) * fading(elapsed);
                 entry.calls > FORGOTTEN
             });
         }
     }
 
-    /// Visits each entry with its recent calls per second.
-    pub fn each(&self, now: Time, mut visit: impl FnMut(&T, f64)) {
+    /// Visits each entry with its recent calls, and the seconds over which they came.
+    pub fn each(&self, now: Time, mut visit: impl FnMut(&T, f64, f64)) {
         for set in &self.sets {
             for entry in set.lock().iter() {
                 let seconds = entry.seconds + now.since(entry.faded_at).as_secs_f64();
-                visit(&entry.value, entry.calls / seconds.max(SHORTEST_SPAN));
+                visit(&entry.value, entry.calls, seconds.max(SHORTEST_SPAN));
             }
         }
     }
