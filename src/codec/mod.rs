@@ -8,6 +8,7 @@ pub mod form;
 pub mod json;
 pub mod protobuf;
 mod skim;
+mod split;
 pub mod xml;
 
 use std::cell::Cell;
@@ -16,6 +17,7 @@ pub use document::{Document, Part};
 pub use encoding::inflate;
 pub use error::{DecodeError, Result};
 pub use skim::Skim;
+pub use split::Splitter;
 
 /// Deeper bodies are forwarded uninspected.
 pub const DEEPEST: usize = 100;

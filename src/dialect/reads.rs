@@ -119,6 +119,15 @@ impl ReadRequest {
         self.named.first().map(|target| &target.id).or(self.scopes.first().map(|scope| &scope.id))
     }
 
+    /// Where its answer lists the items that hold something for the guards, if it may show any.
+    /// The path is empty if the answer is one item.
+    pub fn guarded_items(&self) -> Option<&[SmolStr]> {
+        let paths = self.operation.shows.iter().map(|shows| shows.each.as_ref());
+        let shortest =
+            paths.map(|each| each.map_or(&[][..], |it| it.steps())).min_by_key(|it| it.len());
+        shortest.filter(|_| self.is_watched(&|_| false))
+    }
+
     /// Whether its answer is worth inspecting.
     pub fn is_watched(&self, watches: Watches<'_>) -> bool {
         self.watched_named(watches).next().is_some()

@@ -1,7 +1,7 @@
 //! A body that may have been read ahead, and that is passed on exactly as it came.
 
 use std::collections::VecDeque;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -9,17 +9,28 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use futures_util::future::poll_immediate;
 use http::HeaderMap;
+use http::header::CONTENT_TYPE;
 use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
 use http_body_util::combinators::UnsyncBoxBody;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, timeout_at};
 
 use crate::codec::LARGEST_BODY;
 
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
-/// A body that takes longer than this to arrive is a stream, and is passed on uninspected.
+/// A body that takes longer than this to arrive is passed on as it comes.
 const READ_AHEAD_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// An answer of unknown length is a stream if less than [`FREE_BYTES`] arrive in this time.
+const TRICKLE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// An answer with one of these in its content type is a stream of events.
+const STREAM_TYPES: [&str; 4] = ["eventstream", "event-stream", "ndjson", "stream="];
+
+/// A decoded tree can take many times the memory of its body.
+const DECODED_AT_ONCE: usize = 2;
 
 /// This much of each body is read ahead without drawing on the [`BodyMemory`].
 const FREE_BYTES: usize = 64 << 10;
@@ -30,15 +41,54 @@ pub struct Body {
     /// Trailers or an error that reading ahead met.
     ending: VecDeque<Result<Frame<Bytes>, BoxError>>,
     rest: Option<UnsyncBoxBody<Bytes, BoxError>>,
-    reserved: Option<OwnedSemaphorePermit>,
 }
 
 /// The memory that all large bodies may take together while they are inspected.
-pub(super) struct BodyMemory(Arc<Semaphore>);
+pub(super) struct BodyMemory {
+    bytes: Arc<Semaphore>,
+    /// Turns at decoding a large body.
+    pub turns: Arc<Semaphore>,
+    /// Turns at decoding one part of a list, which is too short to wait behind whole bodies.
+    pub part_turns: Arc<Semaphore>,
+}
+
+/// A body's part of the [`BodyMemory`], which is given back when this is dropped.
+#[derive(Default)]
+pub(super) struct Reservation(Option<OwnedSemaphorePermit>);
 
 impl BodyMemory {
     pub fn new(bytes: usize) -> Self {
-        Self(Arc::new(Semaphore::new(bytes)))
+        let turns = || Arc::new(Semaphore::new(DECODED_AT_ONCE));
+        Self { bytes: Semaphore::new(bytes).into(), turns: turns(), part_turns: turns() }
+    }
+}
+
+impl Reservation {
+    /// `None` if there is no room for a body of this size.
+    pub fn grow_to(&mut self, size: usize, body_memory: &BodyMemory) -> Option<()> {
+        let held = FREE_BYTES + self.0.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
+        if size <= held {
+            return Some(());
+        }
+        let more = u32::try_from(size - held).ok().filter(|_| size <= LARGEST_BODY)?;
+        let permit = Arc::clone(&body_memory.bytes).try_acquire_many_owned(more).ok()?;
+        match &mut self.0 {
+            Some(reserved) => reserved.merge(permit),
+            none => *none = Some(permit),
+        }
+        Some(())
+    }
+}
+
+/// Bytes that stay reserved until the last slice of them has been written to a socket.
+struct Reserved {
+    bytes: Bytes,
+    _reservation: Reservation,
+}
+
+impl AsRef<[u8]> for Reserved {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
     }
 }
 
@@ -65,38 +115,69 @@ impl Body {
     /// Reads ahead to the end. `None` if the body is too large, too slow or broken; whoever reads
     /// it later then gets the same bytes, and the same error.
     pub(super) async fn read_ahead(&mut self, body_memory: &BodyMemory) -> Option<Whole> {
-        if let Some(rest) = &self.rest {
-            let declared = usize::try_from(http_body::Body::size_hint(rest).lower()).ok()?;
-            self.reserve(declared, body_memory)?;
-            let mut joined = BytesMut::new();
-            let finished = {
-                let mut reading = pin!(self.read_rest(declared, &mut joined, body_memory));
-                // Most bodies come with their head, and need no timer.
-                match poll_immediate(&mut reading).await {
-                    Some(finished) => Ok(finished),
-                    None => tokio::time::timeout(READ_AHEAD_TIMEOUT, reading).await,
-                }
-            };
+        self.read_to_end(body_memory, READ_AHEAD_TIMEOUT).await
+    }
+
+    /// Like [`Self::read_ahead`], but it does not keep a client waiting for a stream to end.
+    pub(super) async fn read_answer_ahead(
+        &mut self,
+        headers: &HeaderMap,
+        body_memory: &BodyMemory,
+    ) -> Option<Whole> {
+        if http_body::Body::size_hint(self).exact().is_some() {
+            return self.read_ahead(body_memory).await;
+        }
+        let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        if kind.is_some_and(|kind| STREAM_TYPES.iter().any(|stream| kind.contains(stream))) {
+            return None;
+        }
+        self.read_to_end(body_memory, TRICKLE_TIMEOUT).await
+    }
+
+    async fn read_to_end(&mut self, memory: &BodyMemory, small_timeout: Duration) -> Option<Whole> {
+        if self.rest.is_some() {
+            let (mut joined, mut reservation) = (BytesMut::new(), Reservation::default());
+            let finished =
+                self.read_rest(&mut joined, &mut reservation, memory, small_timeout).await;
             if !joined.is_empty() {
                 self.ahead = joined.freeze();
             }
-            finished.ok()??;
+            if reservation.0.is_some() {
+                let bytes = std::mem::take(&mut self.ahead);
+                self.ahead = Bytes::from_owner(Reserved { bytes, _reservation: reservation });
+            }
+            finished?;
         }
         let trailers = self.ending.iter().flatten().find_map(|frame| frame.trailers_ref().cloned());
         Some(Whole { bytes: self.ahead.clone(), trailers })
     }
 
     /// A body that comes in one piece stays in `ahead`, uncopied. Others gather in `joined`.
+    /// `small_timeout` applies until more than [`FREE_BYTES`] have arrived.
     async fn read_rest(
         &mut self,
-        declared: usize,
         joined: &mut BytesMut,
-        body_memory: &BodyMemory,
+        reservation: &mut Reservation,
+        memory: &BodyMemory,
+        small_timeout: Duration,
     ) -> Option<()> {
+        let declared = usize::try_from(http_body::Body::size_hint(self).lower()).ok()?;
+        reservation.grow_to(declared, memory)?;
+        let mut began = None;
         while let Some(rest) =
             self.rest.as_mut().filter(|rest| !http_body::Body::is_end_stream(*rest))
         {
-            match rest.frame().await.map(|frame| frame.map(Frame::into_data)) {
+            // Most bodies come with their head, and need no timer.
+            let frame = match poll_immediate(rest.frame()).await {
+                Some(frame) => frame,
+                None => {
+                    let is_small = self.ahead.len() + joined.len() <= FREE_BYTES;
+                    let limit = if is_small { small_timeout } else { READ_AHEAD_TIMEOUT };
+                    let deadline = *began.get_or_insert_with(Instant::now) + limit;
+                    timeout_at(deadline, rest.frame()).await.ok()?
+                }
+            };
+            match frame.map(|frame| frame.map(Frame::into_data)) {
                 None => break,
                 Some(Ok(Ok(data))) if self.ahead.is_empty() && joined.is_empty() => {
                     self.ahead = data
@@ -113,23 +194,9 @@ impl Body {
                     return None;
                 }
             }
-            self.reserve(self.ahead.len() + joined.len(), body_memory)?;
+            reservation.grow_to(self.ahead.len() + joined.len(), memory)?;
         }
         self.rest = None;
-        Some(())
-    }
-
-    fn reserve(&mut self, size: usize, body_memory: &BodyMemory) -> Option<()> {
-        let held = FREE_BYTES + self.reserved.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
-        if size <= held {
-            return Some(());
-        }
-        let more = u32::try_from(size - held).ok().filter(|_| size <= LARGEST_BODY)?;
-        let permit = Arc::clone(&body_memory.0).try_acquire_many_owned(more).ok()?;
-        match &mut self.reserved {
-            Some(reserved) => reserved.merge(permit),
-            none => *none = Some(permit),
-        }
         Some(())
     }
 
@@ -159,7 +226,6 @@ impl http_body::Body for Body {
         if let Some(frame) = self.ending.pop_front() {
             return Poll::Ready(Some(frame));
         }
-        self.reserved = None;
         Poll::Ready(match &mut self.rest {
             Some(rest) => ready!(Pin::new(rest).poll_frame(cx)),
             None => None,

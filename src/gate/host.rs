@@ -5,6 +5,7 @@ use smol_str::SmolStr;
 use crate::dialect::Dialect;
 use crate::model::{Client, Controller};
 
+#[derive(Clone)]
 pub struct InterceptedHost {
     pub(super) name: SmolStr,
     pub(super) dialect: &'static dyn Dialect,

@@ -9,6 +9,8 @@ mod decode;
 mod delay;
 mod detach;
 mod host;
+mod large_bodies;
+mod large_lists;
 mod pipeline;
 mod read;
 mod upstream;

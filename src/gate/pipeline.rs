@@ -114,7 +114,7 @@ impl Gate {
             return None;
         }
         let bytes = whole.as_ref().map(|whole| &whole.bytes).ok_or_else(|| why_unread(&body));
-        let (decoded, sender) = settings.decoder.decode(&self.services.key, host, &head, bytes);
+        let (decoded, sender) = self.decode_request(&settings, host, &head, bytes).await;
         let controller = sender.controller.or(host.controller_by_name);
         let call = decoded.call(client.clone(), sender.credential, controller);
         tracing::debug!(
@@ -214,6 +214,9 @@ impl ActiveCall {
             uninspected = report.uninspected.map(tracing::field::display),
             "call answered"
         );
+        if !decision.forwards() {
+            self.gate.budgets.spared(&self.call, decision);
+        }
         self.gate.services.reporter.finish(span, report);
         reply
     }

@@ -2,13 +2,18 @@
 
 use std::sync::Arc;
 
-use http::{Request, Response, StatusCode};
+use bytes::Bytes;
+use http::{HeaderMap, Request, Response, StatusCode};
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::decode::{inflated, why_unread};
 use super::detach::Detached;
+use super::large_bodies::{is_large, offload};
+use super::large_lists::observe_while_read;
 use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
-use crate::dialect::{Answer, Effect, InspectedAnswer, ReadRequest};
+use crate::codec::{DecodeError, Result};
+use crate::dialect::{Answer, Effect, InspectedAnswer, ReadRequest, Watches};
 use crate::model::{Decision, ErrorClass, Observation, Outcome, ResourceId, Time};
 
 /// A read of a watched resource whose answer is still to come.
@@ -39,7 +44,7 @@ impl ActiveCall {
         let is_poll = matches!(self.decoded.effect, Effect::Poll(_));
         let needs_body = is_poll || head.status.is_client_error() || head.status.is_server_error();
         let whole = match needs_body || watched.is_some() {
-            true => body.read_ahead(&self.gate.body_memory).await,
+            true => body.read_answer_ahead(&head.headers, &self.gate.body_memory).await,
             false => None,
         };
         let raw = whole.as_ref().map(|whole| &whole.bytes);
@@ -47,18 +52,28 @@ impl ActiveCall {
         let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
         let answer = Answer { status: head.status, headers: &head.headers, trailers, body: raw };
 
-        let (mut found, mut error) = (None, None);
+        let (mut found, mut error, mut _turn) = (None, None, None);
         match (self.outcome(&Answer { body: plain.as_ref(), ..answer }), &mut watched) {
             (Outcome::Accepted(Some(operation)), _) if is_poll => {
                 self.gate.loops.polled(&self.context(), &operation).await;
             }
             (Outcome::Accepted(_), Some(read)) if head.status == StatusCode::OK => {
-                let (key, protocol) = (&self.gate.services.key, &*self.decoded.protocol);
-                let watches = |id: &_| self.watches(id);
-                let inspected = raw.ok_or_else(|| why_unread(&body)).and_then(|_| {
-                    self.settings.decoder.inspect(key, read.request, protocol, &answer, &watches)
+                let inspected = match raw {
+                    None => Err(why_unread(&body)),
+                    Some(raw) if is_large(&head.headers, raw) => {
+                        let large = read.active.inspect_large(&head.headers, trailers, raw);
+                        let (inspected, turn) = Box::pin(large).await;
+                        // The turn also covers the time for which the states are in memory.
+                        _turn = Some(turn);
+                        inspected
+                    }
+                    Some(_) => self.inspect(&answer, &|id| self.watches(id)),
+                };
+                let (active, request) = (read.active, read.request);
+                error = inspected.as_ref().err().copied().filter(|&error| {
+                    !observe_while_read(active, request, &head.headers, &mut body, error)
                 });
-                found = inspected.inspect_err(|&cause| error = Some(cause)).ok();
+                found = inspected.ok();
             }
             (Outcome::Rejected(error), Some(read)) => {
                 read.gone = error.class == ErrorClass::NotFound
@@ -67,6 +82,34 @@ impl ActiveCall {
         }
         WatchedRead::end(watched, found.as_deref()).await;
         Reply { response: Response::from_parts(head, body), decision, error }
+    }
+
+    pub(super) fn inspect(
+        &self,
+        answer: &Answer<'_>,
+        watches: Watches<'_>,
+    ) -> Result<Arc<InspectedAnswer>> {
+        let Effect::Read(request) = &self.decoded.effect else {
+            return Err(DecodeError::UnexpectedShape);
+        };
+        let (key, protocol) = (&self.gate.services.key, &*self.decoded.protocol);
+        self.settings.decoder.inspect(key, request, protocol, answer, watches)
+    }
+
+    async fn inspect_large(
+        self: &Arc<Self>,
+        headers: &HeaderMap,
+        trailers: Option<&HeaderMap>,
+        body: &Bytes,
+    ) -> (Result<Arc<InspectedAnswer>>, OwnedSemaphorePermit) {
+        let (active, headers, trailers, body) =
+            (Arc::clone(self), headers.clone(), trailers.cloned(), body.clone());
+        let inspect = move || {
+            let (headers, trailers, body) = (&headers, trailers.as_ref(), Some(&body));
+            let answer = Answer { status: StatusCode::OK, headers, trailers, body };
+            active.inspect(&answer, &|id| active.watches(id))
+        };
+        offload(&self.gate.body_memory.turns, inspect).await
     }
 
     fn watches(&self, id: &ResourceId) -> bool {

@@ -64,7 +64,10 @@ impl ActiveCall {
         decision: Decision,
     ) -> (Reply, Outcome) {
         let (head, mut body) = response.into_parts();
-        let whole = if self.streams { None } else { body.read_ahead(&self.gate.body_memory).await };
+        let whole = match self.streams {
+            true => None,
+            false => body.read_answer_ahead(&head.headers, &self.gate.body_memory).await,
+        };
         let raw = whole.as_ref().ok_or_else(|| why_unread(&body));
         let plain = raw.and_then(|whole| inflated(&head.headers, &whole.bytes));
         let (error, plain) = (plain.as_ref().err().copied(), plain.ok());
