@@ -69,8 +69,8 @@ impl fmt::Display for Destination {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// A cloud's API or token host, inspected or not. Private endpoints are common for these.
-    CloudApi,
+    /// One of a cloud's services, inspected or not. Private endpoints are common for these.
+    CloudService,
     Other,
 }
 
@@ -79,7 +79,7 @@ pub enum Purpose {
 pub fn is_permitted(address: IpAddr, shared: bool, purpose: Purpose, listed: bool) -> bool {
     match classify(address) {
         AddressClass::Public => true,
-        AddressClass::Private => !shared || purpose == Purpose::CloudApi || listed,
+        AddressClass::Private => !shared || purpose == Purpose::CloudService || listed,
         AddressClass::Loopback => !shared,
         AddressClass::LinkLocal => false,
     }
@@ -135,7 +135,7 @@ mod tests {
     fn permits(address: &str) -> [bool; 4] {
         [
             (false, Purpose::Other, false),
-            (true, Purpose::CloudApi, false),
+            (true, Purpose::CloudService, false),
             (true, Purpose::Other, true),
             (true, Purpose::Other, false),
         ]

@@ -16,12 +16,14 @@ use tokio_util::sync::CancellationToken;
 use super::io::Socket;
 use super::{ListenerTls, MAX_HEAD_BYTES};
 
-/// Accepts until `shutdown`, and returns the connections that are still open.
+/// Accepts until `shutdown`, and returns the connections that are still open. At the limit,
+/// `make_room` may close a connection for the new one.
 pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     listener: TcpListener,
     limit: usize,
     shutdown: &CancellationToken,
     mut serve: impl FnMut(TcpStream, IpAddr) -> F,
+    make_room: impl Fn() -> bool,
     reject: impl Fn(TcpStream),
 ) -> JoinSet<()> {
     let mut connections = JoinSet::new();
@@ -33,7 +35,7 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
             accepted = listener.accept() => accepted,
         };
         match accepted {
-            Ok((stream, _)) if connections.len() >= limit => reject(stream),
+            Ok((stream, _)) if connections.len() >= limit && !make_room() => reject(stream),
             Ok((stream, peer)) => drop(connections.spawn(serve(stream, peer.ip().to_canonical()))),
             Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
             Err(error) => {
@@ -77,7 +79,11 @@ pub async fn serve_router(
         }
         route(Socket::new(stream, ROUTER_IDLE), tls.clone(), router.clone(), leave)
     };
-    drain(accept(listener, 4 * ROUTER_NEWEST, &shutdown, serve, drop).await, ROUTER_DRAIN).await;
+    drain(
+        accept(listener, 4 * ROUTER_NEWEST, &shutdown, serve, || false, drop).await,
+        ROUTER_DRAIN,
+    )
+    .await;
 }
 
 async fn route(

@@ -1,6 +1,9 @@
 //! The sockets around the gate: listeners, certificates, tunnels and connections to the clouds.
 
+mod cloud_domains;
+mod connection_limit;
 mod destination;
+mod expired_ca;
 mod hop;
 mod inbound;
 mod io;
@@ -12,12 +15,13 @@ pub mod tls;
 use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwapOption;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 pub use destination::Destination;
-pub use inbound::{AccessControl, ROUTE};
+pub use inbound::{AccessControl, ROUTE, ROUTES_PATH, Routes};
 pub use io::Link;
 pub use listener::serve_router;
 pub use outbound::{ConnectTo, DialError, DialOptions, Dialer, ParentProxy, exchange};
@@ -26,12 +30,19 @@ pub use tls::{Authority, ListenerTls, Live, Trust};
 use crate::dialect::{self, HostKind};
 use crate::gate::Gate;
 use crate::policy::Policy;
+use cloud_domains::provider_of;
+use connection_limit::ConnectionLimit;
 use destination::Purpose;
+use expired_ca::Guarded;
+use inbound::{RecentTunnels, SilentConnections};
 use metrics::Metrics;
 use outbound::UpstreamPools;
 
 /// The largest head that a request or an answer may have.
 const MAX_HEAD_BYTES: usize = 64 * 1024;
+/// What is buffered of one answer on each side. A slow reader keeps these buffers full.
+const BUFFER_BYTES: usize = 128 * 1024;
+const CHECK_SETTINGS_EVERY: Duration = Duration::from_millis(500);
 /// A pooled connection whose packets vanish would swallow calls for the 15 minutes that TCP tries.
 const ACK_TIMEOUT: Duration = Duration::from_secs(45);
 
@@ -51,32 +62,51 @@ pub struct Proxy {
     settings: Settings,
     metrics: Metrics,
     upstreams: UpstreamPools,
+    client_limit: ConnectionLimit,
+    recent_tunnels: RecentTunnels,
+    /// It is kept up to date only while the CA is expired.
+    guarded: ArcSwapOption<Guarded>,
     /// Whether the proxy is draining. Any change also has connections check their route again.
     draining: watch::Sender<bool>,
 }
 
 impl Proxy {
     pub fn new(gate: Arc<Gate>, settings: Settings) -> anyhow::Result<Arc<Self>> {
-        settings.access_control.validate(&gate.policy().access)?;
+        settings.access_control.load(&gate.policy().access)?;
         let metrics = Metrics::register(&gate.services.reporter);
         metrics.show_expiry(&settings.trust.load());
-        let (upstreams, draining) =
-            (UpstreamPools::new(settings.max_connections), watch::Sender::new(false));
-        Ok(Arc::new(Self { gate, settings, metrics, upstreams, draining }))
+        Ok(Arc::new(Self {
+            upstreams: UpstreamPools::new(settings.max_connections),
+            client_limit: ConnectionLimit::new(settings.max_connections),
+            recent_tunnels: RecentTunnels::default(),
+            guarded: ArcSwapOption::empty(),
+            draining: watch::Sender::new(false),
+            gate,
+            settings,
+            metrics,
+        }))
     }
 
     /// Serves until `shutdown`, then lets the calls in flight finish.
     pub async fn serve(self: Arc<Self>, listener: TcpListener, shutdown: CancellationToken) {
+        let (silent, mut accepted) = (SilentConnections::default(), 0);
+        let serve = |stream, peer| {
+            accepted += 1;
+            inbound::serve(Arc::clone(&self), stream, peer, silent.add(accepted))
+        };
         let accepting = listener::accept(
             listener,
             self.settings.max_connections,
             &shutdown,
-            |stream, peer| inbound::serve(Arc::clone(&self), stream, peer),
+            serve,
+            || silent.close_oldest(),
             |stream| inbound::reject(&self, stream),
         );
+        let timers =
+            async { tokio::join!(self.follow_ca(), self.follow_passwords(), self.close_idle()) };
         let connections = tokio::select! {
             connections = accepting => connections,
-            never = self.run_timers() => match never {},
+            _ = timers => unreachable!("the timers never end"),
         };
         self.draining.send_replace(true);
         listener::drain(connections, self.settings.drain_timeout).await;
@@ -84,20 +114,50 @@ impl Proxy {
 
     /// Puts a policy in force, also for the connections that are open.
     pub fn set_policy(&self, policy: Policy) -> anyhow::Result<()> {
-        self.settings.access_control.validate(&policy.access)?;
+        self.settings.access_control.load(&policy.access)?;
         self.gate.set_policy(policy)?;
-        self.draining.send_modify(|_| ());
+        self.recheck_connections();
         Ok(())
     }
 
-    async fn run_timers(&self) -> std::convert::Infallible {
-        let mut expiry = tokio::time::interval(Duration::from_secs(1));
-        let mut idle = tokio::time::interval(outbound::IDLE);
+    fn recheck_connections(&self) {
+        self.draining.send_modify(|_| ());
+    }
+
+    /// Has the tunnels that an expired CA caused end once it is renewed, or once a hold begins.
+    async fn follow_ca(&self) {
         loop {
-            tokio::select! {
-                _ = expiry.tick() => self.metrics.show_expiry(&self.settings.trust.load()),
-                _ = idle.tick() => self.upstreams.close_idle(),
+            let trust = self.settings.trust.load_full();
+            self.metrics.show_expiry(&trust);
+            let guarded = match trust.authority.is_expired() {
+                true => Some(Arc::new(Guarded::now(&self.gate).await)),
+                false => None,
+            };
+            if self.guarded.swap(guarded.clone()) != guarded {
+                self.recheck_connections();
             }
+            tokio::time::sleep(CHECK_SETTINGS_EVERY).await;
+        }
+    }
+
+    /// Until the holds have been looked at, every host counts as guarded.
+    fn is_guarded(&self, host: &str) -> bool {
+        self.guarded.load().as_ref().is_none_or(|guarded| guarded.covers(host))
+    }
+
+    async fn follow_passwords(&self) {
+        loop {
+            tokio::time::sleep(CHECK_SETTINGS_EVERY).await;
+            if self.settings.access_control.password_files.refresh().await {
+                self.recheck_connections();
+            }
+        }
+    }
+
+    async fn close_idle(&self) {
+        loop {
+            tokio::time::sleep(outbound::IDLE).await;
+            self.upstreams.close_idle();
         }
     }
 
@@ -113,7 +173,8 @@ impl Proxy {
         let (_, kind) = dialect::of_host(&host, &self.gate.catalog());
         let is_api = (to.port == 443 && matches!(kind, HostKind::ControlPlane | HostKind::Token))
             || policy.intercepts(&host) == Some(true);
-        let purpose = if is_api { Purpose::CloudApi } else { Purpose::Other };
+        let is_service = is_api || (to.port == 443 && provider_of(&host).is_some());
+        let purpose = if is_service { Purpose::CloudService } else { Purpose::Other };
         DialOptions {
             verifier: self.settings.trust.load().upstream.clone(),
             idle_timeout: self.idle_timeout(),

@@ -26,7 +26,11 @@ static TLS: LazyLock<ClientConfig> = LazyLock::new(|| {
 
 /// Speaks TLS, where the URL asks for it, over what `transport` connects to.
 pub fn over<T>(transport: T) -> HttpsConnector<T> {
-    let builder = HttpsConnectorBuilder::new().with_tls_config(TLS.clone());
+    over_with(TLS.clone(), transport)
+}
+
+pub fn over_with<T>(tls: ClientConfig, transport: T) -> HttpsConnector<T> {
+    let builder = HttpsConnectorBuilder::new().with_tls_config(tls);
     builder.https_or_http().enable_http1().wrap_connector(transport)
 }
 

@@ -25,7 +25,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use http::HeaderMap;
-use hyper_util::client::proxy::matcher::Matcher;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use smol_str::SmolStr;
@@ -36,6 +35,7 @@ pub use self::filter::{Filter, Status};
 pub use self::incident::{Answer, Event, Incident, MAX_ANSWERS};
 pub use self::incident_table::MAX_INCIDENTS;
 pub use self::metrics::{Metrics, encode_family};
+pub use self::notify::NotificationRoute;
 pub use self::silence::Silence;
 pub use self::span::CallSpan;
 pub use self::traffic::{History, Window};
@@ -57,7 +57,7 @@ pub struct Reporter {
     opened: Family<[(&'static str, &'static str); 1], Counter>,
     notifications: notify::Outcomes,
     tracer: OnceLock<Arc<span::Tracer>>,
-    upstream_proxy: OnceLock<Matcher>,
+    notification_route: OnceLock<NotificationRoute>,
 }
 
 /// How a call ended.
@@ -97,7 +97,7 @@ impl Reporter {
             metrics,
             opened: Family::default(),
             tracer: OnceLock::new(),
-            upstream_proxy: OnceLock::new(),
+            notification_route: OnceLock::new(),
         });
         let Self { metrics, opened, table, .. } = &*reporter;
         for kind in IncidentKind::ALL {
@@ -124,9 +124,8 @@ impl Reporter {
         }
     }
 
-    /// Sends notifications to https targets through an upstream proxy.
-    pub fn notify_through(&self, proxy: Matcher) {
-        _ = self.upstream_proxy.set(proxy);
+    pub fn notify_through(&self, route: NotificationRoute) {
+        _ = self.notification_route.set(route);
     }
 
     /// Opens the incident, or replaces the finding of an open one. Counts no call.

@@ -85,7 +85,7 @@ async fn a_head_passes_up_to_its_limit_and_is_refused_past_it() {
 async fn ten_thousand_idle_connections_hurt_no_other_client() {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).unwrap();
-    assert!(maximum.is_none_or(|limit| limit >= 14_000), "this test needs `ulimit -Hn` of 14000");
+    assert!(maximum.is_none_or(|limit| limit >= 18_000), "this test needs `ulimit -Hn` of 18000");
     let origin = Origin::echo(Protocol::Http1).await;
     let noopgate = Setup::before(&origin).serve().await;
     let mut idle = Vec::new();

@@ -1,23 +1,16 @@
 //! Who is let in, and the way out through another proxy.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use noopgate::proxy::Authority;
 use tokio::io::AsyncWriteExt;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 
 use crate::rig::*;
 
 /// The SHA-256 of `abc`.
 const ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
 
-async fn sign_in(noopgate: &Noopgate, credentials: &str) -> (String, TcpStream) {
-    let header = format!("proxy-authorization: basic {}", BASE64_STANDARD.encode(credentials));
-    noopgate.ask(&format!("CONNECT {GKE}:443 HTTP/1.1\r\n{header}\r\n\r\n")).await
-}
-
 async fn caller(noopgate: &Noopgate, credentials: &str) -> Caller {
-    let (_, stream) = sign_in(noopgate, credentials).await;
+    let (_, stream) = noopgate.sign_in(credentials).await;
     let roots = noopgate.setup.read("state/ca/ca.crt");
     let stream = tls(Box::new(stream), GKE, &roots, Protocol::Http2).await.unwrap();
     Caller::over(Box::new(stream), Protocol::Http2).await
@@ -34,14 +27,16 @@ async fn once_clients_are_listed_each_needs_its_own_password() {
     let (head, _) = noopgate.connect(GKE).await;
     assert!(head.contains(" 407 ") && head.contains("proxy-authenticate: Basic"), "{head}");
     for wrong in ["a:old", "a", "b:", "b:abc", "c:abc", &format!("a:{ABC}")] {
-        assert!(sign_in(&noopgate, wrong).await.0.contains(" 407 "), "{wrong}");
+        assert!(noopgate.sign_in(wrong).await.0.contains(" 407 "), "{wrong}");
     }
     for right in ["a:abc", "b:old", "b:with:colon"] {
         assert_eq!(caller(&noopgate, right).await.send(get(POOL)).await.status, 200);
     }
     assert_eq!(noopgate.metric("noopgate_calls_total", r#"client="b""#).await, 2.0);
     setup.write("b", "new");
-    assert!(sign_in(&noopgate, "b:old").await.0.contains(" 407 "));
+    eventually("the new one counts", async || noopgate.sign_in("b:new").await.0.contains(" 200 "))
+        .await;
+    assert!(noopgate.sign_in("b:old").await.0.contains(" 407 "));
     assert!(!setup.read("log").contains("with:colon"));
 }
 
@@ -126,4 +121,45 @@ async fn admin_tokens_are_reloaded() {
     assert_eq!((admits(&old).await, admits(&new).await), (true, false));
     noopgate.edit("tokens", &format!("oncall read {new}\n"), "reloaded the admin tokens").await;
     assert_eq!((admits(&old).await, admits(&new).await), (false, true));
+}
+
+#[tokio::test]
+async fn removing_a_password_file_shuts_its_client_out() {
+    let setup = Setup::new().policy("access: { clients: { b: { password_file: b } } }");
+    setup.write("b", "secret");
+    let noopgate = setup.serve().await;
+    let open = caller(&noopgate, "b:secret").await;
+    std::fs::remove_file(setup.path("b")).unwrap();
+    eventually("its connection is closed", async || open.is_closed()).await;
+    assert!(noopgate.sign_in("b:secret").await.0.contains(" 407 "));
+}
+
+#[tokio::test]
+async fn a_password_file_on_a_disk_that_hangs_delays_no_client() {
+    let setup = Setup::new().policy("access: { clients: { b: { password_file: b } } }");
+    setup.write("b", "secret");
+    let noopgate = setup.serve().await;
+    // Opening a pipe that nobody writes to never returns.
+    let made = std::process::Command::new("mkfifo").arg(setup.path("pipe")).status().unwrap();
+    assert!(made.success());
+    std::fs::rename(setup.path("pipe"), setup.path("b")).unwrap();
+    for _ in 0..5 {
+        assert!(noopgate.sign_in("b:secret").await.0.contains(" 200 "));
+    }
+}
+
+#[tokio::test]
+async fn notifications_follow_connect_to_and_trust_the_upstream_ca() {
+    let origin = Origin::echo(Protocol::Http1).await;
+    let targets = format!("[{{ type: webhook, url: 'https://{TOKENS}/hook' }}]");
+    let policy =
+        format!("{{ limits: [{{ rate: 1/h, max_wait: 0s }}], notify: {{ targets: {targets} }} }}");
+    let noopgate = Setup::before(&origin).policy(&policy).serve().await;
+    let mut caller = noopgate.caller(Protocol::Http1).await;
+    caller.send(get(POOL)).await;
+    assert_eq!(caller.send(get(POOL)).await.status, 429);
+    eventually("the storm is told", async || {
+        origin.calls().iter().any(|call| call.uri() == "/hook")
+    })
+    .await;
 }

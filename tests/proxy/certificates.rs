@@ -1,5 +1,6 @@
 //! The CA, its leaves and its rotation.
 
+use http::Response;
 use noopgate::proxy::Authority;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, GeneralSubtree, IsCa, Issuer,
@@ -47,6 +48,9 @@ async fn a_leaf_is_cached_short_lived_and_has_its_own_key() {
     let root = root.parse_x509().unwrap();
     assert!(leaf.validity().time_to_expiration().unwrap() <= time::Duration::DAY);
     assert_ne!(leaf.public_key(), root.public_key());
+    for certificate in [&leaf, &root] {
+        assert_eq!(certificate.public_key().parsed().unwrap().key_size(), 256);
+    }
     let expiry = noopgate.metric("noopgate_ca_expiry_timestamp_seconds", "").await;
     assert_eq!(expiry, root.validity().not_after.timestamp() as f64);
 }
@@ -161,4 +165,40 @@ async fn the_admin_listener_serves_tls_and_follows_its_certificate() {
     assert!(is_healthy(&old).await);
     noopgate.edit("admin.pem", &leaf_pem(&new, "localhost"), "reloaded a listener").await;
     assert_eq!((is_healthy(&old).await, is_healthy(&new).await), (false, true));
+}
+
+#[tokio::test]
+async fn an_expired_ca_refuses_a_cloud_with_a_hold_and_tunnels_the_others() {
+    const STATE: &str = r#"{"name":"web","status":"RUNNING","initialNodeCount":3}"#;
+    let origin = Origin::start(Protocol::Http1, async |_| Ok(Response::new(full(STATE)))).await;
+    let key = KeyPair::generate().unwrap();
+    let lasting = |seconds| {
+        let mut params = ca("short-lived");
+        params.not_after = time::OffsetDateTime::now_utc() + time::Duration::seconds(seconds);
+        params.self_signed(&key).unwrap().pem()
+    };
+    let setup = Setup::before(&origin).policy("guards: { undrained_delete: { action: hold } }");
+    let setup = setup.flags(&["--ca-cert=tls.crt", "--ca-key=tls.key"]);
+    setup.write("tls.crt", &lasting(3600));
+    setup.write("tls.key", &key.serialize_pem());
+    let noopgate = setup.serve().await;
+    let mut open = noopgate.caller(Protocol::Http2).await;
+    let delete = || request("DELETE", POOL, full(""));
+    open.send(get(POOL)).await;
+    assert_eq!(open.send(delete()).await.headers["x-noopgate"], "held");
+
+    noopgate.edit("tls.crt", &lasting(6), "reloaded the CA").await;
+    eventually("EC2 is tunnelled", async || noopgate.connect(EC2).await.0.contains("tunnelled"))
+        .await;
+    let (head, _) = noopgate.connect(GKE).await;
+    assert!(head.contains(" 503 ") && head.contains("CA has expired"), "{head}");
+    assert_eq!(open.send(delete()).await.headers["x-noopgate"], "held");
+
+    // A tunnel that is open already ends when its cloud gets something to guard.
+    let (_, mut tunnel) = noopgate.connect(EC2).await;
+    noopgate.reload("protect: [prod]").await;
+    assert_eq!(read_to_end(&mut tunnel).await, "");
+    assert!(noopgate.connect(EC2).await.0.contains(" 503 "));
+    noopgate.edit("tls.crt", &lasting(3600), "reloaded the CA").await;
+    assert!(noopgate.connect(GKE).await.0.contains("inspected"));
 }

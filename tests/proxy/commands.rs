@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::process::Stdio;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http::Response;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncWriteExt;
@@ -54,6 +56,20 @@ async fn run_sets_the_proxy_and_trust_and_lets_no_exception_hide_a_cloud() {
 }
 
 #[tokio::test]
+async fn run_keeps_no_key_of_its_own_ca_and_uses_one_that_the_directory_has() {
+    let setup = Setup::new();
+    let root = async || finish(&mut setup.run("cat $SSL_CERT_DIR/ca.crt")).await.1;
+    assert_ne!(root().await, root().await);
+    for file in walkdir::WalkDir::new(setup.path("state")).into_iter().flatten() {
+        let bytes = std::fs::read(file.path()).unwrap_or_default();
+        assert!(memchr::memmem::find(&bytes, b"PRIVATE KEY").is_none(), "{file:?}");
+    }
+    assert_eq!(finish(&mut setup.command(&["ca", "init"])).await.0, 0);
+    let own = setup.read("state/ca/ca.crt");
+    assert_eq!([root().await, root().await], [own.as_str(); 2]);
+}
+
+#[tokio::test]
 async fn run_passes_signals_on() {
     for (signal, code) in [(Signal::INT, 3), (Signal::TERM, 4)] {
         let setup = Setup::new();
@@ -85,15 +101,21 @@ async fn run_a_loop(setup: &Setup) -> (i32, String, String) {
     let script = "echo ${HTTPS_PROXY#http://} > draft; mv draft proxy; for _ in $(seq 1200); do [ -e proxy ] || exit 0; sleep 0.05; done";
     let looping = async {
         eventually("the command is ready", async || setup.path("proxy").exists()).await;
-        let mut stream = TcpStream::connect(setup.read("proxy").trim()).await.unwrap();
-        stream.write_all(format!("CONNECT {GKE}:443 HTTP/1.1\r\n\r\n").as_bytes()).await.unwrap();
+        let proxy = setup.read("proxy");
+        let (credentials, address) = proxy.trim().split_once('@').unwrap();
+        let header = format!("proxy-authorization: basic {}", BASE64_STANDARD.encode(credentials));
+        let mut stream = TcpStream::connect(address).await.unwrap();
+        let connect = format!("CONNECT {GKE}:443 HTTP/1.1\r\n{header}\r\n\r\n");
+        stream.write_all(connect.as_bytes()).await.unwrap();
         read_head(&mut stream).await;
         let stream =
             tls(Box::new(stream), GKE, &setup.read("state/ca/ca.crt"), Protocol::Http2).await;
         let mut caller = Caller::over(Box::new(stream.unwrap()), Protocol::Http2).await;
         eventually("a write is suppressed", async || {
             caller.send(get(POOL)).await;
-            let update = request("PUT", POOL, full(r#"{"imageType":"COS"}"#));
+            // Only a client that is signed in may write with another credential than it read with.
+            let mut update = request("PUT", POOL, full(r#"{"imageType":"COS"}"#));
+            update.headers_mut().insert("authorization", fastrand::u64(..).into());
             caller.send(update).await.headers.contains_key("x-noopgate")
         })
         .await;
@@ -149,7 +171,7 @@ async fn doctor_passes_a_good_environment_and_names_each_fault() {
     };
     let (code, output, _) = doctor("AWS_CA_BUNDLE", "state/ca/bundle.crt").await;
     assert!(code == 0 && output.contains(&format!("ok    {GKE}")), "{output}");
-    assert_eq!(origin.calls().len(), 1);
+    assert_eq!(origin.calls().len(), 3);
     assert!(
         output.contains("warn  api.hetzner.cloud: noopgate answered in the cloud's place"),
         "{output}"

@@ -4,7 +4,6 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use futures_util::stream::{FuturesUnordered, StreamExt};
 use http::Response;
 use http_body::Frame;
 use http_body_util::BodyExt;
@@ -145,23 +144,6 @@ async fn a_cloud_with_an_unknown_or_a_wrong_certificate_gets_no_call() {
         assert_eq!(noopgate.metric("noopgate_handshake_failures_total", &label).await, 1.0);
     }
     assert!(origin.calls().is_empty());
-}
-
-#[tokio::test]
-async fn a_stalled_cloud_cannot_be_made_to_take_every_descriptor() {
-    let origin = Origin::start(Protocol::Http1, |_| std::future::pending()).await;
-    let noopgate = Setup::before(&origin).flags(&["--max-connections=8"]).serve().await;
-    let mut calls = FuturesUnordered::new();
-    for _ in 0..5 {
-        let Caller::Http2(mut sender) = noopgate.caller(Protocol::Http2).await else {
-            unreachable!()
-        };
-        calls.extend((0..205).map(|_| sender.send_request(get("/stalls"))));
-    }
-    let first = tokio::time::timeout(PATIENCE, calls.next()).await.unwrap();
-    assert_eq!(first.unwrap().unwrap().status(), 502);
-    assert!(noopgate.setup.read("log").contains("too many connections to the clouds"));
-    assert!(origin.connections() <= 1024);
 }
 
 #[tokio::test]

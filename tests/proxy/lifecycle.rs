@@ -133,3 +133,10 @@ async fn a_call_that_never_ends_does_not_keep_it_from_stopping() {
     assert!(call.await.unwrap().is_err());
     assert!(noopgate.setup.read("log").contains("treats this as a crash"));
 }
+
+#[tokio::test]
+async fn core_dumps_are_off() {
+    let limits = Setup::new().serve().await.proc_file("limits");
+    let core = limits.lines().find_map(|line| line.strip_prefix("Max core file size")).unwrap();
+    assert_eq!(Vec::from_iter(core.split_whitespace()), ["0", "0", "bytes"]);
+}

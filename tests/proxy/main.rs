@@ -6,6 +6,8 @@ mod bodies;
 mod certificates;
 mod commands;
 mod faults;
+mod large_lists;
 mod lifecycle;
+mod overload;
 mod relaying;
 mod rig;

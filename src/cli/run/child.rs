@@ -54,6 +54,8 @@ async fn supervise(mut command: Command, Signals(mut signals): Signals) -> io::R
         command.process_group(0);
     }
     let mut child = command.spawn()?;
+    // Only now, because the command would inherit the limit.
+    crate::cli::serve::disable_core_dumps();
     let id = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
     loop {
         let which = tokio::select! {

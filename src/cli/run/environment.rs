@@ -1,7 +1,6 @@
 //! The variables that send a command's calls through the proxy and make it trust the CA.
 
 use std::ffi::OsString;
-
 use std::path::PathBuf;
 
 use crate::cli::serve::{self, Roots, Server};
@@ -55,9 +54,11 @@ pub fn inherit(args: &mut serve::Args) {
     }
 }
 
-pub fn of(server: &Server) -> Vec<(&'static str, OsString)> {
+pub fn of(server: &Server, password: &str) -> Vec<(&'static str, OsString)> {
     let roots = Roots::of(&server.state);
-    let (proxy, direct) = (server.proxy_url.clone(), no_proxy(server));
+    // The user name is the address, which is what a client without one is called.
+    let proxy = server.proxy_url.replacen("://", &format!("://127.0.0.1:{password}@"), 1);
+    let direct = no_proxy(server);
     let mut variables = vec![
         ("SSL_CERT_DIR", roots.folder.into()),
         ("NODE_USE_ENV_PROXY", "1".into()),

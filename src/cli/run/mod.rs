@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::serve::{self, Server};
+use super::serve::{self, Log, Server};
 use crate::guards::rules::RunApproval;
 
 use summary::{FailOn, Summary};
@@ -32,19 +32,21 @@ pub struct Args {
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
-    serve::log_to_stderr("warn,audit=info")?;
+    let log = Log::start("warn,audit=info")?;
     // Now, not after an apply of an hour, is the time to learn that it cannot be written.
     let report = args.report.as_deref().map(summary::Report::create).transpose()?;
     environment::inherit(&mut args.serve);
-    args.serve.security.welcomes_loopback = true;
+    let password = serve::random_secret()?;
+    args.serve.security.run_password = Some(password.clone());
 
     let signals = child::Signals::catch()?;
     let server = Server::start(args.serve).await?;
     let gate = server.gate.clone();
     args.allow.into_iter().for_each(|approval| gate.guards.allow(approval));
     let began = gate.services.clock.now();
-    let exit_code = child::run(&args.command, environment::of(&server), signals).await;
+    let exit_code = child::run(&args.command, environment::of(&server, &password), signals).await;
     server.stop().await;
+    log.flush();
 
     let reporter = &gate.services.reporter;
     let summary =

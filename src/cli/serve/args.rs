@@ -68,8 +68,9 @@ pub struct Security {
     /// Admit clients from this range, besides the policy's access.sources
     #[arg(long, env = "NOOPGATE_ALLOW_SOURCE", value_name = "CIDR", value_delimiter = ',')]
     pub allow_source: Vec<Network>,
+    /// `noopgate run` sets this to the password of its command.
     #[arg(skip)]
-    pub welcomes_loopback: bool,
+    pub run_password: Option<String>,
     /// Sign with this CA, followed by its chain [default: a CA made in the state directory]
     #[arg(long, env = "NOOPGATE_CA_CERT", value_name = "PEM", requires = "ca_key")]
     pub ca_cert: Option<PathBuf>,
@@ -99,7 +100,7 @@ pub struct Security {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connections")]
 pub struct Lifecycle {
-    /// Answer 503 to client connections beyond this many
+    /// Answer 503 to connections beyond this many; one client gets at most three quarters
     #[arg(long, env = "NOOPGATE_MAX_CONNECTIONS", value_name = "N", default_value_t = 16384)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     pub max_connections: u64,

@@ -3,6 +3,7 @@
 mod args;
 mod files;
 mod listen;
+mod log;
 mod roots;
 mod server;
 mod state;
@@ -13,15 +14,16 @@ use std::process::ExitCode;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
 pub use args::Args;
+pub use log::Log;
 pub use roots::{Roots, read_if_any};
 pub use server::Server;
-pub use state::StateDir;
+pub use state::{StateDir, random_secret};
 
 pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
-    log_to_stderr("info")?;
+    let log = Log::start("info")?;
+    disable_core_dumps();
     raise_descriptor_limit();
     args.listen.get_or_insert_with(|| "127.0.0.1:3128".into());
     args.admin_listen.get_or_insert_with(|| "127.0.0.1:9128".into());
@@ -29,6 +31,7 @@ pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let server = Server::start(args).await?;
+    log.register(server.gate.services.reporter.metrics());
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
@@ -39,24 +42,18 @@ pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {
     }
 }
 
-/// One JSON object a line. `NOOPGATE_LOG` replaces `level`, and takes `RUST_LOG`'s syntax.
-pub fn log_to_stderr(level: &str) -> anyhow::Result<()> {
-    let wanted = std::env::var("NOOPGATE_LOG").ok().filter(|wanted| !wanted.is_empty());
-    let mut filter = EnvFilter::try_new(wanted.as_deref().unwrap_or(level))
-        .map_err(|error| anyhow::anyhow!("NOOPGATE_LOG: {error}"))?;
-    // Below this level these crates print frames, and so credentials.
-    for directive in ["h2=warn", "hyper=warn"] {
-        filter = filter.add_directive(directive.parse()?);
+/// A core dump would put the clients' credentials and the CA's key on disk.
+pub fn disable_core_dumps() {
+    let disabled = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    // Linux ignores that limit when it pipes core dumps to a program.
+    #[cfg(target_os = "linux")]
+    let disabled = {
+        use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+        disabled.and(set_dumpable_behavior(DumpableBehavior::NotDumpable))
+    };
+    if let Err(error) = disabled {
+        tracing::warn!(%error, "cannot turn off core dumps");
     }
-    tracing_subscriber::fmt()
-        .json()
-        .flatten_event(true)
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        // Reporting a full or closed stderr on stderr would panic.
-        .log_internal_errors(false)
-        .try_init()
-        .map_err(anyhow::Error::from_boxed)
 }
 
 /// The usual soft limit of 1,024 exists for `select`, which nothing here uses.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use rustls::pki_types::CertificateDer;
@@ -39,22 +40,30 @@ impl Roots {
         }
     }
 
-    /// Follows the `given` certificate and key, or else this directory's CA, made if need be.
+    /// Follows the `given` certificate and key, or else this directory's CA. If there is neither,
+    /// it makes a CA, whose key stays in memory unless `keeps_new_ca` is true.
     pub fn follow(
         &self,
         given: Option<(PathBuf, PathBuf)>,
+        keeps_new_ca: bool,
         upstream_cas: Vec<PathBuf>,
         shutdown: &CancellationToken,
     ) -> anyhow::Result<Live<Trust>> {
-        if given.is_none() && !self.signing.exists() {
-            create(&self.signing, &[])?;
+        let mut in_memory = None;
+        match given.is_none() && !self.signing.exists() {
+            true if keeps_new_ca => create(&self.signing, &[])?,
+            true => in_memory = Some(Arc::new(Authority::generate("noopgate run CA")?)),
+            false => {}
         }
         let (cert, key) = given.unwrap_or_else(|| (self.signing.clone(), self.signing.clone()));
         let own = [&cert, &key, &self.next, &self.previous];
         let files = own.into_iter().chain(&upstream_cas).cloned().collect();
         let roots = self.clone();
         let load = move || {
-            let authority = Authority::load(&cert, &key)?;
+            let authority = match &in_memory {
+                Some(authority) => Arc::clone(authority),
+                None => Arc::new(Authority::load(&cert, &key)?),
+            };
             let mut public = rustls_native_certs::load_native_certs().certs;
             for file in &upstream_cas {
                 public.extend(pem::read_certificates(file)?);

@@ -22,9 +22,10 @@ use crate::model::Clock;
 use crate::policy::Watch;
 use crate::proxy::tls::live;
 use crate::proxy::{
-    AccessControl, Dialer, ListenerTls, ParentProxy, Proxy, Settings, serve_router,
+    AccessControl, ConnectTo, Destination, Dialer, ListenerTls, ParentProxy, Proxy, Settings,
+    serve_router,
 };
-use crate::report::Reporter;
+use crate::report::{NotificationRoute, Reporter};
 use crate::store::Store;
 
 pub struct Server {
@@ -59,7 +60,9 @@ impl Server {
         let state = StateDir::at(args.state_dir)?;
         let lock = state.lock()?;
         let given_ca = security.ca_cert.zip(security.ca_key);
-        let trust = Roots::of(&state).follow(given_ca, upstream.upstream_ca, &shutdown)?;
+        let keeps_new_ca = security.run_password.is_none();
+        let trust =
+            Roots::of(&state).follow(given_ca, keeps_new_ca, upstream.upstream_ca, &shutdown)?;
         let own = |given: Option<PathBuf>, name| given.map_or_else(|| state.secret(name), Ok);
         let key = read_key(&own(security.fingerprint_key, "keys/fingerprint.key")?)?;
         let tokens = own(security.admin_tokens, "admin.token")?;
@@ -81,11 +84,11 @@ impl Server {
         let (proxy_address, admin_address) =
             (proxy_listener.local_addr()?, admin_listener.local_addr()?);
         let settings = Settings {
-            access_control: AccessControl {
-                shared: !is_loopback(proxy_address),
-                sources: security.allow_source,
-                welcomes_loopback: security.welcomes_loopback,
-            },
+            access_control: AccessControl::new(
+                !is_loopback(proxy_address),
+                security.allow_source,
+                security.run_password.as_deref(),
+            ),
             dialer: Dialer { connect_to: upstream.connect_to, parent },
             trust,
             listener_tls: tls(security.tls_cert, security.tls_key)?,
@@ -102,9 +105,7 @@ impl Server {
         store.announce_key(&key);
         let reporter = Reporter::new(clock.clone(), store.clone()).await;
         reporter.export_traces();
-        if let Some(parent) = &settings.dialer.parent {
-            reporter.notify_through(parent.matcher());
-        }
+        reporter.notify_through(notification_route(&settings));
         let services = Services { clock, key, store: store.clone(), reporter };
         let joined = async {
             let gate = Gate::new(services, policy)?;
@@ -189,4 +190,17 @@ impl Server {
 async fn run_timers(gate: Arc<Gate>, shutdown: CancellationToken) {
     let reporting = gate.services.reporter.run(|| gate.policy(), shutdown.clone());
     tokio::join!(gate.run(shutdown), reporting);
+}
+
+/// Notifications leave by the same way as calls.
+fn notification_route(Settings { dialer, trust, .. }: &Settings) -> NotificationRoute {
+    let (rules, trust) = (dialer.connect_to.clone(), Arc::clone(trust));
+    NotificationRoute {
+        proxy: dialer.parent.as_ref().map(ParentProxy::matcher),
+        connect_to: Box::new(move |host, port| {
+            let instead = ConnectTo::redirect(&rules, &Destination { host: host.into(), port })?;
+            format!("http://{instead}").parse().ok()
+        }),
+        tls: Box::new(move || trust.load().upstream.config()),
+    }
 }

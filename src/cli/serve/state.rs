@@ -60,12 +60,16 @@ impl StateDir {
     pub fn secret(&self, name: &str) -> anyhow::Result<PathBuf> {
         let path = self.0.join(name);
         if !path.exists() {
-            let mut random = [0; 32];
-            getrandom::fill(&mut random)?;
-            replace(&path, &BASE64_URL_SAFE_NO_PAD.encode(random))?;
+            replace(&path, &random_secret()?)?;
         }
         Ok(path)
     }
+}
+
+pub fn random_secret() -> anyhow::Result<String> {
+    let mut random = [0; 32];
+    getrandom::fill(&mut random)?;
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(random))
 }
 
 /// Gives a file these contents in one step, for its owner's eyes only.

@@ -2,8 +2,7 @@
 
 use std::net::IpAddr;
 
-use anyhow::{Context, ensure};
-use aws_lc_rs::digest::{SHA256, digest};
+use anyhow::ensure;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::HeaderMap;
@@ -12,15 +11,16 @@ use smol_str::{SmolStr, ToSmolStr};
 use subtle::ConstantTimeEq;
 
 use super::ProxyError;
-use crate::model::{Client, read_text};
-use crate::policy::access::{AccessPolicy, Network, Password};
+use super::passwords::{PasswordDigest, PasswordFiles, digest_of};
+use crate::model::Client;
+use crate::policy::access::{AccessPolicy, Network};
 
 const MAX_NAME_CHARS: usize = 128;
 
 /// The address and user that a client presented. Only a digest of the password is kept.
 pub struct Credentials {
-    address: IpAddr,
-    user: Option<(SmolStr, aws_lc_rs::digest::Digest)>,
+    pub address: IpAddr,
+    user: Option<(SmolStr, PasswordDigest)>,
 }
 
 impl Credentials {
@@ -33,7 +33,7 @@ impl Credentials {
             let mut parts = decoded.splitn(2, |byte| *byte == b':');
             let name = String::from_utf8_lossy(parts.next().filter(|name| !name.is_empty())?);
             let name = name.chars().filter(|letter| !letter.is_control()).take(MAX_NAME_CHARS);
-            Some((name.collect(), digest(&SHA256, parts.next().unwrap_or_default())))
+            Some((name.collect(), digest_of(parts.next().unwrap_or_default())))
         };
         Self { address, user: user() }
     }
@@ -43,63 +43,52 @@ pub struct AccessControl {
     /// The proxy listens on an address that other machines can reach.
     pub shared: bool,
     /// Allowed besides the policy's `access.sources`.
-    pub sources: Vec<Network>,
-    /// Loopback clients are let in whatever the policy says: the command under `noopgate run`.
-    pub welcomes_loopback: bool,
+    sources: Vec<Network>,
+    /// Under `noopgate run`, loopback clients are let in whatever the policy says, and this
+    /// password signs them in.
+    run_password: Option<PasswordDigest>,
+    pub(in crate::proxy) password_files: PasswordFiles,
 }
 
 impl AccessControl {
-    /// Refuses a policy that would leave the proxy open to all, or lock a client out by mistake.
-    pub fn validate(&self, access: &AccessPolicy) -> anyhow::Result<()> {
+    pub fn new(shared: bool, sources: Vec<Network>, run_password: Option<&str>) -> Self {
+        let run_password = run_password.map(|password| digest_of(password.as_bytes()));
+        Self { shared, sources, run_password, password_files: PasswordFiles::default() }
+    }
+
+    /// Refuses a policy that would leave the proxy open to all, and reads its password files.
+    pub fn load(&self, access: &AccessPolicy) -> anyhow::Result<()> {
         let is_open =
             self.sources.is_empty() && access.sources.is_empty() && access.clients.is_empty();
         ensure!(
             !(self.shared && is_open),
-            "off loopback anyone could use the proxy: give --allow-source, \
-             or access.sources or access.clients in the policy"
+            "this address is not loopback, so anyone could use the proxy. Give --allow-source, \
+             or set access.sources or access.clients in the policy"
         );
-        for (name, password) in &access.clients {
-            if let Password::File(file) = password {
-                let context = || format!("cannot use {} for client {name}", file.display());
-                let text = read_text(file).with_context(context)?;
-                passwords(&text).next().context("it holds no password").with_context(context)?;
-            }
-        }
-        Ok(())
+        self.password_files.load(access)
     }
 
     pub(super) fn admit(
         &self,
-        credentials: &Credentials,
+        Credentials { address, user }: &Credentials,
         access: &AccessPolicy,
     ) -> Result<Client, ProxyError> {
-        let welcome = self.welcomes_loopback && credentials.address.is_loopback();
-        let mut sources = self.sources.iter().chain(&access.sources).peekable();
-        if !welcome
-            && sources.peek().is_some()
-            && !sources.any(|net| net.contains(credentials.address))
-        {
-            return Err(ProxyError::Source);
-        }
-        let signed_in = credentials.user.as_ref().is_some_and(|(name, shown)| {
-            access.clients.get(name.as_str()).is_some_and(|listed| is_right(listed, shown.as_ref()))
+        let run_password = self.run_password.filter(|_| address.is_loopback());
+        let signed_in = user.as_ref().is_some_and(|(name, given)| {
+            let listed = access.clients.get(name.as_str());
+            listed.is_some_and(|listed| self.password_files.accepts(listed, given))
+                || run_password.is_some_and(|expected| expected.ct_eq(given).into())
         });
-        if !welcome && !signed_in && !access.clients.is_empty() {
-            return Err(ProxyError::Password);
+        if run_password.is_none() {
+            let mut sources = self.sources.iter().chain(&access.sources).peekable();
+            if sources.peek().is_some() && !sources.any(|network| network.contains(*address)) {
+                return Err(ProxyError::Source);
+            }
+            if !signed_in && !access.clients.is_empty() {
+                return Err(ProxyError::Password);
+            }
         }
-        let name = credentials.user.as_ref().map(|(name, _)| name.clone());
-        Ok(Client { name: name.unwrap_or_else(|| credentials.address.to_smolstr()), signed_in })
+        let name = user.as_ref().map_or_else(|| address.to_smolstr(), |(name, _)| name.clone());
+        Ok(Client { name, signed_in })
     }
-}
-
-fn is_right(listed: &Password, shown: &[u8]) -> bool {
-    match listed {
-        Password::Sha256(expected) => expected.ct_eq(shown).into(),
-        Password::File(file) => passwords(&read_text(file).unwrap_or_default())
-            .any(|password| digest(&SHA256, password.as_bytes()).as_ref().ct_eq(shown).into()),
-    }
-}
-
-fn passwords(file: &str) -> impl Iterator<Item = &str> {
-    file.lines().map(str::trim).filter(|line| !line.is_empty())
 }

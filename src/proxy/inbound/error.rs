@@ -23,6 +23,13 @@ pub enum ProxyError {
     TwoLengths,
     #[error("a tunnel cannot be opened within an inspected connection")]
     NestedTunnel,
+    #[error("this client has as many connections open as it may (see --max-connections)")]
+    TooManyConnections,
+    #[error(
+        "noopgate's CA has expired, so it cannot read calls, and passing them on unread would let \
+         held deletes through. Renew the CA, or set `mode: bypass`"
+    )]
+    ExpiredCa,
     #[error(transparent)]
     Dial(#[from] DialError),
 }
@@ -46,6 +53,12 @@ impl ProxyError {
             // Not 403, which some controllers read as "the resource is gone".
             Self::Cleartext => (StatusCode::BAD_REQUEST, "cleartext", DENIED),
             Self::OtherHost => (StatusCode::MISDIRECTED_REQUEST, "other_host", MALFORMED),
+            Self::TooManyConnections => {
+                (StatusCode::SERVICE_UNAVAILABLE, "connection_limit", "connection_limit_reached")
+            }
+            Self::ExpiredCa => {
+                (StatusCode::SERVICE_UNAVAILABLE, "expired_ca", "proxy_configuration_error")
+            }
             Self::Dial(DialError::Forbidden) => {
                 (StatusCode::FORBIDDEN, "destination", "destination_ip_prohibited")
             }

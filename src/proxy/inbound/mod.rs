@@ -2,8 +2,11 @@
 
 mod access_control;
 mod error;
+mod passwords;
 mod plain;
+mod routes;
 mod session;
+mod silent;
 mod tunnel;
 
 use std::io::Write;
@@ -20,18 +23,23 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use parking_lot::Mutex;
 use rustls::ServerConfig;
+use smol_str::ToSmolStr;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tower::{BoxError, ServiceBuilder};
 
 pub use access_control::AccessControl;
+pub use routes::{ROUTES_PATH, RecentTunnels, Routes};
+pub use silent::SilentConnections;
 
+use super::connection_limit::Permit;
 use super::io::Socket;
 use super::{Destination, DialError, Link, ListenerTls, MAX_HEAD_BYTES, Proxy};
 use crate::gate::{Body, InterceptedHost};
 use crate::model::Client;
 use access_control::Credentials;
 use error::ProxyError;
+use silent::Silent;
 
 /// On the answer to CONNECT: `inspected` or `tunnelled`.
 pub const ROUTE: HeaderName = HeaderName::from_static("x-noopgate-route");
@@ -48,6 +56,7 @@ struct Downstream {
     to: Destination,
     /// Subscribed before the client was admitted, so that no change of policy is missed.
     draining: watch::Receiver<bool>,
+    permit: Permit,
 }
 
 enum Route {
@@ -58,18 +67,20 @@ enum Route {
 /// An accepted CONNECT request, which is kept until its answer has been sent.
 type AcceptedConnect = Mutex<Option<(Downstream, Route, OnUpgrade)>>;
 
-pub async fn serve(proxy: Arc<Proxy>, stream: TcpStream, peer: IpAddr) {
+pub async fn serve(proxy: Arc<Proxy>, stream: TcpStream, peer: IpAddr, silent: Silent) {
     let _open = proxy.metrics.connection();
-    let socket = Socket::new(stream, proxy.idle_timeout());
-    let link = match ListenerTls::secure(proxy.settings.listener_tls.as_ref(), socket).await {
-        Ok(link) => link,
-        // A load balancer's check connects and leaves.
-        Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => return,
-        Err(error) => return proxy.metrics.handshake_failed("client", &peer.to_string(), &error),
-    };
-    // Each stage is boxed, so that a connection holds the memory of only the one that it is in.
     let accepted = AcceptedConnect::default();
-    negotiate(&proxy, link, peer, &accepted).await.ok();
+    let opening = async {
+        let socket = Socket::new(stream, proxy.idle_timeout());
+        match ListenerTls::secure(proxy.settings.listener_tls.as_ref(), socket).await {
+            // Each stage is boxed, so that a connection holds the memory of only its current one.
+            Ok(link) => _ = negotiate(&proxy, link, peer, &silent, &accepted).await,
+            // A load balancer's check connects and leaves.
+            Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => {}
+            Err(error) => proxy.metrics.handshake_failed("client", &peer.to_string(), &error),
+        }
+    };
+    silent.evicted.run_until_cancelled(opening).await;
     let Some((downstream, route, upgrade)) = accepted.into_inner() else { return };
     let Ok(upgraded) = upgrade.await else { return };
     let link = TokioIo::new(upgraded);
@@ -94,6 +105,7 @@ fn negotiate<'a>(
     proxy: &'a Arc<Proxy>,
     link: Link,
     peer: IpAddr,
+    silent: &'a Silent,
     accepted: &'a AcceptedConnect,
 ) -> BoxFuture<'a, hyper::Result<()>> {
     let answer = move |result: Result<_, BoxError>| {
@@ -103,7 +115,10 @@ fn negotiate<'a>(
     let service = ServiceBuilder::new()
         .map_result(answer)
         .timeout(proxy.settings.upstream_timeout.max(TUNNEL_TIMEOUT))
-        .service_fn(move |request| receive(proxy, peer, request, accepted));
+        .service_fn(move |request| {
+            silent.end();
+            receive(proxy, peer, request, accepted)
+        });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(HEAD_TIMEOUT)
@@ -120,15 +135,26 @@ async fn receive(
     mut request: Request<Incoming>,
     accepted: &AcceptedConnect,
 ) -> Result<Response<Body>, ProxyError> {
-    let to = Destination::of(request.uri()).ok_or(ProxyError::NoDestination)?;
+    let asks_for_routes = request.uri().path() == ROUTES_PATH;
+    let to = Destination::of(request.uri());
+    if to.is_none() && !asks_for_routes {
+        return Err(ProxyError::NoDestination);
+    }
     let draining = proxy.draining.subscribe();
     let credentials = Credentials::read(peer, request.headers());
     let client = proxy.settings.access_control.admit(&credentials, &proxy.gate.policy().access)?;
-    let downstream = Downstream { proxy: Arc::clone(proxy), credentials, client, to, draining };
+    let Some(to) = to else { return Ok(routes::answer(proxy, peer, &client, request.uri())) };
+
+    // A tunnel has a socket of its own towards its destination.
+    let sockets = if proxy.gate.intercepts(&client, &to.host) { 1 } else { 2 };
+    let permit = proxy.client_limit.take(peer.to_smolstr(), client.name.clone(), sockets);
+    let permit = permit.ok_or(ProxyError::TooManyConnections)?;
+    let downstream =
+        Downstream { proxy: Arc::clone(proxy), credentials, client, to, draining, permit };
     if request.method() != Method::CONNECT {
         return Box::pin(plain::forward(downstream, request)).await;
     }
-    let (name, route) = match downstream.inspection() {
+    let (name, route) = match downstream.inspection()? {
         Some((host, leaf)) => ("inspected", Route::Inspect(host, leaf)),
         None => ("tunnelled", Route::Tunnel(Box::pin(downstream.open_tunnel()).await?)),
     };
@@ -140,26 +166,39 @@ async fn receive(
 
 impl Downstream {
     /// The host and its leaf certificate, or `None` if the connection is to be tunnelled.
-    fn inspection(&self) -> Option<(InterceptedHost, Arc<ServerConfig>)> {
+    fn inspection(&self) -> Result<Option<(InterceptedHost, Arc<ServerConfig>)>, ProxyError> {
         let Self { proxy, client, to, .. } = self;
-        let host = proxy.gate.admit_host(client, &to.host)?;
+        let Some(host) = proxy.gate.admit_host(client, &to.host) else { return Ok(None) };
         let trust = proxy.settings.trust.load();
-        let leaf = trust.leaves.get(&trust.authority, &to.host);
-        Some((host, leaf.inspect_err(|why| proxy.metrics.unsignable(&to.host, why)).ok()?))
+        match trust.leaves.get(&trust.authority, &to.host) {
+            Ok(leaf) => Ok(Some((host, leaf))),
+            Err(_) if trust.authority.is_expired() && proxy.is_guarded(&to.host) => {
+                Err(ProxyError::ExpiredCa)
+            }
+            Err(why) => {
+                proxy.metrics.unsignable(&to.host, &why);
+                Ok(None)
+            }
+        }
     }
 
-    /// Like [`Self::inspection`] after a change of policy, so it counts no new connection.
-    fn reinspection(&self) -> Option<(InterceptedHost, Arc<ServerConfig>)> {
-        self.proxy.gate.intercepts(&self.client, &self.to.host).then(|| self.inspection())?
+    fn is_intercepted(&self) -> bool {
+        self.proxy.gate.intercepts(&self.client, &self.to.host)
+    }
+
+    /// Whether a new connection would be tunnelled too. Asking counts no connection to a token host.
+    fn is_still_tunnelled(&self) -> bool {
+        !self.is_intercepted() || matches!(self.inspection(), Ok(None))
     }
 
     async fn open_tunnel(&self) -> Result<Link, DialError> {
+        self.proxy.recent_tunnels.note(self.credentials.address, &self.client, &self.to.host);
         let options = self.proxy.dial_options(&self.to);
         let opening = self.proxy.settings.dialer.tunnel(&self.to, &options);
         tokio::time::timeout(TUNNEL_TIMEOUT, opening).await.unwrap_or(Err(DialError::TimedOut))
     }
 
-    /// Waits until this connection should end. Each change of policy checks it again.
+    /// Waits until this connection should end. It is checked whenever a setting changes.
     async fn should_close(&self, mut is_route_unchanged: impl FnMut() -> bool) -> CloseReason {
         let Self { proxy, credentials, client, .. } = self;
         let mut draining = self.draining.clone();

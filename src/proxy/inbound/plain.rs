@@ -36,7 +36,8 @@ pub async fn forward(
         parent.sign(request.headers_mut());
     }
     proxy.metrics.tunnels.inc();
-    let mut answer = relay(exchange(link, request).await.map_err(DialError::from)?, limit, ());
+    let answer = exchange(link, request).await.map_err(DialError::from)?;
+    let mut answer = relay(answer, limit, downstream.permit);
     answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     Ok(answer)
 }

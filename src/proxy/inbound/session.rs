@@ -27,12 +27,13 @@ use crate::gate::{Body, InterceptedHost};
 use crate::proxy::io::{with_idle_timeout, within};
 use crate::proxy::outbound::Cloud;
 use crate::proxy::tls::{HANDSHAKE_TIMEOUT, HTTP2};
-use crate::proxy::{MAX_HEAD_BYTES, hop};
+use crate::proxy::{BUFFER_BYTES, MAX_HEAD_BYTES, hop};
 
-const MAX_STREAMS: u32 = 256;
+/// A gRPC client has one connection, on which answers that are held back must not block others.
+const MAX_STREAMS: u32 = 1024;
 /// How many more calls than it lets finish a connection may cancel. Each cancelled call resets a
 /// stream towards the cloud, which would hang up on a connection that other clients share.
-const MAX_CANCELLED: u64 = 4 * MAX_STREAMS as u64;
+const MAX_CANCELLED: u64 = 2 * MAX_STREAMS as u64;
 const FIRST_CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// Longer than the 90 s after which Go closes an idle connection, so the two closes never race.
 const IDLE: Duration = Duration::from_secs(100);
@@ -69,6 +70,7 @@ pub async fn serve(
         closing: AtomicBool::new(false),
         flooded: Notify::new(),
     });
+    let _client_left = session.cloud.client_left().drop_guard_ref();
     let Downstream { proxy, client, .. } = &session.downstream;
     let serving: Pin<Box<dyn Future<Output = ()> + Send>> =
         match Box::pin(within(HANDSHAKE_TIMEOUT, session.handshake(link, leaf))).await {
@@ -106,6 +108,7 @@ impl Session {
             .header_read_timeout(None)
             .auto_date_header(false)
             .max_header_size(MAX_HEAD_BYTES)
+            .max_buf_size(BUFFER_BYTES)
             .serve_connection(TokioIo::new(tls), service_fn(|request| self.call(request)));
         self.supervise(pin!(connection), http1::Connection::graceful_shutdown, CLOSE_GRACE).await;
     }
@@ -118,6 +121,7 @@ impl Session {
         });
         let connection = http2::Builder::new(TokioExecutor::new())
             .auto_date_header(false)
+            .max_send_buf_size(BUFFER_BYTES)
             .max_concurrent_streams(MAX_STREAMS)
             .max_header_list_size(MAX_HEAD_BYTES as u32)
             .serve_connection(TokioIo::new(tls), service);
@@ -158,7 +162,10 @@ impl Session {
 
     /// Takes up what a new policy says of the host. False if it is no longer inspected.
     fn refresh_host(&self) -> bool {
-        self.downstream.reinspection().map(|(host, _)| self.host.store(Arc::new(host))).is_some()
+        let Downstream { proxy, client, to, .. } = &self.downstream;
+        let host =
+            self.downstream.is_intercepted().then(|| proxy.gate.admit_host(client, &to.host));
+        host.flatten().map(|host| self.host.store(Arc::new(host))).is_some()
     }
 
     /// A head that trickles in counts as no call, so this ends slow clients too.

@@ -34,7 +34,7 @@ pub async fn serve(downstream: Downstream, client: impl Stream, cloud: Link) {
         )
     };
     let wind_down = async {
-        match downstream.should_close(|| downstream.reinspection().is_none()).await {
+        match downstream.should_close(|| downstream.is_still_tunnelled()).await {
             CloseReason::PolicyChanged => {
                 tokio::time::timeout(POLICY_TIMEOUT, traffic.quiet_for(POLICY_QUIET)).await.ok();
             }

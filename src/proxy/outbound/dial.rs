@@ -22,13 +22,18 @@ const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum DialError {
-    #[error("the address is loopback, link-local or private (see access.private_destinations)")]
+    #[error(
+        "the address is loopback, link-local or private. List a private one under \
+         access.private_destinations to allow it"
+    )]
     Forbidden,
     #[error("cannot resolve {0}: {1}")]
     Unresolved(Destination, io::Error),
     #[error("cannot connect to {0}: {1:#}")]
     Unreachable(Destination, anyhow::Error),
-    #[error("too many connections to the clouds are open (see --max-connections)")]
+    #[error(
+        "too many connections to this cloud are open, so it may have stopped answering (see --max-connections)"
+    )]
     TooManyConnections,
     #[error("connecting timed out")]
     TimedOut,
@@ -47,6 +52,15 @@ pub enum DialError {
 pub struct ConnectTo {
     hosts: Glob,
     instead: Destination,
+}
+
+impl ConnectTo {
+    /// Where the first matching rule sends a destination.
+    pub fn redirect<'a>(rules: &'a [Self], to: &Destination) -> Option<&'a Destination> {
+        let matches =
+            |rule: &&Self| rule.hosts.matches(&to.host) || rule.hosts.matches(&to.to_string());
+        rules.iter().find(matches).map(|rule| &rule.instead)
+    }
 }
 
 impl FromStr for ConnectTo {
@@ -92,10 +106,8 @@ impl Dialer {
         to: &Destination,
         options: &DialOptions,
     ) -> Result<(Link, Option<&ParentProxy>), DialError> {
-        let matches =
-            |rule: &&ConnectTo| rule.hosts.matches(&to.host) || rule.hosts.matches(&to.to_string());
-        if let Some(rule) = self.connect_to.iter().find(matches) {
-            return Ok((connect(&rule.instead, options, |_| true).await?, None));
+        if let Some(instead) = ConnectTo::redirect(&self.connect_to, to) {
+            return Ok((connect(instead, options, |_| true).await?, None));
         }
         match self.parent.as_ref().filter(|parent| parent.serves(to)) {
             // Names are the parent's to resolve, and so to judge.

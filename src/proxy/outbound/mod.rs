@@ -13,12 +13,15 @@ use anyhow::anyhow;
 use dashmap::DashMap;
 use http::{Request, Response};
 use hyper::body::Incoming;
-use tokio::sync::Semaphore;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 pub use dial::{ConnectTo, DialError, DialOptions, Dialer};
 pub use parent::ParentProxy;
 pub use sender::{address_for_http1, exchange};
 
+use super::cloud_domains::provider_of;
+use super::connection_limit::ConnectionLimit;
 use super::io::with_idle_timeout;
 use super::tls::{HTTP1, HTTP2};
 use super::{Destination, Proxy, hop};
@@ -32,19 +35,21 @@ pub const IDLE: Duration = Duration::from_secs(25);
 const SETUP_TIMEOUT: Duration = Duration::from_secs(20);
 /// How many connections may hand a call back before it fails.
 const ATTEMPTS: usize = 4;
+/// A write runs on after its client has left. After this long it may be cut to free its connection.
+const OVERDUE: Duration = Duration::from_secs(10);
 const MIN_CONNECTIONS: usize = 1024;
 
 pub struct UpstreamPools {
     /// One for each destination, which all clients share.
     pools: DashMap<Destination, Arc<Pool>>,
     /// A client's HTTP/2 streams can each open a connection, and must not take every descriptor.
-    permits: Arc<Semaphore>,
+    limit: ConnectionLimit,
 }
 
 impl UpstreamPools {
     pub fn new(max_client_connections: usize) -> Self {
-        let permits = (max_client_connections / 4).clamp(MIN_CONNECTIONS, Semaphore::MAX_PERMITS);
-        Self { pools: DashMap::new(), permits: Arc::new(Semaphore::new(permits)) }
+        let limit = ConnectionLimit::new((max_client_connections / 4).max(MIN_CONNECTIONS));
+        Self { pools: DashMap::new(), limit }
     }
 
     pub fn close_idle(&self) {
@@ -60,12 +65,18 @@ struct CloudInner {
     proxy: Arc<Proxy>,
     to: Destination,
     pool: Arc<Pool>,
+    client_left: CancellationToken,
 }
 
 impl Cloud {
     pub fn new(proxy: Arc<Proxy>, to: Destination) -> Self {
         let pool = Arc::clone(&proxy.upstreams.pools.entry(to.clone()).or_default());
-        Self(Arc::new(CloudInner { proxy, to, pool }))
+        Self(Arc::new(CloudInner { proxy, to, pool, client_left: CancellationToken::new() }))
+    }
+
+    /// The session cancels this when its connection ends.
+    pub fn client_left(&self) -> &CancellationToken {
+        &self.0.client_left
     }
 }
 
@@ -78,18 +89,26 @@ impl Upstream for Cloud {
                 Some(sender) => sender,
                 None => Box::pin(self.0.connect()).await?,
             };
-            let sent = tokio::time::timeout(limit, pin!(sender.send(request))).await;
+            let sent = {
+                let mut sending = pin!(sender.send(request));
+                match timeout(limit.min(OVERDUE), sending.as_mut()).await {
+                    Ok(sent) => Some(sent),
+                    Err(_) => {
+                        Box::pin(self.0.wait_on(sending, limit.saturating_sub(OVERDUE))).await
+                    }
+                }
+            };
             match sent {
-                Ok(Ok(answer)) => return Ok(relay(answer, limit, pool.put_back(sender))),
-                Ok(Err(Failure::Unsent(returned))) => request = *returned,
-                Ok(Err(Failure::Refused(error))) => {
+                Some(Ok(answer)) => return Ok(relay(answer, limit, pool.put_back(sender))),
+                Some(Err(Failure::Unsent(returned))) => request = *returned,
+                Some(Err(Failure::Refused(error))) => {
                     return Err(self.0.fault(Stage::Refused, error.into()));
                 }
-                Ok(Err(Failure::Broken(error))) => {
+                Some(Err(Failure::Broken(error))) => {
                     return Err(self.0.fault(Stage::Broken, error.into()));
                 }
-                Err(_) => {
-                    let error = anyhow!("no answer within {}s", limit.as_secs());
+                None => {
+                    let error = anyhow!("the cloud did not answer in time");
                     return Err(self.0.fault(Stage::Unanswered, error));
                 }
             }
@@ -121,8 +140,20 @@ enum Stage {
 }
 
 impl CloudInner {
+    /// Waits for an overdue answer, unless its client has left and another call needs a connection.
+    async fn wait_on<T>(&self, answer: impl Future<Output = T>, limit: Duration) -> Option<T> {
+        let displaced = async {
+            self.client_left.cancelled().await;
+            self.pool.exhausted.notified().await;
+        };
+        tokio::select! {
+            answer = timeout(limit, answer) => answer.ok(),
+            () = displaced => None,
+        }
+    }
+
     async fn connect(&self) -> Result<Sender, Fault> {
-        let opened = tokio::time::timeout(SETUP_TIMEOUT, self.pool.open(self.dial())).await;
+        let opened = timeout(SETUP_TIMEOUT, self.pool.open(self.dial())).await;
         opened.unwrap_or(Err(DialError::TimedOut)).map_err(|error| {
             let timed_out = matches!(error, DialError::TimedOut);
             let stage = if timed_out { Stage::ConnectTimedOut } else { Stage::Unconnected };
@@ -131,10 +162,12 @@ impl CloudInner {
     }
 
     async fn dial(&self) -> Result<Sender, DialError> {
-        let Self { proxy, to, .. } = self;
-        let permit = Arc::clone(&proxy.upstreams.permits)
-            .try_acquire_owned()
-            .map_err(|_| DialError::TooManyConnections)?;
+        let Self { proxy, to, pool, .. } = self;
+        let cloud = provider_of(&to.host).map_or_else(|| to.host.clone(), Into::into);
+        let Some(permit) = proxy.upstreams.limit.take(cloud, to.host.clone(), 1) else {
+            pool.exhausted.notify_waiters();
+            return Err(DialError::TooManyConnections);
+        };
         let options = proxy.dial_options(to);
         let link = proxy.settings.dialer.tunnel(to, &options).await?;
         let stream = (options.verifier.connect(&to.host, &[HTTP2, HTTP1], link).await)

@@ -15,6 +15,8 @@ pub struct Pool {
     /// Whether the last connection spoke HTTP/1.1, so that waiting for another's would be in vain.
     unshared: AtomicBool,
     opening: tokio::sync::Mutex<()>,
+    /// Is notified whenever a call fails because no connection may be opened.
+    pub exhausted: tokio::sync::Notify,
 }
 
 struct Kept {

@@ -11,17 +11,17 @@ use http_body::Body as _;
 use hyper::body::Incoming;
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use tokio::sync::OwnedSemaphorePermit;
 use tokio_rustls::client::TlsStream;
 
 use crate::gate::Body;
+use crate::proxy::connection_limit::Permit;
 use crate::proxy::io::CoalescedReads;
 use crate::proxy::tls::HTTP2;
-use crate::proxy::{Link, MAX_HEAD_BYTES};
+use crate::proxy::{BUFFER_BYTES, Link, MAX_HEAD_BYTES};
 
 /// The calls on one HTTP/2 connection: what the clouds' front ends allow.
 const MAX_STREAMS: u32 = 100;
-const STREAM_WINDOW: u32 = 512 * 1024;
+const STREAM_WINDOW: u32 = 2 * BUFFER_BYTES as u32;
 const PING_AFTER: Duration = Duration::from_secs(300);
 
 /// One stream of a shared connection. The count of its clones is the connection's load.
@@ -43,10 +43,7 @@ pub enum Failure {
 
 impl Sender {
     /// The connection holds `permit` until it closes.
-    pub async fn handshake(
-        stream: TlsStream<Link>,
-        permit: OwnedSemaphorePermit,
-    ) -> hyper::Result<Self> {
+    pub async fn handshake(stream: TlsStream<Link>, permit: Permit) -> hyper::Result<Self> {
         let is_http2 = stream.get_ref().1.alpn_protocol() == Some(HTTP2);
         let io = TokioIo::new(CoalescedReads::new(stream));
         if !is_http2 {
@@ -113,7 +110,7 @@ impl Sender {
 
 fn http1_client() -> http1::Builder {
     let mut builder = http1::Builder::new();
-    builder.max_header_size(MAX_HEAD_BYTES);
+    builder.max_header_size(MAX_HEAD_BYTES).max_buf_size(BUFFER_BYTES);
     builder
 }
 

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose,
     GeneralSubtree, IsCa, Issuer, KeyPair, KeyUsagePurpose, NameConstraints,
+    PKCS_ECDSA_P256_SHA256,
 };
 use rustls::client::verify_server_cert_signed_by_trust_anchor;
 use rustls::pki_types::{CertificateDer, UnixTime};
@@ -37,7 +38,7 @@ impl Authority {
 
     /// A new root that can sign only for `domains` and the names under them, if any are given.
     pub fn generate_for(name: &str, domains: &[String]) -> anyhow::Result<Self> {
-        let key = KeyPair::generate()?;
+        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
         // Roots overlap during a rotation, and some clients tell them apart by name alone.
         let serial = &blake3::hash(key.public_key_raw()).to_hex()[..8];
         let mut params = params(&[], &format!("{name} {serial}"), ROOT_LIFE)?;
@@ -91,6 +92,10 @@ impl Authority {
         self.expires
     }
 
+    pub fn is_expired(&self) -> bool {
+        self.expires <= Timestamp::now()
+    }
+
     /// What clients must trust: the top of the chain.
     pub fn root(&self) -> &CertificateDer<'static> {
         &self.chain[self.chain.len() - 1]
@@ -114,7 +119,7 @@ impl Authority {
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
         let leaf = CertificateDer::from(params.signed_by(&key, &self.issuer)?);
         self.verify(&leaf).context("clients would reject the leaf")?;
 
@@ -128,7 +133,7 @@ impl Authority {
 
     /// Judges a leaf as a client will, which applies the name constraints of the whole chain.
     fn verify(&self, leaf: &CertificateDer<'_>) -> anyhow::Result<()> {
-        ensure!(self.expires > Timestamp::now(), "the CA expired at {}", self.expires);
+        ensure!(!self.is_expired(), "the CA expired at {}", self.expires);
         let mut roots = RootCertStore::empty();
         roots.add(self.root().clone())?;
         Ok(verify_server_cert_signed_by_trust_anchor(

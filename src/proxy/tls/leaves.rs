@@ -10,7 +10,7 @@ use smol_str::SmolStr;
 use super::Authority;
 
 const CAPACITY: usize = 1024;
-/// Far within a leaf's life, and soon enough to notice that the CA has expired.
+/// Far within a leaf's life.
 const RENEW_AFTER: Duration = Duration::from_secs(3600);
 
 /// A host's TLS settings, or why the CA cannot sign for it.
@@ -26,6 +26,9 @@ impl Default for Leaves {
 
 impl Leaves {
     pub fn get(&self, authority: &Authority, host: &SmolStr) -> Signed {
+        if authority.is_expired() {
+            return Err(format!("the CA expired at {}", authority.expires()).into());
+        }
         // By the wall clock, as clients judge a leaf: a jump either way renews it.
         let is_fresh = |at: SystemTime| at.elapsed().is_ok_and(|age| age < RENEW_AFTER);
         if let Some((_, signed)) = self.0.get(host).filter(|(at, _)| is_fresh(*at)) {

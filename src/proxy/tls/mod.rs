@@ -75,6 +75,10 @@ impl Verifier {
         Ok(Self(Arc::new(config).into()))
     }
 
+    pub fn config(&self) -> ClientConfig {
+        ClientConfig::clone(self.0.config())
+    }
+
     pub async fn connect(
         &self,
         host: &str,
@@ -89,13 +93,16 @@ impl Verifier {
 
 /// The CA that signs leaves, and the roots that clouds are verified against.
 pub struct Trust {
-    pub authority: Authority,
+    pub authority: Arc<Authority>,
     pub(super) leaves: Leaves,
-    pub(super) upstream: Verifier,
+    pub upstream: Verifier,
 }
 
 impl Trust {
-    pub fn new(authority: Authority, roots: &[CertificateDer<'static>]) -> anyhow::Result<Self> {
+    pub fn new(
+        authority: Arc<Authority>,
+        roots: &[CertificateDer<'static>],
+    ) -> anyhow::Result<Self> {
         Ok(Self { authority, leaves: Leaves::default(), upstream: Verifier::new(roots)? })
     }
 }

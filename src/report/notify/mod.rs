@@ -20,6 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::lease::Lease;
 use self::message::{ALERT_RENEWAL, Notice};
+pub use self::post::NotificationRoute;
 use self::target_state::TargetState;
 use super::incident::Notified;
 use super::upkeep::{TICK, log_failure, pause};
@@ -109,7 +110,7 @@ impl<'a> Notifier<'a> {
         for batch in due.chunks(message::batch_size(target.format)) {
             let notices: Vec<_> = batch.iter().map(|due| self.notice(policy, due)).collect();
             let body = message::body(target.format, &notices, clock.now());
-            let outcome = post::send(target, &body, self.reporter.upstream_proxy.get()).await;
+            let outcome = post::send(target, &body, self.reporter.notification_route.get()).await;
             if !self.record_outcome(target.format, state, outcome, batch.len()) {
                 return;
             }

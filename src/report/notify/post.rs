@@ -12,7 +12,9 @@ use http::{Request, Response, StatusCode, Uri};
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
+use rustls::ClientConfig;
 use serde_json::Value;
+use tower::ServiceExt;
 
 use crate::model::read_text;
 use crate::policy::notify::{Address, Format, Target, Url};
@@ -22,6 +24,17 @@ const DEADLINE: Duration = Duration::from_secs(10);
 const LONGEST_ANSWER: usize = 1 << 20;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(10);
 const ALERTS_PATH: &str = "/api/v2/alerts";
+
+/// How notifications reach their targets.
+pub struct NotificationRoute {
+    /// The upstream proxy, which only https targets use.
+    pub proxy: Option<Matcher>,
+    pub connect_to: Box<Redirect>,
+    pub tls: Box<dyn Fn() -> ClientConfig + Send + Sync>,
+}
+
+/// Gives the address to connect to in place of a host and a port.
+type Redirect = dyn Fn(&str, u16) -> Option<Uri> + Send + Sync;
 
 pub enum Outcome {
     Sent,
@@ -33,8 +46,8 @@ pub enum Outcome {
     },
 }
 
-pub async fn send(target: &Target, body: &Value, proxy: Option<&Matcher>) -> Outcome {
-    let answer = match exchange(target, body, proxy).await {
+pub async fn send(target: &Target, body: &Value, route: Option<&NotificationRoute>) -> Outcome {
+    let answer = match exchange(target, body, route).await {
         Ok(answer) => answer,
         Err(error) => {
             return Outcome::Failed { cause: format!("{error:#}"), retry_after: Duration::ZERO };
@@ -55,18 +68,27 @@ pub async fn send(target: &Target, body: &Value, proxy: Option<&Matcher>) -> Out
 async fn exchange(
     target: &Target,
     body: &Value,
-    proxy: Option<&Matcher>,
+    route: Option<&NotificationRoute>,
 ) -> anyhow::Result<Response<Bytes>> {
     let request = request(target, body).await?;
-    let proxy = proxy.filter(|_| request.uri().scheme() == Some(&Scheme::HTTPS));
-    let Some(proxy) = proxy.and_then(|proxy| proxy.intercept(request.uri())) else {
+    let Some(route) = route else {
         return https::exchange(https::over(https::tcp()), request, DEADLINE, LONGEST_ANSWER).await;
     };
-    let mut tunnel = Tunnel::new(proxy.uri().clone(), https::over(https::tcp()));
+    let (uri, tls) = (request.uri(), (route.tls)());
+    let is_https = uri.scheme() == Some(&Scheme::HTTPS);
+    let port = uri.port_u16().unwrap_or(if is_https { 443 } else { 80 });
+    let instead = (route.connect_to)(uri.host().unwrap_or_default(), port);
+    let proxy = route.proxy.as_ref().filter(|_| is_https && instead.is_none());
+    let Some(proxy) = proxy.and_then(|proxy| proxy.intercept(uri)) else {
+        let tcp = https::tcp().map_request(move |uri: Uri| instead.clone().unwrap_or(uri));
+        return https::exchange(https::over_with(tls, tcp), request, DEADLINE, LONGEST_ANSWER)
+            .await;
+    };
+    let mut tunnel = Tunnel::new(proxy.uri().clone(), https::over_with(tls.clone(), https::tcp()));
     if let Some(credentials) = proxy.basic_auth() {
         tunnel = tunnel.with_auth(credentials.clone());
     }
-    https::exchange(https::over(tunnel), request, DEADLINE, LONGEST_ANSWER).await
+    https::exchange(https::over_with(tls, tunnel), request, DEADLINE, LONGEST_ANSWER).await
 }
 
 /// Files are read each time, so that a rotated secret needs no reload.

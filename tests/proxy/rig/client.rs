@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
 use tokio_rustls::client::TlsStream;
 
-use super::{Body, GKE, PATIENCE, full};
+use super::{Body, EC2, GKE, PATIENCE, full};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Protocol {
@@ -49,6 +49,15 @@ pub fn request(method: &str, path: &str, body: Body) -> Request<Body> {
 
 pub fn get(path: &str) -> Request<Body> {
     request("GET", path, full(""))
+}
+
+pub fn ec2(form: &str) -> Request<Body> {
+    let scope = "AKIARTX3GSDSQAAAAAAA/20270101/us-east-1/ec2/aws4_request";
+    Request::post(format!("https://{EC2}/"))
+        .header("content-type", "application/x-www-form-urlencoded")
+        .header("authorization", format!("AWS4-HMAC-SHA256 Credential={scope}, Signature=0"))
+        .body(full(format!("Version=2016-11-15&Action={form}")))
+        .unwrap()
 }
 
 pub struct Answer {

@@ -19,7 +19,7 @@ use tokio::sync::mpsc;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
-use super::{GKE, Protocol, TOKENS};
+use super::{DROPLETS, EC2, GKE, Protocol, TOKENS};
 
 pub type Body = BoxBody<Bytes, io::Error>;
 
@@ -82,7 +82,8 @@ impl Origin {
         serve: impl Fn(TlsStream<tokio::net::TcpStream>) -> F + Clone + Send + 'static,
     ) -> Self {
         let authority = Authority::generate("origin").unwrap();
-        let mut config = Arc::unwrap_or_clone(authority.server_config(&[GKE, TOKENS]).unwrap());
+        let mut config =
+            Arc::unwrap_or_clone(authority.server_config(&[GKE, TOKENS, EC2, DROPLETS]).unwrap());
         config.alpn_protocols = vec![protocol.alpn()];
         let acceptor = TlsAcceptor::from(Arc::new(config));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

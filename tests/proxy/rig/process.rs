@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
@@ -98,8 +100,7 @@ impl Setup {
             listening().is_some()
         })
         .await;
-        let address = |name| listening().unwrap()[name].as_str().unwrap().parse().unwrap();
-        Noopgate { proxy: address("proxy"), admin: address("admin"), setup: self.clone(), child }
+        Noopgate::new(self.clone(), child, &listening().unwrap())
     }
 }
 
@@ -118,6 +119,12 @@ pub struct Noopgate {
 }
 
 impl Noopgate {
+    /// `listening` is the line of the log that gives the addresses.
+    pub fn new(setup: Setup, child: Child, listening: &serde_json::Value) -> Self {
+        let address = |name| listening[name].as_str().unwrap().parse().unwrap();
+        Self { proxy: address("proxy"), admin: address("admin"), setup, child }
+    }
+
     /// Sends raw text to the proxy's port, and reads the head of the answer.
     pub async fn ask(&self, text: &str) -> (String, TcpStream) {
         let mut stream = TcpStream::connect(self.proxy).await.unwrap();
@@ -139,7 +146,28 @@ impl Noopgate {
     }
 
     pub async fn caller(&self, protocol: Protocol) -> Caller {
-        Caller::over(self.secure(GKE, protocol).await, protocol).await
+        self.caller_of(GKE, protocol).await
+    }
+
+    pub async fn caller_of(&self, host: &str, protocol: Protocol) -> Caller {
+        Caller::over(self.secure(host, protocol).await, protocol).await
+    }
+
+    /// CONNECT to GKE with `NAME:PASSWORD`.
+    pub async fn sign_in(&self, credentials: &str) -> (String, TcpStream) {
+        let header = format!("proxy-authorization: basic {}", BASE64_STANDARD.encode(credentials));
+        self.ask(&format!("CONNECT {GKE}:443 HTTP/1.1\r\n{header}\r\n\r\n")).await
+    }
+
+    /// One of the process's files under `/proc`.
+    pub fn proc_file(&self, name: &str) -> String {
+        fs::read_to_string(format!("/proc/{}/{name}", self.child.id().unwrap())).unwrap()
+    }
+
+    pub fn peak_mib(&self) -> usize {
+        let status = self.proc_file("status");
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        peak.trim_end_matches("kB").trim().parse::<usize>().unwrap() >> 10
     }
 
     /// The whole answer to a GET on the admin listener.
