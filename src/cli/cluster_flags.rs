@@ -22,9 +22,12 @@ pub struct ClusterFlags {
     /// Raise an incident for each node that stays unreachable
     #[arg(long, env = "NOOPGATE_WATCH_NODES")]
     watch_nodes: bool,
-    /// Name the Crossplane resource behind each incident, by its external name
+    /// Name the object behind each incident and its field, and report the objects that loop
     #[arg(long, env = "NOOPGATE_FIND_OWNERS")]
     find_owners: bool,
+    /// Post each loop's cause as an Event on its object and on its claim
+    #[arg(long, env = "NOOPGATE_POST_EVENTS", requires = "find_owners")]
+    post_events: bool,
     /// The cluster to use [default: $KUBECONFIG, ~/.kube/config or the pod's service account]
     #[arg(long, env = "NOOPGATE_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -32,9 +35,9 @@ pub struct ClusterFlags {
 
 impl From<ClusterFlags> for Settings {
     fn from(flags: ClusterFlags) -> Self {
-        let ClusterFlags { watch_nodes, find_owners, kubeconfig, .. } = flags;
+        let ClusterFlags { watch_nodes, find_owners, post_events, kubeconfig, .. } = flags;
         let webhook = (flags.webhook_listen.zip(flags.webhook_cert).zip(flags.webhook_key))
             .map(|((address, cert), key)| WebhookListener { address, cert, key });
-        Self { webhook, watch_nodes, find_owners, kubeconfig }
+        Self { webhook, watch_nodes, find_owners, post_events, kubeconfig }
     }
 }

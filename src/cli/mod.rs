@@ -15,6 +15,7 @@ mod policy;
 mod preview_removal;
 mod remote;
 mod run;
+mod scan;
 mod serve;
 mod silence;
 mod throttle;
@@ -36,6 +37,8 @@ use tokio::runtime::{Builder, Runtime};
 enum Command {
     /// Watch a GKE node pool loop being stopped; no account needed
     Demo(demo::Args),
+    /// Find the objects that loop in a cluster, and the field at fault; needs no proxy
+    Scan(scan::Args),
     /// Run the proxy
     Serve(Box<serve::Args>),
     /// Run one command through a proxy that lasts as long as it does
@@ -114,6 +117,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Demo(args) => demo::run(args).await,
+            Self::Scan(args) => scan::run(args).await,
             Self::Serve(args) => serve::run(*args).await,
             Self::Run(args) => run::run(*args).await,
             Self::Incidents(args) => incidents::run(args).await,

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::SystemTime;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{bail, ensure};
 use serde::Serialize;
 use serde_json::Value;
 use smol_str::SmolStr;
-use walkdir::WalkDir;
 
+use super::files;
 use super::manifest::{Manifest, ManifestKind};
 use crate::guards::explain;
 use crate::guards::rules::{Cluster, Directives, Guard, RuleContext, Sender, Stage};
@@ -33,48 +33,17 @@ pub struct Objection {
 }
 
 impl Manifests {
-    /// A folder is searched for `.yaml`, `.yml` and `.json` files, outside hidden folders.
+    /// Reads a file, or the files in a folder.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        std::fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?;
         let mut manifests = Self::default();
-        let visible = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-        };
-        let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
-        for entry in entries.filter_entry(visible) {
-            let entry = entry?;
-            let ending = entry.path().extension().unwrap_or_default().to_ascii_lowercase();
-            let wanted =
-                entry.depth() == 0 || ["yaml", "yml", "json"].iter().any(|it| ending == *it);
-            if wanted && !entry.file_type().is_dir() {
-                let file = entry.path().display().to_string();
-                let bytes = std::fs::read(entry.path()).with_context(|| file.clone())?;
-                for document in documents(&file, &bytes)? {
-                    manifests.add(document).with_context(|| file.clone())?;
-                }
-            }
-        }
+        files::read_each(path, |documents| {
+            documents.into_iter().try_for_each(|it| manifests.add(it))
+        })?;
         Ok(manifests)
     }
 
-    fn add(&mut self, mut document: Value) -> anyhow::Result<()> {
+    fn add(&mut self, document: Value) -> anyhow::Result<()> {
         let kind = document["kind"].as_str().unwrap_or_default().to_owned();
-        if kind.ends_with("List") {
-            let item_kind = &kind[..kind.len() - "List".len()];
-            let version = document["apiVersion"].clone();
-            let Value::Array(items) = document["items"].take() else { return Ok(()) };
-            return items.into_iter().try_for_each(|mut item| {
-                // The API leaves these out of the items of a typed list.
-                if let Some(item) = item.as_object_mut() {
-                    item.entry("kind").or_insert(item_kind.into());
-                    item.entry("apiVersion").or_insert(version.clone());
-                }
-                self.add(item)
-            });
-        }
-        if let Value::Array(items) = document {
-            return items.into_iter().try_for_each(|item| self.add(item));
-        }
         ensure!(
             document["apiVersion"].is_string() || !matches!(&*kind, "Shoot" | "MachineDeployment"),
             "a {kind} has no apiVersion"
@@ -155,17 +124,4 @@ fn removal_objection(old: &Manifest, policy: &Policy) -> Objection {
 fn label(manifest: &Manifest) -> String {
     let namespace = manifest.namespace().map(|it| format!("{it}/")).unwrap_or_default();
     format!("{:?} {}", manifest.kind, format!("{namespace}{}", manifest.name()).escape_debug())
-}
-
-/// Parses YAML, and therefore JSON too.
-fn documents(file: &str, mut bytes: &[u8]) -> anyhow::Result<Vec<Value>> {
-    // A rendered chart with its CRDs is far past the parser's default budget.
-    let options = serde_saphyr::options! {
-        budget: None,
-        strict_booleans: true,
-        leading_zero_numbers_as_strings: true,
-    };
-    let documents = serde_saphyr::read_with_options(&mut bytes, options).collect::<Result<_, _>>();
-    // The lines around a mistake may belong to a Secret.
-    documents.map_err(|error| anyhow!("{file} is not valid YAML: {}", error.without_snippet()))
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use crate::model::scalar_text;
+use crate::model::{Time, scalar_text};
 
 pub(super) fn at<'v>(object: &'v Value, pointer: &str) -> &'v Value {
     object.pointer(pointer).unwrap_or(&Value::Null)
@@ -17,4 +17,9 @@ pub(super) fn text(object: &Value, pointer: &str) -> Option<SmolStr> {
 
 pub(super) fn items<'v>(object: &'v Value, pointer: &str) -> std::slice::Iter<'v, Value> {
     at(object, pointer).as_array().map_or(&[][..], Vec::as_slice).iter()
+}
+
+pub(super) fn time(value: &Value) -> Option<Time> {
+    let time: jiff::Timestamp = value.as_str()?.parse().ok()?;
+    time.as_nanosecond().try_into().ok().map(Time)
 }

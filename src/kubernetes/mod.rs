@@ -1,11 +1,16 @@
-//! What noopgate does in a Kubernetes cluster: the admission webhook, the node watch and owners.
+//! What noopgate does in a Kubernetes cluster: scans, owners, the webhook and the node watch.
 
 mod api;
 mod check;
+mod discovery;
+mod files;
 mod json;
 mod manifest;
+mod names;
 mod nodes;
+mod object;
 mod owners;
+pub mod scan;
 mod webhook;
 
 use std::net::SocketAddr;
@@ -29,6 +34,7 @@ pub struct Settings {
     pub webhook: Option<WebhookListener>,
     pub watch_nodes: bool,
     pub find_owners: bool,
+    pub post_events: bool,
     pub kubeconfig: Option<PathBuf>,
 }
 
@@ -61,7 +67,11 @@ pub async fn start(
         tokio::spawn(shutdown.clone().run_until_cancelled_owned(watch));
     }
     if settings.find_owners {
-        tokio::spawn(shutdown.run_until_cancelled_owned(owners::find(gate, api)));
+        tokio::spawn(shutdown.run_until_cancelled_owned(owners::find(
+            gate,
+            api,
+            settings.post_events,
+        )));
     }
     Ok(())
 }

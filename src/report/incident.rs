@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::Counts;
-use crate::model::{Digest, Finding, IncidentKind, Owner, ResourceId, Time, TraceRef, Verdict};
+use crate::model::{
+    Cause, Controller, Digest, Evidence, Finding, Fix, IncidentKind, Owner, ResourceId, Time,
+    TraceRef, Verdict,
+};
 
 /// How long a resolved incident is kept.
 pub const RETENTION: Duration = Duration::from_hours(7 * 24);
@@ -19,6 +22,9 @@ const MAX_EVENTS: usize = 32;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Incident {
     pub finding: Finding,
+    /// This is kept beside the finding, so that a later one from the wire does not erase it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_object: Option<ObjectDiagnosis>,
     found_at: Time,
     pub times_reopened: u32,
     pub opened_at: Time,
@@ -32,6 +38,14 @@ pub struct Incident {
     /// What each notification target last heard.
     #[serde(rename = "told")]
     pub(super) notified: BTreeMap<SmolStr, Notified>,
+}
+
+/// What a loop's Kubernetes object shows, joined with what the wire shows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ObjectDiagnosis {
+    pub cause: Cause,
+    pub evidence: Vec<Evidence>,
+    pub fixes: Vec<Fix>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,8 +76,15 @@ pub(super) struct Notified {
 
 impl Incident {
     pub(super) fn new(finding: Finding, now: Time) -> Self {
-        let mut incident = Self {
+        let mut incident = Self::unannounced(finding, now);
+        incident.announce("opened", now);
+        incident
+    }
+
+    pub(super) fn unannounced(finding: Finding, now: Time) -> Self {
+        Self {
             finding,
+            from_object: None,
             found_at: now,
             times_reopened: 0,
             opened_at: now,
@@ -73,9 +94,7 @@ impl Incident {
             timeline: Vec::new(),
             answers: Vec::new(),
             notified: BTreeMap::new(),
-        };
-        incident.announce("opened", now);
-        incident
+        }
     }
 
     pub fn is_open(&self) -> bool {
@@ -117,6 +136,7 @@ impl Incident {
         (self.found_at, self.last_seen) = (now, now);
         if self.resolved_at.take().is_some() {
             self.times_reopened += 1;
+            self.from_object = None;
             self.opened_at = now;
             self.calls = Counts::default();
             self.announce("reopened", now);
@@ -128,8 +148,16 @@ impl Incident {
         }
     }
 
-    pub(super) fn set_owner(&mut self, owner: Owner, now: Time) {
+    pub(super) fn set_owner(
+        &mut self,
+        owner: Owner,
+        controller: Controller,
+        from_object: Option<ObjectDiagnosis>,
+        now: Time,
+    ) {
         self.finding.owner = Some(owner);
+        self.finding.controller = controller;
+        self.from_object = from_object;
         self.found_at = now;
     }
 
@@ -196,6 +224,10 @@ impl Incident {
         }
         if self.times_reopened == saved.times_reopened {
             self.calls = [saved.calls, unsaved].into_iter().sum();
+        }
+        let is_newer = self.from_object.is_none() || saved.found_at > self.found_at;
+        if is_newer && saved.from_object.is_some() && self.times_reopened == saved.times_reopened {
+            self.from_object.clone_from(&saved.from_object);
         }
         if saved.found_at > self.found_at {
             let earlier = std::mem::replace(&mut self.finding, saved.finding.clone());

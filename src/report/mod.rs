@@ -32,7 +32,7 @@ use smol_str::SmolStr;
 pub use self::calls::{Coverage, ServiceCoverage};
 pub use self::counts::{Counts, VERDICTS};
 pub use self::filter::{Filter, Status};
-pub use self::incident::{Answer, Event, Incident, MAX_ANSWERS};
+pub use self::incident::{Answer, Event, Incident, MAX_ANSWERS, ObjectDiagnosis};
 pub use self::incident_table::MAX_INCIDENTS;
 pub use self::metrics::{Metrics, encode_family};
 pub use self::notify::NotificationRoute;
@@ -42,7 +42,7 @@ pub use self::traffic::{History, Window};
 pub use self::view::{AnswerView, EventView, View, Views};
 use crate::codec::DecodeError;
 use crate::model::{
-    Call, Clock, Decision, Digest, Finding, IncidentId, IncidentKind, Owner, Verdict,
+    Call, Clock, Controller, Decision, Digest, Finding, IncidentId, IncidentKind, Owner, Verdict,
 };
 use crate::store::{Store, StoreError};
 
@@ -156,9 +156,22 @@ impl Reporter {
         }
     }
 
-    pub fn set_owner(&self, id: &IncidentId, owner: Owner) {
-        let is_news = |incident: &Incident| incident.finding.owner.as_ref() != Some(&owner);
-        self.table.edit(id, is_news, |it| it.set_owner(owner.clone(), self.clock.now()));
+    pub fn set_owner(
+        &self,
+        id: &IncidentId,
+        owner: Owner,
+        controller: Controller,
+        mut from_object: Option<ObjectDiagnosis>,
+    ) {
+        from_object.iter_mut().for_each(|it| size::clip_cause(&mut it.cause));
+        let is_news = |it: &Incident| {
+            (it.finding.owner.as_ref(), it.finding.controller, &it.from_object)
+                != (Some(&owner), controller, &from_object)
+        };
+        let set = |it: &mut Incident| {
+            it.set_owner(owner.clone(), controller, from_object.clone(), self.clock.now())
+        };
+        self.table.edit(id, is_news, set);
     }
 
     /// Keeps an incident out of alerts and notifications, even if it resolves and reopens.

@@ -8,14 +8,20 @@ const MAX_SUSPECTS: usize = 100;
 
 /// Cuts what a client could make as long as it likes. Fixes stay whole, since they are copied.
 pub fn clip_finding(finding: &mut Finding) {
-    let Cause { field, summary, suspects, .. } = &mut finding.cause;
+    clip_cause(&mut finding.cause);
+    let details = finding.evidence.iter_mut().map(|evidence| &mut evidence.detail);
+    [&mut finding.resource, &mut finding.name, &mut finding.action]
+        .into_iter()
+        .chain(details)
+        .for_each(clip);
+}
+
+pub fn clip_cause(Cause { field, summary, suspects, .. }: &mut Cause) {
     suspects.truncate(MAX_SUSPECTS);
     let values = suspects.iter_mut().flat_map(|suspect| {
         [Some(&mut suspect.field), suspect.sent.as_mut(), suspect.read.as_mut()]
     });
-    let details = finding.evidence.iter_mut().map(|evidence| &mut evidence.detail);
-    let texts = [&mut finding.resource, &mut finding.name, &mut finding.action, summary];
-    texts.into_iter().chain(field).chain(details).chain(values.flatten()).for_each(clip);
+    [summary].into_iter().chain(field).chain(values.flatten()).for_each(clip);
 }
 
 pub fn clip(text: &mut String) {

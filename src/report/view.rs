@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Answer, Counts, Incident, Silence, Status};
-use crate::model::{Cause, Controller, Evidence, Fix, IncidentId, IncidentKind, Owner, Verdict};
+use crate::model::{
+    Cause, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, Owner, Time, Verdict,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct View {
@@ -71,8 +73,24 @@ pub struct AnswerView {
 }
 
 impl View {
+    /// Shows a finding that no reporter holds, such as a scan's.
+    pub fn of_finding(finding: Finding, calls: u64, last_seen: Time) -> Self {
+        let mut incident = Incident::unannounced(finding, last_seen);
+        incident.calls.forwarded = calls;
+        Self::brief(&incident, None)
+    }
+
     pub(super) fn brief(incident: &Incident, silence: Option<Silence>) -> Self {
-        let finding = incident.finding.clone();
+        let mut finding = incident.finding.clone();
+        if let Some(object) = incident.from_object.clone() {
+            // Where the object gives a patch, the wire's advice on where to look is not needed.
+            let has_patch =
+                object.cause.field.is_some() && object.fixes.iter().any(|it| it.snippet.is_some());
+            finding.fixes.retain(|fix| !has_patch || fix.snippet.is_some());
+            finding.fixes.splice(..0, object.fixes);
+            finding.evidence.extend(object.evidence);
+            finding.cause = object.cause;
+        }
         Self {
             id: finding.id,
             kind: finding.kind,

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use noopgate::model::{Clock, Finding, Verdict};
-use noopgate::report::{Filter, MAX_ANSWERS, MAX_INCIDENTS, Reporter, Status, Window};
+use noopgate::model::{Cause, Clock, Controller, Finding, Verdict};
+use noopgate::report::{
+    Filter, MAX_ANSWERS, MAX_INCIDENTS, ObjectDiagnosis, Reporter, Status, Window,
+};
 use noopgate::store::Store;
 
 use crate::desk::*;
@@ -52,11 +54,24 @@ async fn a_resolved_incident_is_kept_for_a_week_and_a_hold_for_ever() {
 async fn a_later_finding_keeps_the_start_and_the_owner_that_the_cluster_gave() {
     let desk = Desk::new().await;
     desk.reporter.open(finding("web"));
-    desk.reporter.set_owner(&id("web"), owner("from-the-cluster"));
+    desk.reporter.set_owner(&id("web"), owner("from-the-cluster"), Controller::Ack, None);
     desk.reporter.open(Finding { since: START + Duration::from_secs(60), ..finding("web") });
 
     let Finding { since, owner: kept, .. } = desk.reporter.incidents()[0].finding.clone();
     assert_eq!((since, kept), (START, Some(owner("from-the-cluster"))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_finding_keeps_what_the_object_showed() {
+    let desk = Desk::new().await;
+    desk.reporter.open(finding("web"));
+    let cause = Cause { field: Some("spec.forProvider.tier".into()), ..Cause::default() };
+    let shown = ObjectDiagnosis { cause: cause.clone(), evidence: Vec::new(), fixes: Vec::new() };
+    desk.reporter.set_owner(&id("web"), owner("web"), Controller::Ack, Some(shown));
+    desk.reporter.open(Finding { controller: Controller::Unknown, ..finding("web") });
+
+    let view = &desk.reporter.views()[0];
+    assert_eq!((&view.cause, view.controller), (&cause, Controller::Ack));
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,112 +1,210 @@
-//! Finds the Crossplane managed resource behind an incident, and the composites above it.
+//! Joins each incident on the wire with its Kubernetes object, and raises an incident for each
+//! object that loops unseen by the wire.
 
-mod inventory;
+mod event_watch;
 mod matching;
+mod post;
+mod unseen;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-
-use self::inventory::{Inventory, Managed};
+use self::event_watch::EventWatch;
+use self::matching::{Identity, Wanted};
+use self::post::Poster;
 use super::PROVIDER;
 use super::api::{JSON, KubeApi};
-use super::json::{at, items, text};
+use super::discovery::ObjectKind;
+use super::object::{Object, Reference, controller_of};
+use super::scan::{Activities, Activity, Cluster, Snapshot};
 use crate::gate::Gate;
-use crate::model::{Finding, IncidentId, IncidentKind, Owner, Time};
+use crate::model::{Cause, Controller, Finding, IncidentId, IncidentKind, Time};
+use crate::report::Incident;
 
 const TICK: Duration = Duration::from_secs(2);
-/// The cluster is listed at most this often, and only while an incident lacks an owner.
-const INVENTORY_TTL: Duration = Duration::from_secs(60);
+/// The objects that loop are read again this often.
+const REFRESH: Duration = Duration::from_secs(30);
+/// A kind is listed at most this often, and only while an incident lacks an owner.
+const LIST_TTL: Duration = Duration::from_secs(60);
+/// The cluster's kinds and the CRDs are read again this often.
+const KINDS_TTL: Duration = Duration::from_mins(5);
+/// An incident that has lacked an owner for this long is tried only this often.
 const RETRY_AFTER: Duration = Duration::from_mins(10);
-/// A name that more objects share than this identifies nothing.
-const MAX_CANDIDATES: usize = 32;
-const MAX_COMPOSITION_DEPTH: usize = 8;
 
-pub(super) async fn find(gate: Arc<Gate>, api: KubeApi) {
-    let (reporter, clock) = (&gate.services.reporter, &gate.services.clock);
-    // When to look again. `None` once the owner is found.
-    let mut next_try = HashMap::<IncidentId, Option<Time>>::new();
-    let mut inventory = (Inventory::default(), Time::default());
-    loop {
-        tokio::time::sleep(TICK).await;
-        let mut earlier = std::mem::take(&mut next_try);
-        for incident in reporter.incidents() {
-            let (finding, now) = (&incident.finding, clock.now());
-            if finding.kind == IncidentKind::Storm || finding.provider == PROVIDER {
+struct Finder {
+    gate: Arc<Gate>,
+    poster: Option<Poster>,
+    snapshot: Snapshot,
+    /// The objects of the kinds that were listed, by the path of their collection.
+    lists: HashMap<String, (Vec<Identity>, Time)>,
+    joins: HashMap<IncidentId, Join>,
+    scanned_at: Time,
+}
+
+/// What is known of one incident on the wire.
+struct Join {
+    owner: Option<Reference>,
+    /// The wire's cause as it was when the two sides were last joined.
+    cause: Cause,
+    due: Time,
+}
+
+pub(super) async fn find(gate: Arc<Gate>, api: KubeApi, post_events: bool) {
+    let events = EventWatch::default();
+    let clock = gate.services.clock.clone();
+    let (snapshot, lists, joins, scanned_at) = Default::default();
+    let mut finder = Finder {
+        gate,
+        poster: post_events.then(Poster::default),
+        snapshot,
+        lists,
+        joins,
+        scanned_at,
+    };
+    let find = async {
+        loop {
+            let (cluster, loaded_at) = (Cluster::new(api.clone()).await, clock.now());
+            let Ok(cluster) =
+                cluster.inspect_err(|error| tracing::warn!("cannot look for owners: {error:#}"))
+            else {
+                tokio::time::sleep(REFRESH).await;
                 continue;
+            };
+            finder.snapshot = Snapshot::default();
+            while clock.now().since(loaded_at) < KINDS_TTL {
+                tokio::time::sleep(TICK).await;
+                finder.step(&cluster, &events, clock.now()).await;
             }
-            let mut due = earlier.remove(&finding.id).unwrap_or(Some(now));
-            if due.is_some_and(|due| due <= now) {
-                if now.since(inventory.1) > INVENTORY_TTL {
-                    inventory = (Inventory::load(&api).await, now);
-                }
-                let owner = owner_of(&api, &inventory.0, finding).await;
-                let is_outdated = inventory.1 < incident.opened_at;
-                let wait = if is_outdated { INVENTORY_TTL } else { RETRY_AFTER };
-                due = owner.is_none().then_some(now + wait);
-                owner.into_iter().for_each(|owner| reporter.set_owner(&finding.id, owner));
-            }
-            next_try.insert(finding.id.clone(), due);
+            cluster.take_problems().iter().for_each(|problem| tracing::warn!("{problem}"));
+        }
+    };
+    tokio::join!(events.run(&api), find);
+}
+
+fn is_loop(kind: IncidentKind) -> bool {
+    use IncidentKind::*;
+    matches!(kind, NoopLoop | FailingLoop | VersionLoop | Fight)
+}
+
+impl Finder {
+    async fn step(&mut self, cluster: &Cluster, events: &EventWatch, now: Time) {
+        let mut incidents = self.gate.services.reporter.incidents();
+        incidents
+            .retain(|it| it.finding.kind != IncidentKind::Storm && it.finding.provider != PROVIDER);
+        let open: HashSet<_> = incidents.iter().map(|it| it.finding.id.clone()).collect();
+        self.joins.retain(|id, _| open.contains(id));
+        self.lists.retain(|_, (_, listed_at)| now.since(*listed_at) < LIST_TTL);
+        incidents.retain(|incident| {
+            let join = self.joins.get(&incident.finding.id);
+            join.is_none_or(|it| {
+                it.due <= now || (it.owner.is_some() && it.cause != incident.finding.cause)
+            })
+        });
+        let is_scan_due = now.since(self.scanned_at) >= REFRESH;
+        if incidents.is_empty() && !is_scan_due {
+            return;
+        }
+        self.snapshot.forget_objects();
+        let activities = events.activities(now);
+        for incident in incidents {
+            self.join(cluster, &incident, activities.as_ref(), now).await;
+        }
+        if let Some(activities) = activities.filter(|_| is_scan_due) {
+            self.report_unseen(cluster, activities, now).await;
+            self.scanned_at = now;
         }
     }
-}
 
-async fn owner_of(api: &KubeApi, inventory: &Inventory, finding: &Finding) -> Option<Owner> {
-    let tagged = finding.owner.iter().flat_map(|owner| inventory.tagged_as(owner));
-    let mut candidates: Vec<_> = tagged.collect();
-    if candidates.is_empty() {
-        candidates = matching::best(inventory, finding);
-    }
-    if candidates.len() > MAX_CANDIDATES {
-        return None;
-    }
-    let mut fits = Vec::new();
-    for Managed { kind, namespace, name, .. } in candidates {
-        let object = api.get(&kind.path_of(namespace.as_deref(), name), JSON).await.ok()?;
-        let fit = matching::fit(at(&object, "/spec/forProvider"), &finding.resource);
-        fits.extend(fit.map(|fit| (fit, object)));
-    }
-    fits.sort_by_key(|(fit, _)| *fit);
-    let (best, object) = fits.pop()?;
-    // Naming no owner is better than naming the wrong one.
-    if fits.last().is_some_and(|(second, _)| *second == best) {
-        return None;
-    }
-    Some(with_composites(api, inventory, object).await)
-}
-
-async fn with_composites(api: &KubeApi, inventory: &Inventory, mut object: Value) -> Owner {
-    let namespace = text(&object, "/metadata/namespace").map(String::from);
-    let mut owner = named(&object["kind"], at(&object, "/metadata/name"), namespace.clone());
-    let mut above = Vec::new();
-    while above.len() < MAX_COMPOSITION_DEPTH {
-        let mut references = items(&object, "/metadata/ownerReferences");
-        let Some(parent) = references.find(|it| it["controller"] == true) else {
-            let claim = at(&object, "/spec/claimRef");
-            let namespace = text(claim, "/namespace").map(String::from);
-            above.extend(
-                claim.is_object().then(|| named(&claim["kind"], &claim["name"], namespace)),
-            );
-            break;
+    async fn join(
+        &mut self,
+        cluster: &Cluster,
+        incident: &Incident,
+        activities: Option<&Activities>,
+        now: Time,
+    ) {
+        let finding = &incident.finding;
+        let mut owner = self.joins.remove(&finding.id).and_then(|join| join.owner);
+        if owner.is_none() {
+            owner = self.owner_of(cluster, finding, activities, now).await;
+        }
+        let object = cluster.objects(Vec::from_iter(owner)).await.pop().map(|(_, object)| object);
+        let wait = match &object {
+            Some(_) if is_loop(finding.kind) => REFRESH,
+            None if now.since(incident.opened_at) < RETRY_AFTER => LIST_TTL,
+            _ => RETRY_AFTER,
         };
-        let kind = inventory.kind_of(parent);
-        let namespace = namespace.clone().filter(|_| kind.is_none_or(|kind| kind.namespaced));
-        let composite = named(&parent["kind"], &parent["name"], namespace);
-        let path = kind.map(|kind| kind.path_of(composite.namespace.as_deref(), &composite.name));
-        above.push(composite);
-        // The reference has named it, even if it may not be read.
-        let Some(path) = path else { break };
-        let Ok(parent) = api.get(&path, JSON).await else { break };
-        object = parent;
-    }
-    let nest = |composite, owner| Some(Box::new(Owner { composite, ..owner }));
-    owner.composite = above.into_iter().rev().fold(None, nest);
-    owner
-}
+        let owner = object.as_ref().map(|object| object.reference.clone());
+        self.joins.insert(
+            finding.id.clone(),
+            Join { owner, cause: finding.cause.clone(), due: now + wait },
+        );
+        let Some(object) = object else { return };
 
-fn named(kind: &Value, name: &Value, namespace: Option<String>) -> Owner {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    Owner { kind: text(kind), name: text(name), namespace, composite: None }
+        cluster.complete(&mut self.snapshot, &[&object]).await;
+        let (services, no_activity) = (&self.gate.services, Activity::default());
+        let activity =
+            activities.and_then(|it| it.get(&object.reference.id)).unwrap_or(&no_activity);
+        let diagnosis = is_loop(finding.kind)
+            .then(|| self.snapshot.join(&object, activity, finding, &services.key));
+        let cause = diagnosis.as_ref().map(|diagnosis| diagnosis.cause.clone());
+        services.reporter.set_owner(
+            &finding.id,
+            self.snapshot.owner(&object),
+            object.controller(),
+            diagnosis,
+        );
+        if let Some(cause) = cause {
+            self.post(cluster, &finding.id, &cause, &object, now).await;
+        }
+    }
+
+    async fn owner_of(
+        &mut self,
+        cluster: &Cluster,
+        finding: &Finding,
+        activities: Option<&Activities>,
+        now: Time,
+    ) -> Option<Reference> {
+        let wanted = Wanted::new(finding);
+        let is_cloud_resource = |kind: &&ObjectKind| {
+            kind.is_managed || controller_of(&kind.group) != Controller::Crossplane
+        };
+        let kinds =
+            cluster.discovery.kinds().filter(is_cloud_resource).filter(|kind| wanted.may_be(kind));
+        let paths: Vec<_> = kinds.map(|kind| kind.collection("", None)).collect();
+        for path in &paths {
+            if !self.lists.contains_key(path) {
+                let identity = |json| Some(Identity::of(&Object::new(json)?));
+                // A role that covers only some API groups is usual, so this is no warning.
+                let listed = cluster.api.list(path, "", JSON, identity).await;
+                let listed =
+                    listed.inspect_err(|error| tracing::debug!("cannot list {path}: {error:#}"));
+                self.lists.insert(path.clone(), (listed.unwrap_or_default(), now));
+            }
+        }
+        let loops = |object: &Identity| {
+            activities
+                .and_then(|it| it.get(&object.reference.id))
+                .is_some_and(Activity::is_repetitive)
+        };
+        let objects = paths.iter().flat_map(|path| &self.lists[path].0);
+        let fits = objects.filter_map(|object| Some((wanted.fit(object, loops(object))?, object)));
+        matching::best(fits.collect()).map(|object| object.reference.clone())
+    }
+
+    async fn post(
+        &mut self,
+        cluster: &Cluster,
+        id: &IncidentId,
+        cause: &Cause,
+        object: &Object,
+        now: Time,
+    ) {
+        if let Some(poster) = &mut self.poster {
+            let subjects =
+                [vec![object.reference.clone()], self.snapshot.ancestors(object)].concat();
+            poster.post(&cluster.api, id, cause, &subjects, now).await;
+        }
+    }
 }

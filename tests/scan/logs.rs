@@ -1,0 +1,140 @@
+//! The diffs that controllers log.
+
+use crate::*;
+
+#[test]
+fn upjets_diff_outranks_the_comparison() {
+    let object = managed(
+        json!({"nodeConfig": {"diskSizeGb": 50}, "tier": "small"}),
+        json!({"nodeConfig": {"diskSizeGb": 100}, "tier": "large"}),
+    );
+    let log =
+        upjet_log(&[["node_config.0.disk_size_gb", "100", "50"], ["etag", "1", "<computed>"]]);
+    let incident = the_one(scan_with_log(&[object], &log));
+    assert_eq!(suspects(&incident), ["nodeConfig.diskSizeGb"]);
+    assert_eq!(*patch(&incident), json!({"nodeConfig": {"diskSizeGb": 100}}));
+}
+
+#[test]
+fn without_the_object_the_field_keeps_the_controllers_spelling() {
+    let incident =
+        the_one(scan_with_log(&[], &upjet_log(&[["node_config.0.disk_type", "hdd", "ssd"]])));
+    let suspect = &incident["cause"]["suspects"][0];
+    assert_eq!(field(&incident), Some("node_config.0.disk_type"));
+    assert_eq!([&suspect["sent"], &suspect["read"]], ["\"ssd\"", "\"hdd\""]);
+    assert!(patch(&incident).is_null());
+}
+
+#[test]
+fn sets_maps_and_phantom_blocks_come_down_to_one_field() {
+    let rules = |mode| json!([{"id": 1, "mode": mode}, {"id": 2}]);
+    let object = managed(
+        json!({"rule": rules("A"), "tags": {"a.io/b": "1"}}),
+        json!({"rule": rules("B"), "tags": {"a.io/b": "2"}}),
+    );
+    let definition = crd(json!({
+        "rule": {"type": "array", "items": {"x-kubernetes-preserve-unknown-fields": true}},
+        "tags": {"type": "object", "additionalProperties": {"type": "string"}},
+        "securityOptions": {"type": "object"},
+    }));
+    for (attributes, expected) in [
+        (
+            &[["rule.1234567.id", "1", "0"], ["rule.7654321.id", "", "1"], ["rule.#", "2", "2"]][..],
+            "rule[0].mode",
+        ),
+        (
+            &[["tags.%", "2", "1"], ["tags.a.io/b", "2", "1"], ["tags_all.a.io/b", "2", "1"]],
+            "tags[\"a.io/b\"]",
+        ),
+        (&[["security_options.#", "", "<computed>"]], "securityOptions"),
+    ] {
+        let incident =
+            the_one(scan_with_log(&[object.clone(), definition.clone()], &upjet_log(attributes)));
+        assert_eq!(field(&incident), Some(expected));
+    }
+}
+
+#[test]
+fn edits_creations_and_skipped_updates_are_no_loop() {
+    let edits: String =
+        (0..9).map(|minute| upjet_line(minute, &[["size", "1", &minute.to_string()]])).collect();
+    let creation =
+        upjet_log(&[["name", "", "web"], ["size", "", "1"], ["self_link", "", "<computed>"]]);
+    let skipped = upjet_log(&[["size", "1", "2"]])
+        + &format!(
+            "{}\tDEBUG\tp\tSkipping update due to managementPolicies. Reconciliation succeeded\t{{\"uid\": \"uid-web\"}}\n",
+            at_minute(5)
+        );
+    let ended =
+        upjet_log(&[["size", "1", "2"]]) + &format!("{}\tDEBUG\tp\tReconciling\n", at_minute(90));
+    let object = [managed(json!({}), json!({}))];
+    for log in [edits, creation, skipped, ended] {
+        assert_eq!(scan_with_log(&object, &log), [Value::Null; 0], "{log}");
+    }
+}
+
+#[test]
+fn acks_diff_gives_the_field_and_the_clouds_value() {
+    let queue = json!({
+        "apiVersion": "sqs.services.k8s.aws/v1alpha1",
+        "kind": "Queue",
+        "metadata": {"name": "jobs", "namespace": "shop"},
+        "spec": {"kmsMasterKeyID": "alias/jobs"},
+    });
+    let line = |minute| {
+        let diff = json!([
+            {"Path": {"Parts": ["Spec", "RedrivePolicy"]}, "A": null, "B": ""},
+            {"Path": {"Parts": ["Spec", "KMSMasterKeyID"]}, "A": "alias/jobs", "B": "1234-abcd"},
+        ]);
+        let line = json!({
+            "level": "info", "ts": at_minute(minute), "msg": "desired resource state has changed",
+            "kind": "Queue", "namespace": "shop", "name": "jobs", "generation": 1, "diff": diff,
+        });
+        format!("[pod/ack-sqs/controller] {line}\n")
+    };
+    let incident = the_one(scan_with_log(&[queue], &(0..4).map(line).collect::<String>()));
+    assert_eq!(field(&incident), Some("spec.kmsMasterKeyID"));
+    assert_eq!(incident["fixes"][0]["patch"], json!({"spec": {"kmsMasterKeyID": "1234-abcd"}}));
+}
+
+#[test]
+fn config_connectors_changed_fields_are_found_in_the_spec() {
+    let instance = json!({
+        "apiVersion": "sql.cnrm.cloud.google.com/v1beta1",
+        "kind": "SQLInstance",
+        "metadata": {"name": "db", "namespace": "shop", "generation": 1},
+        "spec": {"settings": {"edition": "ENTERPRISE", "diskType": "PD_SSD"}},
+    });
+    for (logged, expected) in [
+        (".settings.edition", "spec.settings.edition"),
+        ("settings.0.disk_type", "spec.settings.diskType"),
+    ] {
+        let line = |minute: u64| {
+            let line = json!({
+                "severity": "info", "timestamp": at_minute(minute * 10),
+                "msg": "detected changes to fields; triggering update",
+                "controllerGroup": "sql.cnrm.cloud.google.com", "controllerKind": "SQLInstance",
+                "namespace": "shop", "name": "db", "changedFields": [logged],
+            });
+            format!("{line}\n")
+        };
+        let log: String = (0..6).map(line).collect();
+        assert_eq!(
+            field(&the_one(scan_with_log(std::slice::from_ref(&instance), &log))),
+            Some(expected)
+        );
+    }
+}
+
+#[test]
+fn a_classic_providers_go_cmp_diff_is_read() {
+    let mut object = managed(json!({"scalingConfig": {"minSize": 1, "maxSize": 2}}), json!({}));
+    object["apiVersion"] = "eks.aws.crossplane.io/v1alpha1".into();
+    let diff = "  &v1alpha1.Parameters{\n  \tScalingConfig: &v1alpha1.Scaling{\n  \t\tMaxSize: &2,\n- \t\tMinSize: &0,\n+ \t\tMinSize: &1,\n  \t},\n  }";
+    let fields = json!({"controller": "managed/service.eks.aws.crossplane.io", "request": "/web", "diff": diff});
+    let log = format!(
+        "1.7723e+09\tDEBUG\tprovider-aws\tExternal resource differs from desired state\t{fields}\n"
+    );
+    let incident = the_one(scan_with_log(&[updates(&object), object], &log));
+    assert_eq!(field(&incident), Some("scalingConfig.minSize"));
+}
