@@ -53,7 +53,14 @@ impl<'a> Advisor<'a> {
     }
 
     fn edit(&self, diagnosis: &Diagnosis<'a>) -> Option<Fix> {
-        let faults = &diagnosis.at_fault;
+        // A lesser field that the object does not have must not keep the others from being patched.
+        let is_named =
+            |it: &Difference<'_>| diagnosis.named().is_none_or(|named| named.weight == it.weight);
+        let faults: Vec<_> = diagnosis
+            .at_fault
+            .iter()
+            .filter(|it| is_named(it) || it.unresolved.is_none())
+            .collect();
         let basis = diagnosis.basis.filter(|_| faults.len() <= MAX_PATCHED_FIELDS)?;
         let first = faults.first().filter(|first| first.unresolved.is_none())?;
         let place =
@@ -79,7 +86,8 @@ impl<'a> Advisor<'a> {
             let removal = Edit::remove(it, spec_schema).filter(|_| is_stale(it));
             removal.or_else(|| Edit::align(it, spec_schema))
         };
-        let edits: Vec<_> = faults.iter().map(edit).collect::<Option<_>>().unwrap_or_default();
+        let edits: Vec<_> =
+            faults.iter().copied().map(edit).collect::<Option<_>>().unwrap_or_default();
         let removes = !edits.is_empty() && edits.iter().all(|edit| edit.value.is_null());
         let advice = match basis {
             _ if removes && is_stale(first) => format!(
