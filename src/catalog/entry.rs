@@ -49,7 +49,7 @@ pub struct Resource {
     pub role: Option<Role>,
     pub health: Option<HealthRule>,
     /// By the path that a read shows them at.
-    pub fields: Shape,
+    pub fields: Arc<Shape>,
     /// Other resources that this one's state lists.
     pub children: Vec<Shows>,
     /// Values for the guards, by their path in the state. They are kept, so they must be safe.
@@ -116,6 +116,8 @@ pub struct Operation {
 
     /// Writes: the type of the target. Without it, the write touches its whole service.
     pub resource: Option<SmolStr>,
+    /// Without `resource`: the member that holds the name to give an incident. It must be safe.
+    pub named_by: Option<FieldPath>,
     /// A data call, such as sending a message, touches nothing.
     pub data: bool,
     /// The list of a batch's members. Other paths then start at the member, and `keys` that it

@@ -120,7 +120,7 @@ impl<'a> Assignments<'a> {
             Some(Ignored::Token) => self.reader.token(value),
             Some(_) => {}
             None => {
-                let node = self.reader.node(place, value);
+                let node = self.reader.field(&names.field, place, value);
                 self.push(names, value, node);
             }
         }

@@ -30,6 +30,8 @@ pub(super) fn opaque(target: Target, fingerprint: Digest, hazard: Hazard) -> Wri
         fingerprint,
         sets: Vec::new(),
         mentions: Vec::new(),
+        shape: Default::default(),
+        name: None,
         obstacle: Some(hazard.into()),
         reach: Reach::Everything,
         links: Vec::new(),
@@ -127,6 +129,7 @@ impl WriteEntry<'_> {
         let facts = derive_facts(&operation.facts, |path| request.get(path));
         let sets_nothing = operation.sets.is_empty() || targets.iter().any(|(_, exact)| !exact);
         let mentions = if sets_nothing { request.mentions() } else { Vec::new() };
+        let name = operation.named_by.as_ref().and_then(|at| address::key_text(request.get(at)?));
         let unmet = operation.require.iter().find(|(path, value)| request.get(path) != Some(value));
         for path in &operation.tokens {
             request.take(path).iter().for_each(|token| found.reader.token(token));
@@ -159,6 +162,7 @@ impl WriteEntry<'_> {
         let intent = |((target, exact), variables)| Intent {
             facts: facts.clone(),
             mentions: mentions.clone(),
+            name: name.clone(),
             ..self.intent(target, exact, variables, resource, &found)
         };
         Ok(targets.into_iter().zip(&named).map(intent).collect())
@@ -214,6 +218,8 @@ impl WriteEntry<'_> {
             // They describe another resource than an ancestor that stands in as the target.
             sets: if exact { found.sets.clone() } else { Vec::new() },
             mentions: Vec::new(),
+            shape: resource.fields.clone(),
+            name: None,
             obstacle: obstacles().next(),
             reach: if wide { Reach::Everything } else { found.reach },
             links: operation

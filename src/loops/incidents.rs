@@ -54,6 +54,7 @@ impl Loops {
         let recorded = recorded.ok().flatten().unwrap_or_default();
         let message = &self.cache.error_messages.get(&write.fingerprint).unwrap_or_default();
         let diagnosis = Diagnosis {
+            key: &cx.services.key,
             attempt,
             write,
             found,

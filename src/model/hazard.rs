@@ -95,7 +95,7 @@ fn looks_like_alias(text: &str) -> bool {
         || text.starts_with("resolve:ssm:")
 }
 
-fn looks_secret(name: &str) -> bool {
+pub(super) fn looks_secret(name: &str) -> bool {
     const SECRETS: [&str; 12] = [
         "password",
         "passphrase",

@@ -96,7 +96,8 @@ pub struct Finding {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cause {
-    /// The first suspect's field, but only where the evidence singles it out.
+    /// Set only where the evidence singles it out: the first suspect's field, or the map, list or
+    /// document that holds the first few.
     pub field: Option<String>,
     pub summary: String,
     /// Likeliest first.

@@ -1,9 +1,11 @@
 //! What a write asks for.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Digest, Facts, FieldPath, Hazard, Node, ResourceId, Target};
+use super::{Digest, Facts, FieldPath, Hazard, Node, ResourceId, Shape, Target};
 
 /// A write request. A batch has one intent for each resource; a data call has none.
 #[derive(Clone, Debug)]
@@ -29,6 +31,10 @@ pub struct Intent {
     pub sets: Vec<Assignment>,
     /// Where `sets` is empty: the names of some of the request's fields, for the diagnosis.
     pub mentions: Vec<FieldPath>,
+    /// What the catalog knows of the target's fields, for the diagnosis.
+    pub shape: Arc<Shape>,
+    /// What the request calls its resource, where the catalog cannot tell the target.
+    pub name: Option<SmolStr>,
     /// Why this write can never be suppressed. `None` means that it is declarative.
     pub obstacle: Option<Obstacle>,
     pub reach: Reach,

@@ -15,6 +15,7 @@ mod outcome;
 mod outline;
 mod path;
 mod reader;
+mod sensitive;
 mod shape;
 mod state;
 mod text;
@@ -37,6 +38,7 @@ pub use outcome::{CloudError, ErrorClass, OperationStatus, Outcome, Progress, Qu
 pub use outline::Outline;
 pub use path::FieldPath;
 pub use reader::Reader;
+pub use sensitive::is_sensitive_name;
 pub use shape::{Ignored, Pattern, Place, Rule, Shape};
 pub use state::{Coverage, Facts, Health, Listing, Observation, ObservedResource, State, View};
 pub use text::{as_utf8, read_bytes, read_text};

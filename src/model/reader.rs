@@ -6,10 +6,9 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::equivalence::{embedded_json, full_link, is_zero};
 use super::form::{push_scalar, push_text, scalar_text};
+use super::node::MAX_SHOWN_BYTES;
+use super::sensitive::is_private_path;
 use super::{Digest, Equivalence, FieldPath, Ignored, Key, Node, Place};
-
-/// A safe value that is longer than this is shown as its digest.
-const LONGEST_SHOWN: usize = 1024;
 
 /// Turns the values of one resource into nodes, and collects its bookkeeping on the way.
 pub struct Reader<'a> {
@@ -40,7 +39,7 @@ impl<'a> Reader<'a> {
             Value::Array(items) => self.list(place, items),
             one if place.has(Equivalence::OneOrMany) => Node {
                 spelling: self.node(place.item(), one).spelling,
-                shown: shown(place, one),
+                shown: self.is_safe(place, one).then(|| shown(one)).flatten(),
                 respelled: Some(Equivalence::OneOrMany),
                 ..self.list(place, std::slice::from_ref(one))
             },
@@ -60,6 +59,25 @@ impl<'a> Reader<'a> {
             node.respelled = left_out;
         }
         node
+    }
+
+    /// The value of a field that lies at `path` in its resource.
+    pub fn field(&mut self, path: &FieldPath, place: Place<'_>, value: &Value) -> Node {
+        self.path.extend_from_slice(path.steps());
+        let node = self.node(place, value);
+        self.path.clear();
+        node
+    }
+
+    /// Whether the value may be kept. Most booleans and numbers need no rule that says so.
+    fn is_safe(&self, place: Place<'_>, value: &Value) -> bool {
+        match value {
+            Value::Object(_) | Value::Array(_) => false,
+            _ if place.is_shown() => true,
+            Value::Number(_) => !place.is_private() && !is_private_path(&self.path),
+            Value::String(text) => text.is_empty(),
+            _ => !place.is_private(),
+        }
     }
 
     /// The items of a list under the names that a state has them by, if each has its own.
@@ -125,7 +143,7 @@ impl<'a> Reader<'a> {
             meanings.sort_unstable();
         }
         let meaning = self.items(meanings.into_iter());
-        let scalars = place.is_shown() && !items.iter().any(|i| i.is_object() || i.is_array());
+        let scalars = items.iter().all(|item| self.is_safe(place, item));
         let names = item_keys(place.key(), items, &nodes)
             .unwrap_or_else(|| (0..items.len()).map(|i| format_smolstr!("[{i}]")).collect());
         let mut children: Vec<_> = names.into_iter().zip(nodes).collect();
@@ -133,13 +151,14 @@ impl<'a> Reader<'a> {
         Node {
             meaning,
             spelling,
-            shown: scalars.then(|| shown(place, &items)).flatten(),
+            shown: scalars.then(|| shown(&items)).flatten(),
             respelled: is_set.then_some(Equivalence::Set),
             children,
         }
     }
 
-    fn items(&mut self, digests: impl Iterator<Item = Digest>) -> Digest {
+    /// The digest of a list with these items, in this order.
+    pub fn items(&mut self, digests: impl Iterator<Item = Digest>) -> Digest {
         self.scratch.clear();
         self.scratch.push(b'[');
         self.scratch.extend(digests.flat_map(|digest| digest.0));
@@ -150,8 +169,8 @@ impl<'a> Reader<'a> {
         self.scratch.clear();
         push_scalar(&mut self.scratch, value);
         let spelling = self.key.digest(&self.scratch);
-        let mut node =
-            Node { meaning: spelling, spelling, shown: shown(place, value), ..Node::ABSENT };
+        let shown = self.is_safe(place, value).then(|| shown(value)).flatten();
+        let mut node = Node { meaning: spelling, spelling, shown, ..Node::ABSENT };
         let mut respelled = None;
         if let Value::String(text) = value {
             if let Some((inner, document)) =
@@ -215,7 +234,7 @@ fn item_keys(key: &[FieldPath], items: &[Value], nodes: &[Node]) -> Option<Vec<S
     (by_value || distinct.len() == names.len()).then_some(names)
 }
 
-fn shown(place: Place<'_>, value: &impl Serialize) -> Option<SmolStr> {
-    let json = place.is_shown().then(|| serde_json::to_string(value).ok())??;
-    (json.len() <= LONGEST_SHOWN).then(|| json.into())
+fn shown(value: &impl Serialize) -> Option<SmolStr> {
+    let json = serde_json::to_string(value).ok()?;
+    (json.len() <= MAX_SHOWN_BYTES).then(|| json.into())
 }

@@ -24,6 +24,10 @@ pub struct Rule {
     pub key: Vec<FieldPath>,
     /// The value, and all below it, is safe to keep and to show.
     pub show: bool,
+    /// Not even a boolean or a number is shown, here or below.
+    pub hide: bool,
+    /// No write can set it, so it causes no loop. Unlike an ignored field, it is part of the state.
+    pub read_only: bool,
     pub ignore: Option<Ignored>,
     /// A write that carries this field is never suppressed.
     pub never: Option<Hazard>,
@@ -39,6 +43,12 @@ pub struct Rule {
     pub resets: bool,
     /// Setting it may change the resource's relatives too.
     pub wide: bool,
+}
+
+impl Rule {
+    fn hides(&self) -> bool {
+        self.hide || self.never == Some(Hazard::Secret)
+    }
 }
 
 /// Why a field is no part of a digest or a fingerprint.
@@ -109,11 +119,16 @@ impl Shape {
     fn iam_policy() -> &'static Shape {
         static POLICY: LazyLock<Shape> = LazyLock::new(|| {
             let set = json!({"same": ["set", "one_or_many"]});
-            let actions = json!({"same": ["set", "one_or_many", "case"]});
+            // The skeleton is shown. A condition's values are not, since one may be a secret.
+            let names = json!({"same": ["set", "one_or_many"], "show": true});
+            let actions = json!({"same": ["set", "one_or_many", "case"], "show": true});
+            let shown = json!({"show": true});
             let rules = json!({
-                "Statement": set, "Statement.Sid": {"default": ""},
+                "Statement": set, "Statement.Sid": {"default": "", "show": true},
+                "Version": shown, "Id": shown, "Statement.Effect": shown,
+                "Statement.Principal": shown, "Statement.NotPrincipal": shown,
                 "Statement.Action": actions, "Statement.NotAction": actions,
-                "Statement.Resource": set, "Statement.NotResource": set,
+                "Statement.Resource": names, "Statement.NotResource": names,
                 "Statement.Principal.*": set, "Statement.NotPrincipal.*": set,
                 "Statement.Condition.*.*": {"same": ["set", "one_or_many", "text"]},
             });
@@ -130,6 +145,8 @@ impl Shape {
             in_list: false,
             verbatim: false,
             shown: self.root.rule.show,
+            private: self.root.rule.hide,
+            in_secret: false,
         }
     }
 
@@ -154,6 +171,10 @@ pub struct Place<'s> {
     in_list: bool,
     verbatim: bool,
     shown: bool,
+    /// Booleans and numbers are shown here only by a rule.
+    private: bool,
+    /// It is inside a document that is a secret, so nothing is shown.
+    in_secret: bool,
 }
 
 impl<'s> Place<'s> {
@@ -167,8 +188,13 @@ impl<'s> Place<'s> {
             verbatim,
             ..self
         };
-        place.shown = (self.shown || place.any(|rule| rule.show))
-            && !place.any(|rule| rule.never == Some(Hazard::Secret));
+        let (mut show, mut hide, mut user_map) = (false, self.in_secret, false);
+        for rule in place.rules() {
+            (show, hide, user_map) =
+                (show | rule.show, hide | rule.hides(), user_map | rule.verbatim);
+        }
+        place.shown = (show || self.shown && !user_map) && !hide;
+        place.private |= hide || user_map;
         place
     }
 
@@ -189,7 +215,12 @@ impl<'s> Place<'s> {
         } else {
             return None;
         };
-        Some(Place { shown: self.shown, ..shape.root() })
+        Some(Place {
+            shown: self.shown,
+            private: true,
+            in_secret: self.any(Rule::hides),
+            ..shape.root()
+        })
     }
 
     /// Most specific first.
@@ -223,6 +254,10 @@ impl<'s> Place<'s> {
 
     pub(super) fn is_shown(self) -> bool {
         self.shown
+    }
+
+    pub(super) fn is_private(self) -> bool {
+        self.private || self.verbatim
     }
 
     pub(super) fn is_verbatim(self) -> bool {

@@ -66,7 +66,7 @@ async fn a_resources_own_name_is_no_suspect() {
     let set = "Action=SetDesiredCapacity&AutoScalingGroupName=g&DesiredCapacity=2";
     let rig = rig("").await;
     assert_suppressed(&rig, &read, &query("autoscaling", set, "")).await;
-    assert_eq!(suspects(&rig.finding(IncidentKind::NoopLoop)), ["MaxSize"]);
+    assert_eq!(suspects(&rig.finding(IncidentKind::NoopLoop)), ["DesiredCapacity", "MaxSize"]);
 }
 
 #[tokio::test(start_paused = true)]

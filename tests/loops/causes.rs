@@ -1,4 +1,4 @@
-//! What a `noop_loop` blames, and what it suggests.
+//! What a `noop_loop` blames on a GKE node pool.
 
 use noopgate::model::{Equivalence, Finding, IncidentKind, Relation};
 use serde_json::{Value, json};
@@ -44,22 +44,27 @@ async fn a_label_that_the_cloud_adds_is_named_by_its_key() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn with_no_difference_it_offers_moving_bookkeeping_and_then_unsent_fields() {
+async fn with_no_difference_the_cause_is_unknown_and_bookkeeping_comes_last() {
     let world = World::new("").await;
     let renew = |pool: &mut Value, pass: usize| pool["etag"] = json!(format!("e{pass}"));
     let finding = diagnose(&world, json!({"imageType": "COS_CONTAINERD"}), renew).await;
     assert!(finding.cause.summary.contains("write equals current state"));
-    assert_eq!(suspects(&finding), ["etag", "locations", "version"]);
+    assert_eq!(finding.cause.field, None);
+    assert_eq!(
+        suspects(&finding),
+        ["config.imageType", "imageType", "locations", "version", "etag"]
+    );
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_counter_that_the_catalog_does_not_know_prevents_the_proof_and_is_named() {
+async fn a_counter_that_the_catalog_does_not_know_prevents_the_proof_and_is_a_suspect() {
     let world = World::new("").await;
     let count = |pool: &mut Value, pass: usize| pool["config"]["generation"] = json!(pass + 1);
     let finding = diagnose(&world, json!({"imageType": "COS_CONTAINERD"}), count).await;
     assert_eq!(world.gke().writes, 6);
-    assert_eq!(finding.cause.field.unwrap(), "config.generation");
-    assert_eq!(finding.cause.suspects[0].relation, Relation::Moves);
+    assert_eq!(finding.cause.field, None);
+    let counter = finding.cause.suspects.iter().find(|it| it.field == "config.generation");
+    assert_eq!(counter.unwrap().relation, Relation::Moves);
 }
 
 #[tokio::test(start_paused = true)]
@@ -69,21 +74,4 @@ async fn a_value_not_known_to_be_safe_is_shown_as_a_digest() {
     let finding = diagnose(&world, body, |_, _| {}).await;
     assert!(finding.cause.suspects[0].sent.as_ref().unwrap().starts_with("digest:"));
     assert!(!format!("{finding:?}").contains("hunter2"));
-}
-
-#[tokio::test(start_paused = true)]
-async fn the_fix_is_in_the_controllers_own_terms() {
-    let fixes = [
-        ("Terraform/1.9 terraform-provider-google", "ignore_changes = [image_type]"),
-        ("pulumi-gcp terraform-provider-google", r#"ignoreChanges: ["imageType"]"#),
-        ("crossplane-provider-gcp", "crossplane.io/paused"),
-        ("cluster-api-provider-gcp", "cluster.x-k8s.io/paused"),
-    ];
-    for (agent, expected) in fixes {
-        let mut world = World::new("").await;
-        world.agent = agent;
-        let finding = diagnose(&world, update(), |_, _| {}).await;
-        let mut snippets = finding.fixes.iter().filter_map(|fix| fix.snippet.as_deref());
-        assert!(snippets.any(|snippet| snippet.contains(expected)), "{:#?}", finding.fixes);
-    }
 }

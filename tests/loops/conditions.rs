@@ -24,7 +24,7 @@ async fn a_moving_alias_is_flagged_and_never_suppressed() {
     let world = World::new("").await;
     assert_eq!(world.passes(6, &json!({"nodeVersion": "latest"})).await, [F; 6]);
     assert!(failed_conditions(&world).contains(&"declarative".into()));
-    assert_eq!(world.rig.finding(IncidentKind::NoopLoop).cause.field.unwrap(), "nodeVersion");
+    assert_eq!(world.rig.finding(IncidentKind::NoopLoop).cause.field.unwrap(), "version");
 }
 
 #[tokio::test(start_paused = true)]

@@ -80,8 +80,8 @@ async fn identical_revisions_are_throttled_and_never_made_up() {
     }
     assert!((25..35).contains(&template.version), "{}", template.version);
     let cause = template.rig.finding(VersionLoop).cause;
-    assert_eq!(cause.field.unwrap(), "latestVersion");
-    assert!(cause.summary.contains("data unchanged"));
+    assert_eq!(cause.field, None);
+    assert!(cause.summary.contains("`latestVersion`, with the data unchanged"));
 }
 
 #[tokio::test(start_paused = true)]

@@ -47,7 +47,7 @@ async fn the_incident_names_the_scopes_that_only_the_create_carried() {
 
     let finding = world.rig.finding(IncidentKind::NoopLoop);
     assert_eq!(
-        suspects(&finding),
+        suspects(&finding)[..4],
         ["config.oauthScopes", "nodePool.config.oauthScopes", "config.imageType", "imageType"]
     );
     assert_eq!(finding.cause.field.unwrap(), "config.oauthScopes");
@@ -57,10 +57,7 @@ async fn the_incident_names_the_scopes_that_only_the_create_carried() {
     assert_eq!((suspect.origin, suspect.equivalence), (Origin::Create, Some(Equivalence::Set)));
     assert_eq!(suspect.sent.as_deref(), Some(r#"["monitoring","logging"]"#));
     assert_eq!(finding.evidence.iter().filter(|condition| condition.holds).count(), 6);
-    assert_eq!(
-        finding.fixes[0].snippet.as_deref().unwrap(),
-        "spec:\n  forProvider:\n    config:\n      oauthScopes: [\"logging\",\"monitoring\"]"
-    );
+    assert!(finding.fixes[0].advice.ends_with(r#"returns it: ["logging","monitoring"]."#));
 }
 
 #[tokio::test(start_paused = true)]

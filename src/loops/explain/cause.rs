@@ -1,23 +1,13 @@
-//! Names the fields behind a loop, likeliest first, and says what is wrong in a sentence or two.
-
-use foldhash::HashSet;
-use serde_json::Value;
-use smol_str::SmolStr;
+//! Weighs the evidence for each kind of loop, and says what is wrong in a few sentences.
 
 use super::Diagnosis;
-use super::compare::{MAX_DIFFERENCES, compare, leaves, suspect, without_values};
-use super::error_message::rank_by_message;
+use super::rank::{Candidate, Circumstances, Rank, conclude};
 use crate::loops::rules::{Failure, Fight, Fit, Loop, Opponent, Proof};
-use crate::model::{
-    Assignment, Cause, Equivalence, FieldPath, Node, Origin, Relation, State, Suspect,
-};
+use crate::model::{Cause, Controller, Equivalence, FieldPath, Origin, Relation, Suspect};
 
-const MOST_SUSPECTS: usize = 32;
-const FEW_CANDIDATES: usize = 4;
-const MOST_NAMED_MEMBERS: usize = 10;
-/// The rank from which a suspect is only a guess.
-const WEAK: u8 = 5;
-const LONGEST_QUOTED: usize = 200;
+const MAX_NAMED_MEMBERS: usize = 10;
+/// A longer value is left to the list of suspects.
+const MAX_QUOTED_BYTES: usize = 200;
 
 impl Diagnosis<'_> {
     pub(super) fn cause(&self) -> Cause {
@@ -27,11 +17,8 @@ impl Diagnosis<'_> {
             Loop::Versions { identical } => self.cause_of_versions(*identical),
             Loop::Fight(fight) => self.cause_of_fight(fight),
         };
-        let mut fields = HashSet::default();
-        cause.suspects.retain(|suspect| fields.insert(suspect.field.clone()));
-        cause.suspects.truncate(MOST_SUSPECTS);
         if let [_, _, ..] = self.write.intents[..] {
-            let members = self.write.intents.iter().take(MOST_NAMED_MEMBERS);
+            let members = self.write.intents.iter().take(MAX_NAMED_MEMBERS);
             let ids: Vec<_> = members.map(|member| member.target.id.as_str()).collect();
             let size = self.write.intents.len();
             cause.summary += &format!(" It is one of a batch of {size}: {}.", ids.join(", "));
@@ -39,92 +26,117 @@ impl Diagnosis<'_> {
         cause
     }
 
-    fn cause_of_noop(&self, proof: &Proof) -> Cause {
+    fn conclude(&self, mut candidates: Vec<Candidate>) -> Cause {
         let intent = self.attempt.intent;
-        let mut found = self.against_state();
-        let hazardous = intent.obstacle.iter().flat_map(|obstacle| &obstacle.field);
-        let mut suspects: Vec<_> =
-            hazardous.map(|at| without_values(at, Relation::Unverifiable)).collect();
-        let checked = !matches!(proof.fit, Fit::Unread | Fit::Uncovered);
-        if proof.fit == Fit::Satisfied && found.iter().all(|suspect| rank(suspect).0 >= WEAK) {
-            found.extend(self.unsent());
+        let sets = &intent.sets;
+        let circumstances = Circumstances {
+            sets_one_field: matches!(&sets[..], [only] if !only.field.is_root()),
+            adopts_defaults: self.controller() == Controller::Crossplane,
+        };
+        candidates.extend(self.sent().into_iter().chain(self.moving()));
+        // Where a read shows nothing but tags, they have no name there, so they take the request's.
+        if let Some(set) = sets.first().filter(|_| intent.shape.root().any(|rule| rule.verbatim)) {
+            let name = set.sent_as.steps().strip_suffix(set.field.steps()).unwrap_or_default();
+            let name = FieldPath(name.to_vec());
+            candidates.iter_mut().for_each(|candidate| candidate.move_below(&name));
         }
-        suspects.extend(found);
-        if !checked || !proof.declarative {
-            suspects.extend(sent_fields(&intent.sets, Relation::Unverifiable));
-            suspects.extend(self.mentioned(Relation::Unverifiable));
-        }
-        let opening = match (&intent.obstacle, proof.fit) {
-            (Some(obstacle), _) => format!(
+        candidates.extend(self.obstacle());
+        conclude(candidates, circumstances)
+    }
+
+    /// For a write that is repeated because the controller sees a difference that it never ends.
+    fn cause_of_repeats(&self, opening: &str) -> Cause {
+        let mut candidates = [self.differences(), self.earlier_differences()].concat();
+        candidates.extend(self.reordered_items().into_iter().chain(self.unsent()));
+        let cause = self.conclude(candidates);
+        Cause { summary: format!("{opening} {}", verdict(&cause)), ..cause }
+    }
+
+    fn cause_of_noop(&self, proof: &Proof) -> Cause {
+        let opening = match (&self.attempt.intent.obstacle, proof.fit) {
+            (Some(obstacle), _) => &format!(
                 "Each request has the same body as last time, and {}.",
                 obstacle.hazard.describe()
             ),
-            (None, Fit::Satisfied) => {
-                "The write equals current state, yet it is sent again.".into()
-            }
-            (None, Fit::Ignored) => "The cloud accepts the write, but no read shows it.".into(),
-            (None, Fit::Undone) => "The write used to hold, and no longer does.".into(),
+            (None, Fit::Satisfied) => "The write equals current state, yet it is sent again.",
+            (None, Fit::Ignored) => "The cloud accepts the write, but no read shows it.",
+            (None, Fit::Undone) => "The resource once had what the write sets, and no longer does.",
             (None, _) => {
-                "Each request has the same body as last time, with no read to check it by.".into()
+                "Each request has the same body as last time, with no read to check it by."
             }
         };
-        match suspects.first() {
-            Some(guess) if proof.fit == Fit::Satisfied && guess.relation == Relation::OnlyRead => {
-                let summary = format!(
-                    "{opening} The cause is not on the wire. The candidates are the fields that \
-                     are read but not sent, such as `{}`.",
-                    guess.field
-                );
-                // One of many is a blind guess, and the fixes would be worded for it.
-                let field = (suspects.len() <= FEW_CANDIDATES).then(|| guess.field.clone());
-                Cause { field, summary, suspects, error_code: None }
-            }
-            _ => explained(opening, suspects),
+        let changed =
+            self.recorded.side_effect.as_ref().filter(|it| proof.does_work && !it.is_root());
+        match changed {
+            Some(field) => self.cause_of_repeats(&format!("{opening} Each one changes `{field}`.")),
+            None => self.cause_of_repeats(opening),
         }
     }
 
     fn cause_of_failure(&self, failure: &Failure) -> Cause {
-        let (suspects, named) = rank_by_message(self.attempt.intent, self.message);
-        let field = suspects[..named].first().map(|suspect| suspect.field.clone());
+        let mut candidates = self.mentioned_in_error(failure.may_pass);
+        // The cloud has not taken the write, so it has rewritten and filled in nothing.
+        let changes = self.differences().into_iter().filter(|it| it.rank == Rank::Unmet);
+        // A lack of permission or of quota is no field's fault, whatever the write would change.
+        let rank = if failure.may_pass { Rank::Unverifiable } else { Rank::Unmet };
+        let is_mentioned = !candidates.is_empty();
+        candidates.extend(changes.map(|it| it.at_most(rank)));
+        let mut cause = self.conclude(candidates);
         let request = if failure.is_identical() { "the same request" } else { "each request" };
-        let mut summary =
-            format!("The cloud rejects {request} as invalid: {} {}.", failure.status, failure.code);
-        summary.extend(field.iter().map(|field| format!(" Its message speaks of `{field}`.")));
-        Cause { field, summary, suspects, error_code: Some(failure.code.clone()) }
+        let verdict = match &cause.field {
+            Some(field) if is_mentioned => format!("Its message speaks of `{field}`."),
+            Some(field) => format!("The only field that the request would change is `{field}`."),
+            None => verdict(&cause),
+        };
+        let Failure { status, code, .. } = failure;
+        cause.summary = match failure.is_of_operation() {
+            true => format!("The cloud accepts {request}, and its operation then fails. {verdict}"),
+            false => format!("The cloud rejects {request} with {status} {code}. {verdict}"),
+        };
+        Cause { error_code: Some(code.clone()), ..cause }
     }
 
     fn cause_of_versions(&self, identical: bool) -> Cause {
         let Some(revision) = &self.attempt.intent.revision else {
+            let cause = self.conclude(Vec::new());
             let opening = "The same create is accepted again and again, and each may leave one \
                            more resource behind.";
-            return explained(opening.into(), Vec::new());
+            return Cause { summary: format!("{opening} {}", verdict(&cause)), ..cause };
         };
-        let counter = without_values(revision, Relation::Moves);
         if identical {
-            let summary = format!("Each call raises `{revision}`, with the data unchanged.");
-            return summarised(summary, [vec![counter], self.against_state()].concat());
+            let opening = format!("Each call raises `{revision}`, with the data unchanged.");
+            return self.cause_of_repeats(&opening);
         }
-        let mut suspects = self.against_other();
-        let varying = suspects.first().map(|first| format!(", and `{}` changes", first.field));
-        suspects.push(counter);
-        let summary = format!("Each call raises `{revision}`{}.", varying.unwrap_or_default());
-        summarised(summary, suspects)
+        let changing = self.contested().into_iter().map(|(mut candidate, _)| {
+            candidate.suspect.relation = Relation::Moves;
+            candidate
+        });
+        let cause = self.conclude(changing.collect());
+        let verdict = match &cause.field {
+            Some(field) => format!("Only `{field}` differs from the revision before."),
+            None => verdict(&cause),
+        };
+        Cause { summary: format!("Each call raises `{revision}`. {verdict}"), ..cause }
     }
 
     fn cause_of_fight(&self, fight: &Fight) -> Cause {
         let (call, intent) = (self.attempt.call, self.attempt.intent);
-        let mut suspects = [self.against_other(), self.against_state()].concat();
-        suspects.sort_by_key(|suspect| suspect.relation == Relation::Equivalent);
-        for sets in [&intent.sets, &self.recorded.other] {
-            suspects.extend(sent_fields(sets, Relation::Differs));
-        }
-        let field = suspects.first().map(|first| format!("`{}`", first.field));
-        let field = field.unwrap_or_else(|| format!("`{}`", intent.target.id.name()));
+        let (mut candidates, their_values): (Vec<_>, Vec<_>) = self.contested().into_iter().unzip();
+        let theirs = candidates.iter().zip(&their_values).min_by_key(|(it, _)| it.rank);
+        let theirs = theirs.and_then(|(_, value)| quotable(value));
+        // Only a real change can be fought over.
+        let weaken = |it: Candidate| match it.rank {
+            Rank::Unmet => it,
+            _ => it.at_most(Rank::Unsent),
+        };
+        candidates.extend(self.differences().into_iter().map(weaken));
+        let mut cause = self.conclude(candidates);
+        let field = cause.field.as_ref().map_or("the same fields".into(), |it| format!("`{it}`"));
         let ours = format!("{} ({})", call.client.name, call.operation);
-        let summary = match &fight.opponent {
+        cause.summary = match &fight.opponent {
             Opponent::Outside => format!(
                 "{ours} keeps setting {field}, and an actor that does not cross the proxy keeps \
-                 changing it back."
+                 undoing that."
             ),
             Opponent::Remover => {
                 let name = intent.facts.get("name").map(|name| format!(", named {name},"));
@@ -136,153 +148,62 @@ impl Diagnosis<'_> {
             }
             Opponent::Writer { client, operation, paired, .. } => {
                 let how = if *paired { "remove and add" } else { "overwrite" };
+                let values = named(&cause).and_then(|it| quotable(&it.sent)).zip(theirs);
+                let values = values.map(|(ours, theirs)| format!(", with {ours} and {theirs}"));
+                let values = values.unwrap_or_default();
                 let alone = if *client == call.client.name { " It fights itself." } else { "" };
-                format!("{ours} and {client} ({operation}) take turns to {how} {field}.{alone}")
+                format!(
+                    "{ours} and {client} ({operation}) take turns to {how} {field}{values}.{alone}"
+                )
             }
         };
-        let mut cause = summarised(summary, suspects);
-        cause.suspects.extend(self.mentioned(Relation::Unverifiable));
+        if cause.field.is_none() {
+            cause.summary += &format!(" {}", verdict(&cause));
+        }
         cause
     }
+}
 
-    /// What the update, the create and earlier reads have that the state does not, likeliest first.
-    fn against_state(&self) -> Vec<Suspect> {
-        let (intent, recorded) = (self.attempt.intent, &self.recorded);
-        let against = |state: &State, sets: &[Assignment], origin| {
-            let covered = sets.iter().filter(|set| state.covers(set, &state.view.version));
-            let differences = |set: &_| compare(set, read_at(state, set), origin);
-            covered.flat_map(differences).collect::<Vec<_>>()
-        };
-        let mut found = Vec::new();
-        for state in recorded.state.iter().chain(&recorded.respelled) {
-            found.extend(against(state, &intent.sets, Origin::Update));
-            found.extend(against(state, &recorded.created, Origin::Create));
-        }
-        if let (Some(state), Some(earlier)) = (&recorded.state, &recorded.respelled) {
-            let (field, sent_as) = Default::default();
-            let whole = [Assignment { field, sent_as, value: earlier.tree.clone() }];
-            let unstable = against(state, &whole, Origin::Update).into_iter();
-            found.extend(unstable.map(|one| Suspect {
-                sent: None,
-                relation: Relation::Moves,
-                ..one
-            }));
-        }
-        found.extend(recorded.moving.iter().map(|field| without_values(field, Relation::Moves)));
-        found.sort_by_key(rank);
-        found
+/// The suspect that is the cause, unless the cause is the map or list that holds several.
+pub(super) fn named(cause: &Cause) -> Option<&Suspect> {
+    cause.suspects.first().filter(|first| cause.field.as_ref() == Some(&first.field))
+}
+
+/// The value, if it is whole and short enough for a sentence.
+pub(super) fn quotable(value: &Option<String>) -> Option<&str> {
+    value.as_deref().filter(|value| {
+        value.len() <= MAX_QUOTED_BYTES
+            && !value.contains("digest:")
+            && *value != Suspect::NOT_RECORDED
+    })
+}
+
+fn verdict(cause: &Cause) -> String {
+    match (named(cause), &cause.field) {
+        (Some(suspect), _) => describe(suspect),
+        (None, Some(field)) => format!("Every difference that stands out is inside `{field}`."),
+        _ if cause.suspects.is_empty() => "Cause unknown: the request shows no field.".into(),
+        _ => "Cause unknown: no field stands out among the suspects.".into(),
     }
-
-    /// Where the other side of a fight, or the previous revision, sets something else.
-    fn against_other(&self) -> Vec<Suspect> {
-        let mut found = Vec::new();
-        for set in self.attempt.intent.sets.iter().take(MAX_DIFFERENCES) {
-            for other in self.recorded.other.iter().take(MAX_DIFFERENCES) {
-                if let Some(rest) = set.field.below(&other.field) {
-                    found.extend(compare(set, other.value.at(rest), Origin::Update));
-                }
-            }
-        }
-        found.retain(|suspect| suspect.relation != Relation::Equivalent);
-        found
-    }
-
-    /// The state's fields that the write leaves out. A controller may compare them all the same.
-    fn unsent(&self) -> Vec<Suspect> {
-        let (intent, unasked) = (self.attempt.intent, &self.recorded.unasked);
-        let own_name = Value::from(intent.target.id.name()).to_string();
-        let unsent = |(name, node): &(SmolStr, Node)| {
-            let field = FieldPath(vec![name.clone()]);
-            let known = intent.sets.iter().any(|set| set.field.overlaps(&field))
-                || unasked.as_ref().is_some_and(|unasked| !unasked.contains(name))
-                || node.shown.as_deref() == Some(&own_name);
-            (!known).then(|| Suspect {
-                read: node.display(),
-                ..without_values(&field, Relation::OnlyRead)
-            })
-        };
-        self.recorded
-            .state
-            .iter()
-            .flat_map(|state| &state.tree.children)
-            .take(MAX_DIFFERENCES)
-            .filter_map(unsent)
-            .collect()
-    }
-
-    /// The fields of a request that the catalog cannot place in a state.
-    fn mentioned(&self, relation: Relation) -> impl Iterator<Item = Suspect> {
-        self.attempt.intent.mentions.iter().map(move |field| without_values(field, relation))
-    }
-}
-
-fn read_at<'a>(state: &'a State, set: &Assignment) -> &'a Node {
-    state.tree.at(set.field.steps())
-}
-
-fn sent_fields(sets: &[Assignment], relation: Relation) -> Vec<Suspect> {
-    let fields = |set: &Assignment| match set.field.is_root() {
-        true => leaves(&set.value).iter().map(|at| suspect(set, at.steps(), relation)).collect(),
-        false => vec![suspect(set, &[], relation)],
-    };
-    sets.iter().take(MOST_SUSPECTS).flat_map(fields).collect()
-}
-
-/// Lower is likelier. Most controllers fold case and fill in defaults; few sort their lists.
-fn rank(suspect: &Suspect) -> (u8, bool) {
-    use Equivalence::{Case, Default, Set, Zero};
-    let likelihood = match (suspect.relation, suspect.origin, suspect.equivalence) {
-        (Relation::Moves, _, Some(_)) => 4,
-        (Relation::Moves, ..) => 8,
-        (Relation::Equivalent, Origin::Update, Some(Case)) => 5,
-        (Relation::Equivalent, Origin::Update, Some(Default | Zero)) => 6,
-        (Relation::Equivalent, Origin::Update, _) => 2,
-        (Relation::Equivalent, Origin::Create, Some(Case | Default | Zero)) => 9,
-        (Relation::Equivalent, Origin::Create, _) => 3,
-        (_, Origin::Create, _) => 7,
-        (Relation::OnlyRead, ..) => 1,
-        _ => 0,
-    };
-    (likelihood, suspect.equivalence != Some(Set))
-}
-
-fn summarised(summary: String, suspects: Vec<Suspect>) -> Cause {
-    let field = suspects.first().map(|suspect| suspect.field.clone());
-    Cause { field, summary, suspects, error_code: None }
-}
-
-fn explained(opening: String, suspects: Vec<Suspect>) -> Cause {
-    let summary = match suspects.first() {
-        Some(first) => format!("{opening} {}", describe(first)),
-        None => opening,
-    };
-    summarised(summary, suspects)
 }
 
 fn describe(suspect: &Suspect) -> String {
     let field = &suspect.field;
-    let request = match suspect.origin {
-        Origin::Update | Origin::Manifest => "the write",
-        Origin::Create => "the create",
-    };
-    let quotable = |value: &&String| value.len() <= LONGEST_QUOTED && !value.starts_with("digest:");
-    let (sent, read) = (suspect.sent.iter().find(quotable), suspect.read.iter().find(quotable));
-    match (suspect.relation, suspect.equivalence) {
-        (Relation::Equivalent, how) => format!(
-            "The likely cause is `{field}`: what {request} sent and what the cloud returns differ \
-             only in {}.",
-            how.map_or("spelling", Equivalence::describe)
+    let request = if suspect.origin == Origin::Create { "the create" } else { "the write" };
+    match (suspect.relation, suspect.equivalence.map(Equivalence::describe)) {
+        (Relation::Moves, how) => format!(
+            "The likely cause is `{field}`: reads of it differ in {}.",
+            how.unwrap_or("spelling")
         ),
-        (Relation::Moves, Some(how)) => {
-            format!("The likely cause is `{field}`: reads of it differ in {}.", how.describe())
-        }
-        (Relation::Moves, None) => format!("The likely cause is `{field}`: each write renews it."),
-        (Relation::Differs, _) => match sent.zip(read) {
+        (_, Some(how)) => format!(
+            "The likely cause is `{field}`: what {request} sent and what the cloud returns differ \
+             only in {how}."
+        ),
+        (Relation::OnlySent, _) => format!("`{field}` is in {request}, but not in the read."),
+        (Relation::OnlyRead, _) => format!("`{field}` is in the read, but not in {request}."),
+        _ => match quotable(&suspect.sent).zip(quotable(&suspect.read)) {
             Some((sent, read)) => format!("`{field}` is {sent} in {request}, and read as {read}."),
             None => format!("`{field}` is read with another value than {request} has."),
         },
-        (Relation::OnlySent, _) => format!("`{field}` is in {request}, but not in the read."),
-        (Relation::OnlyRead, _) => format!("`{field}` is in the read, but not in {request}."),
-        (Relation::Same | Relation::Unverifiable, _) => format!("No read vouches for `{field}`."),
     }
 }

@@ -1,175 +1,183 @@
-//! Finds where two trees differ, in meaning or only in spelling.
+//! Finds where a sent value and a read one differ, in meaning or only in spelling.
 
-use foldhash::HashMap;
 use smol_str::SmolStr;
 
-use crate::model::{Assignment, Digest, Equivalence, FieldPath, Node, Origin, Relation, Suspect};
+use super::field_kind::FieldKind;
+use super::pairing::{Pair, pair_up};
+use super::rank::{Candidate, Rank};
+use crate::model::{Assignment, Equivalence, FieldPath, Node, Origin, Relation, Shape};
 
-/// More than anybody reads, and enough to hold the likeliest.
+/// This is more than anybody reads, and bounds the work on a huge request.
 pub(super) const MAX_DIFFERENCES: usize = 256;
 
-/// The differences between what `set` sends and what `read` has at the same place.
-pub(super) fn compare(set: &Assignment, read: &Node, origin: Origin) -> Vec<Suspect> {
-    let mut comparison = Comparison { set, origin, path: Vec::new(), found: Vec::new() };
+/// The differences between what `set` sends and `read`, which is the same field in a read.
+pub(super) fn compare(
+    shape: &Shape,
+    set: &Assignment,
+    read: &Node,
+    origin: Origin,
+) -> Vec<Candidate> {
+    let (path, found) = (Vec::new(), Vec::new());
+    let mut comparison = Comparison { shape, set, origin, path, document: None, found };
     comparison.walk(&set.value, read);
     comparison.found
 }
 
-/// A suspect at `rest` below the field that `set` writes.
-pub(super) fn suspect(set: &Assignment, rest: &[SmolStr], relation: Relation) -> Suspect {
+/// The field at `rest` below the one that `set` writes, with its sent value.
+pub(super) fn sent_field(set: &Assignment, rest: &[SmolStr], rank: Rank) -> Candidate {
     let (field, sent_as) = (set.field.join(rest), set.sent_as.join(rest));
-    Suspect {
-        sent_as: (sent_as != field).then(|| sent_as.to_string()),
-        sent: set.value.at(rest).display(),
-        ..without_values(&field, relation)
-    }
+    let mut candidate = Candidate::new(rank, field, Relation::Unverifiable);
+    let is_renamed = sent_as != candidate.path && !sent_as.is_root();
+    candidate.suspect.sent_as = is_renamed.then(|| sent_as.to_string());
+    candidate.suspect.sent = set.value.at(rest).display();
+    candidate
 }
 
-/// A suspect with no values.
-pub(super) fn without_values(field: &FieldPath, relation: Relation) -> Suspect {
-    Suspect {
-        field: if field.is_root() { "(the whole resource)".into() } else { field.to_string() },
-        sent_as: None,
-        sent: None,
-        read: None,
-        relation,
-        equivalence: None,
-        origin: Origin::Update,
+pub(super) fn relation(sent: &Node, read: &Node) -> Relation {
+    match (sent.is_written(), read.is_written()) {
+        _ if sent.spelling == read.spelling => Relation::Same,
+        _ if sent.meaning == read.meaning => Relation::Equivalent,
+        (true, false) => Relation::OnlySent,
+        (false, true) => Relation::OnlyRead,
+        _ => Relation::Differs,
     }
-}
-
-/// The path of each value below `node` that is not an object.
-pub(super) fn leaves(node: &Node) -> Vec<FieldPath> {
-    fn collect(node: &Node, path: FieldPath, found: &mut Vec<FieldPath>) {
-        if found.len() >= MAX_DIFFERENCES {
-            return;
-        }
-        if node.children.is_empty() || is_list_of_scalars(node) {
-            return found.push(path);
-        }
-        for (name, child) in &node.children {
-            collect(child, path.child(name.clone()), found);
-        }
-    }
-    let mut found = Vec::new();
-    collect(node, FieldPath::default(), &mut found);
-    found
 }
 
 struct Comparison<'a> {
+    shape: &'a Shape,
     set: &'a Assignment,
     origin: Origin,
+    /// From the field that `set` writes.
     path: Vec<SmolStr>,
-    found: Vec<Suspect>,
+    /// The embedded document that the walk is in.
+    document: Option<FieldPath>,
+    found: Vec<Candidate>,
 }
 
 impl Comparison<'_> {
     fn walk(&mut self, sent: &Node, read: &Node) {
         // A create leaves out most of what a read shows.
-        let unasked = self.origin == Origin::Create && !is_written(sent);
+        let unasked = self.origin == Origin::Create && !sent.is_written();
         if sent.spelling == read.spelling || unasked || self.found.len() >= MAX_DIFFERENCES {
             return;
         }
+        if !self.descends(sent, read) {
+            return self.note(sent, read, None);
+        }
         let before = self.found.len();
-        let mut reordered = false;
-        if self.descends(sent, read) {
-            let pairs = pair_up(sent, read);
-            reordered = is_list(sent) && pairs.iter().any(|pair| pair.moved);
-            for Pair { name, sent, read, .. } in pairs {
-                self.path.push(name.clone());
-                self.walk(sent, read);
-                self.path.pop();
-            }
-            if self.origin == Origin::Create && !is_list(sent) && sent.respelled.is_none() {
-                return;
-            }
+        let is_document = sent.respelled == Some(Equivalence::Json);
+        if is_document {
+            self.document = Some(self.set.field.join(&self.path));
         }
-        let alike = sent.meaning == read.meaning;
-        if self.found.len() == before || (alike && reordered) {
-            self.note(sent, read);
+        let (pairs, reordered) = pair_up(sent, read);
+        for Pair { name, sent, read } in pairs {
+            self.path.push(name.clone());
+            self.walk(sent, read);
+            self.path.pop();
         }
+        // What is kept of a create's objects lacks the members that the read had alike.
+        let is_partial = self.origin == Origin::Create && !sent.is_list() && !is_document;
+        if reordered {
+            self.note(sent, read, Some(Equivalence::Set));
+        } else if self.found.len() == before && !is_partial {
+            self.note(sent, read, None);
+        }
+        self.document.take_if(|_| is_document);
     }
 
     fn descends(&self, sent: &Node, read: &Node) -> bool {
-        let either = |test: fn(&Node) -> bool| test(sent) || test(read);
-        let one_sided = !is_written(sent) || !is_written(read);
-        // A field that is missing altogether says more than its members do.
-        let missing = one_sided && (either(is_list) || self.path.is_empty());
-        either(|node| !node.children.is_empty())
-            && !either(is_list_of_scalars)
-            && (sent.respelled == Some(Equivalence::OneOrMany))
-                == (read.respelled == Some(Equivalence::OneOrMany))
-            && !missing
+        let is_one_for_many = |node: &Node| node.respelled == Some(Equivalence::OneOrMany);
+        let has_parts = |node: &Node| !node.children.is_empty() && !is_list_of_scalars(node);
+        match (sent.is_written(), read.is_written()) {
+            (true, true) => {
+                (has_parts(sent) || has_parts(read))
+                    && !is_list_of_scalars(sent)
+                    && !is_list_of_scalars(read)
+                    && is_one_for_many(sent) == is_one_for_many(read)
+            }
+            // An object that one side lacks is one difference, however many members it has.
+            _ => {
+                let only = if sent.is_written() { sent } else { read };
+                let is_entry = self.path.last().is_none_or(|step| step.starts_with('['));
+                only.children.len() == 1 && !only.is_list() && !is_entry && only.respelled.is_none()
+            }
+        }
     }
 
-    fn note(&mut self, sent: &Node, read: &Node) {
-        let relation = match (is_written(sent), is_written(read)) {
-            _ if sent.meaning == read.meaning => Relation::Equivalent,
-            (true, false) => Relation::OnlySent,
-            (false, true) => Relation::OnlyRead,
-            _ => Relation::Differs,
-        };
-        self.found.push(Suspect {
-            sent: sent.display(),
-            read: read.display(),
-            equivalence: equivalence(sent, read).filter(|_| relation == Relation::Equivalent),
-            origin: self.origin,
-            ..suspect(self.set, &self.path, relation)
+    /// `seen` is how the two differ, if the walk has found that out.
+    fn note(&mut self, sent: &Node, read: &Node, seen: Option<Equivalence>) {
+        let mut candidate = sent_field(self.set, &self.path, Rank::Present);
+        let relation = relation(sent, read);
+        let how = seen.or_else(|| match relation {
+            Relation::Equivalent => equivalence(sent, read),
+            _ => is_reordered(sent, read).then_some(Equivalence::Set),
         });
+        let kind = FieldKind::of(self.shape, &candidate.path);
+        let is_item = candidate.path.steps().last().is_some_and(|step| step.starts_with('['));
+        let is_entry = is_item || kind == FieldKind::UserEntry;
+        let rank = match (relation, kind) {
+            (_, FieldKind::Incidental) => Rank::Incidental,
+            (Relation::OnlyRead, _) if is_entry || self.document.is_some() => Rank::Unmet,
+            (_, FieldKind::ReadOnly) if !sent.is_written() => return,
+            (_, FieldKind::LikelyOutput) if !sent.is_written() => Rank::Incidental,
+            _ if !sent.is_written() && read.is_blank() => Rank::Present,
+            _ if !sent.is_written() => Rank::FilledIn,
+            (_, FieldKind::WriteOnly) if how.is_none() => Rank::Unverifiable,
+            (Relation::OnlySent, _) if sent.is_blank() => Rank::Rewritten,
+            _ => how.map_or(Rank::Unmet, |how| self.rank_of(how, &candidate.path)),
+        };
+        candidate.rank = match (self.origin, rank) {
+            (Origin::Create, Rank::Rewritten) => Rank::RewrittenSinceCreate,
+            // The manifest may have changed since the create.
+            (Origin::Create, Rank::Unmet) => Rank::UnsentMember,
+            (Origin::Create, _) => rank.max(Rank::Present),
+            _ => rank,
+        };
+        let parent = candidate.path.steps().split_last().map(|(_, parent)| parent.to_vec());
+        candidate.container = self.document.clone().or(parent.filter(|_| is_entry).map(FieldPath));
+        let suspect = &mut candidate.suspect;
+        (suspect.sent, suspect.read) = (sent.display(), read.display());
+        // Layout, and the order of a list with keys, are known only from the digests.
+        if suspect.sent == suspect.read {
+            (suspect.sent, suspect.read) = (Some(sent.digest_text()), Some(read.digest_text()));
+        }
+        (suspect.relation, suspect.equivalence, suspect.origin) = (relation, how, self.origin);
+        self.found.push(candidate);
     }
-}
 
-struct Pair<'a> {
-    name: &'a SmolStr,
-    sent: &'a Node,
-    read: &'a Node,
-    moved: bool,
-}
-
-/// Members by name. Items with the same meaning go together wherever they stand.
-fn pair_up<'a>(sent: &'a Node, read: &'a Node) -> Vec<Pair<'a>> {
-    static ABSENT: Node = Node::ABSENT;
-    let mut left: HashMap<&SmolStr, &Node> =
-        read.children.iter().map(|(name, node)| (name, node)).collect();
-    let mut by_meaning = HashMap::<Digest, Vec<&SmolStr>>::default();
-    for (name, node) in read.children.iter().rev().filter(|_| is_list(read)) {
-        by_meaning.entry(node.meaning).or_default().push(name);
+    fn rank_of(&self, how: Equivalence, path: &FieldPath) -> Rank {
+        use Equivalence::{Case, Default, IamPolicy, Json, SelfLink, Set, Text, Zero};
+        match how {
+            // Tags come in any order, and nearly every controller compares them as a map.
+            Set if self.shape.at(path).any(|rule| rule.verbatim) => Rank::Respelled,
+            Case | SelfLink | Text | Json | IamPolicy | Zero | Default => Rank::Respelled,
+            _ => Rank::Rewritten,
+        }
     }
-    let matches: Vec<_> = (sent.children.iter())
-        .map(|(_, node)| left.remove_entry(by_meaning.get_mut(&node.meaning)?.pop()?))
-        .collect();
-    let mut pairs = Vec::new();
-    for ((name, sent), matched) in sent.children.iter().zip(matches) {
-        let (theirs, read) = matched.or_else(|| left.remove_entry(name)).unwrap_or((name, &ABSENT));
-        pairs.push(Pair { name, sent, read, moved: theirs != name });
-    }
-    let only_read = read.children.iter().filter(|(name, _)| left.contains_key(name));
-    pairs.extend(only_read.map(|(name, read)| Pair { name, sent: &ABSENT, read, moved: false }));
-    pairs
 }
 
 /// Why two spellings mean the same.
 fn equivalence(sent: &Node, read: &Node) -> Option<Equivalence> {
+    if is_reordered(sent, read) {
+        return Some(Equivalence::Set);
+    }
+    let not_order = |node: &Node| node.respelled.filter(|&how| how != Equivalence::Set);
+    let mut items = sent.children.iter().chain(&read.children).map(|(_, item)| item);
+    let of_the_value = not_order(sent).or(not_order(read));
+    of_the_value.or_else(|| items.find_map(not_order)).or(sent.respelled).or(read.respelled)
+}
+
+/// Whether two lists that differ have the very same items.
+fn is_reordered(sent: &Node, read: &Node) -> bool {
     let spellings = |node: &Node| {
         let mut all: Vec<_> = node.children.iter().map(|(_, item)| item.spelling).collect();
         all.sort_unstable();
         all
     };
-    let not_order = |node: &Node| node.respelled.filter(|&how| how != Equivalence::Set);
-    let items = sent.children.iter().chain(&read.children).map(|(_, item)| item);
-    let respelled = spellings(sent) != spellings(read);
-    let of_an_item = items.filter(|_| respelled).find_map(not_order);
-    not_order(sent).or(not_order(read)).or(of_an_item).or(sent.respelled).or(read.respelled)
-}
-
-fn is_written(node: &Node) -> bool {
-    node.spelling != Digest::ABSENT
-}
-
-fn is_list(node: &Node) -> bool {
-    node.children.first().is_some_and(|(name, _)| name.starts_with('['))
+    let is_plain_list = |node: &Node| node.is_list() && node.respelled != Some(Equivalence::Json);
+    sent.children.len() > 1 && is_plain_list(sent) && spellings(sent) == spellings(read)
 }
 
 fn is_list_of_scalars(node: &Node) -> bool {
-    is_list(node) && node.children.iter().all(|(_, item)| item.children.is_empty())
+    node.is_list() && node.children.iter().all(|(_, item)| item.children.is_empty())
 }

@@ -1,60 +1,177 @@
-//! Finds the fields that an error message speaks of.
+//! Finds the fields that an error's message speaks of. The message itself is never kept or shown.
 
-use foldhash::HashSet;
+use smol_str::SmolStr;
 
-use super::compare::{leaves, suspect, without_values};
-use crate::model::{FieldPath, Intent, Relation, Suspect};
+use super::Diagnosis;
+use super::compare::{MAX_DIFFERENCES, sent_field};
+use super::field_kind::{FieldKind, member_name, words};
+use super::rank::{Candidate, Rank};
+use crate::model::{Assignment, FieldPath, Node, Relation};
 
-const LONGEST_MESSAGE: usize = 4096;
-/// Words that end too many names to tell fields apart.
-const VAGUE: [&str; 8] = ["id", "name", "type", "value", "size", "count", "config", "enabled"];
+const MAX_MESSAGE_BYTES: usize = 4096;
+/// A shorter value may be in a message by chance.
+const MIN_QUOTED_VALUE_BYTES: usize = 4;
+/// Words that are in too many names and messages to tell fields apart.
+const VAGUE: [&str; 14] = [
+    "id",
+    "name",
+    "type",
+    "value",
+    "size",
+    "count",
+    "config",
+    "enabled",
+    "key",
+    "state",
+    "status",
+    "properties",
+    "resource",
+    "parameters",
+];
 
-/// Every field that the request sets, those that `message` names first, and how many it names.
-pub(super) fn rank_by_message(intent: &Intent, message: &str) -> (Vec<Suspect>, usize) {
-    let said = words(&message[..message.floor_char_boundary(LONGEST_MESSAGE)]);
-    let vocabulary: HashSet<_> = said.iter().collect();
-    // Earlier is likelier: a message names the wrong field, and then the bound that it broke.
-    let mention = |name: &str| {
-        let name = words(name);
-        let distinctive = name.iter().find(|word| !VAGUE.contains(&word.as_str()));
-        let whole = said.windows(name.len().max(1)).position(|window| window == name);
-        let partly = distinctive.filter(|word| name.len() > 1 && vocabulary.contains(word));
-        match (whole, partly) {
-            (Some(at), _) => Some((distinctive.is_none(), at)),
-            (None, Some(word)) if name.iter().all(|w| w == word || VAGUE.contains(&w.as_str())) => {
-                Some((false, said.iter().position(|said| said == word)?))
+impl Diagnosis<'_> {
+    /// The request's fields that the message speaks of, in the order in which it does.
+    /// An error that `may_pass` is seldom about a field, so there only an exact name counts.
+    pub(super) fn mentioned_in_error(&self, may_pass: bool) -> Vec<Candidate> {
+        let (call, intent) = (self.attempt.call, self.attempt.intent);
+        let message = Message::new(self.message, words(&call.operation));
+        let own_id = intent.target.id.as_str();
+        let mut found = Vec::new();
+        for path in &intent.mentions {
+            // Only the leaves were recorded, and the message may name an object that holds them.
+            for length in 1..=path.steps().len() {
+                let path = FieldPath(path.steps()[..length].to_vec());
+                if let Some(mention) = message.mention(&path) {
+                    found.push((
+                        mention,
+                        Candidate::new(mention.rank, path, Relation::Unverifiable),
+                    ));
+                }
             }
-            _ => None,
         }
-    };
-    let rank = |path: &FieldPath| mention(path.steps().iter().rfind(|s| !s.starts_with('['))?);
-    let mut ranked: Vec<_> = intent
-        .mentions
-        .iter()
-        .map(|path| (rank(path), without_values(path, Relation::OnlySent)))
-        .collect();
-    for set in intent.sets.iter().filter(|set| !set.value.is_absent()) {
-        for rest in leaves(&set.value) {
-            let rest = rest.steps();
-            ranked.push((rank(&set.sent_as.join(rest)), suspect(set, rest, Relation::OnlySent)));
+        for set in intent.sets.iter().take(MAX_DIFFERENCES) {
+            visit(&set.value, &mut Vec::new(), &mut |rest, node| {
+                let by_name = |path: &FieldPath| message.mention(&path.join(rest));
+                let is_item = rest.last().is_some_and(|step| step.starts_with('['));
+                let named = [&set.sent_as, &set.field].into_iter().filter_map(by_name).min();
+                let mention = named.filter(|_| !is_item).or_else(|| message.quotes(node, own_id));
+                if let Some(mention) = mention.filter(|_| found.len() < MAX_DIFFERENCES) {
+                    found.push((mention, self.mentioned_field(set, rest, mention.rank)));
+                }
+            });
         }
+        found.retain(|(_, it)| FieldKind::of(&intent.shape, &it.path) != FieldKind::Incidental);
+        for (_, candidate) in found.iter_mut().filter(|it| may_pass && it.0.rank != Rank::Named) {
+            candidate.rank = Rank::Hinted;
+        }
+        found.sort_by_key(|(mention, _)| *mention);
+        most_specific(found)
     }
-    ranked.sort_by_key(|(rank, _)| (rank.is_none(), *rank));
-    let named = ranked.iter().filter(|(rank, _)| rank.is_some()).count();
-    (ranked.into_iter().map(|(_, suspect)| suspect).collect(), named)
+
+    fn mentioned_field(&self, set: &Assignment, rest: &[SmolStr], rank: Rank) -> Candidate {
+        let mut candidate = sent_field(set, rest, rank);
+        self.add_read(&mut candidate);
+        if matches!(candidate.suspect.relation, Relation::Differs | Relation::OnlySent) {
+            candidate.rank = Rank::RefusedChange;
+        }
+        candidate
+    }
 }
 
-/// `desiredSize`, `desired_size` and "Desired size" all give the same.
-pub(super) fn words(text: &str) -> Vec<String> {
-    let letters: Vec<char> = text.chars().collect();
-    let mut spaced = String::new();
-    for (index, &letter) in letters.iter().enumerate() {
-        let after_lower = index > 0 && letters[index - 1].is_ascii_lowercase();
-        let before_lower = letters.get(index + 1).is_some_and(char::is_ascii_lowercase);
-        if letter.is_ascii_uppercase() && (after_lower || before_lower) {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
+/// Where a message gives a path such as `a.b.c`, drops `a`, `a.b`, and every other field named `c`.
+fn most_specific(found: Vec<(Mention, Candidate)>) -> Vec<Candidate> {
+    let is_outdone = |(mention, candidate): &(Mention, Candidate)| {
+        found.iter().any(|(other, rival)| {
+            let is_inside = rival.path.below(&candidate.path).is_some_and(|rest| !rest.is_empty());
+            (is_inside && other.rank <= mention.rank)
+                || (other.position == mention.position && other.depth > mention.depth)
+        })
+    };
+    found.iter().filter(|it| !is_outdone(it)).map(|(_, candidate)| candidate.clone()).collect()
+}
+
+fn visit(node: &Node, path: &mut Vec<SmolStr>, each: &mut impl FnMut(&[SmolStr], &Node)) {
+    each(path, node);
+    for (name, child) in node.children.iter().take(MAX_DIFFERENCES) {
+        path.push(name.clone());
+        visit(child, path, each);
+        path.pop();
     }
-    spaced.split_whitespace().map(String::from).collect()
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Mention {
+    rank: Rank,
+    /// Of the token. A message names the wrong field first, and then the bound that it broke.
+    position: usize,
+    /// How many of the field's parents the message names just before it.
+    depth: usize,
+}
+
+struct Message<'a> {
+    text: &'a str,
+    tokens: Vec<Token>,
+    /// Words that a message uses for the resource as a whole.
+    subject: Vec<String>,
+}
+
+struct Token {
+    /// In lowercase, with no underscores.
+    text: String,
+    /// It is in quotes or is part of a path, so it is no ordinary word.
+    is_code: bool,
+}
+
+impl<'a> Message<'a> {
+    fn new(text: &'a str, subject: Vec<String>) -> Self {
+        let text = &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)];
+        let is_letter = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let mut tokens = Vec::new();
+        // An ARN, a link or a permission such as `iam:PassRole` names no field.
+        let is_address = |chunk: &&str| chunk.trim_end_matches(':').contains([':', '/']);
+        for chunk in text.split_whitespace().filter(|chunk| !is_address(chunk)) {
+            let is_code =
+                chunk.contains(['\'', '"', '`', '[']) || chunk.trim_end_matches('.').contains('.');
+            let parts = chunk.split(|c| !is_letter(c));
+            let names = parts.filter(|part| !part.bytes().all(|byte| byte.is_ascii_digit()));
+            tokens.extend(names.map(|name| Token { text: folded(name), is_code }));
+        }
+        Self { text, tokens, subject }
+    }
+
+    fn mention(&self, path: &FieldPath) -> Option<Mention> {
+        let (name, words) = (folded(member_name(path)), words(member_name(path)));
+        let mut distinctive = words.iter().filter(|word| !VAGUE.contains(&word.as_str()));
+        let (first, is_only) = (distinctive.next(), distinctive.next().is_none());
+        let rank_at = |position: usize| {
+            let token = &self.tokens[position];
+            let following = self.tokens[position..].iter().take(words.len());
+            if token.text == name && (words.len() > 1 || token.is_code) {
+                Some(Rank::Named)
+            } else if first.is_some() && following.map(|it| &it.text).eq(&words) {
+                let is_subject = words.iter().all(|word| self.subject.contains(word));
+                Some(if is_subject { Rank::Hinted } else { Rank::Described })
+            } else {
+                (is_only && first == Some(&token.text)).then_some(Rank::Hinted)
+            }
+        };
+        let (rank, position) =
+            (0..self.tokens.len()).filter_map(|at| Some((rank_at(at)?, at))).min()?;
+        let parents = path.steps().iter().rev().filter(|step| !step.starts_with('[')).skip(1);
+        let before = self.tokens[..position].iter().rev();
+        let depth = parents.zip(before).take_while(|(step, it)| folded(step) == it.text).count();
+        Some(Mention { rank, position, depth })
+    }
+
+    /// A mention of the value itself, unless that is only the resource's own name.
+    fn quotes(&self, node: &Node, own_id: &str) -> Option<Mention> {
+        let value = node.shown.as_ref()?.strip_prefix('"')?.strip_suffix('"')?;
+        let is_telling = value.len() >= MIN_QUOTED_VALUE_BYTES && !own_id.contains(value);
+        let mention = Mention { rank: Rank::Hinted, position: self.tokens.len(), depth: 0 };
+        (is_telling && self.text.contains(value)).then_some(mention)
+    }
+}
+
+fn folded(name: &str) -> String {
+    name.replace('_', "").to_ascii_lowercase()
 }

@@ -1,56 +1,115 @@
-//! What to change, in the terms of the controller that loops.
+//! What to do about a loop. The wire shows no manifest, so the advice gives the cloud's field and
+//! values and says where to look. It guesses no path and no snippet.
 
 use super::Diagnosis;
-use super::error_message::words;
+use super::cause::{named, quotable};
 use crate::loops::rules::{Loop, Opponent};
-use crate::model::{Cause, Controller, Fix, Relation, Suspect};
+use crate::model::{Cause, Controller, Fix, Health, Relation};
 
 impl Diagnosis<'_> {
     pub(super) fn fixes(&self, cause: &Cause) -> Vec<Fix> {
-        let controller = self.attempt.call.controller;
-        let suspect = cause.suspects.first().filter(|_| cause.field.is_some());
-        let mut fixes = Vec::new();
-        match self.found {
-            Loop::Noop(proof) => {
-                fixes.extend(suspect.and_then(|suspect| match_cloud(controller, suspect)));
-                fixes.extend(suspect.and_then(|suspect| stop_managing(controller, suspect)));
-                fixes.extend(self.policy_fix(proof));
+        let where_to_look = where_to_look(self.controller()).to_owned();
+        let advice = match self.found {
+            Loop::Noop(_) => vec![self.end_difference(cause), where_to_look],
+            Loop::Failing(failure) if !failure.may_pass || cause.field.is_some() => {
+                let what =
+                    cause.field.as_ref().map(|field| format!("the setting behind `{field}`"));
+                vec![format!(
+                    "Read the cloud's message in the controller's log or in the object's status, \
+                     and correct {}. A changed request is forwarded at once.",
+                    what.as_deref().unwrap_or("what it complains of")
+                )]
             }
-            Loop::Failing(_) => {
-                let what = suspect.map_or("the manifest".into(), |one| place(controller, one));
-                fixes.push(advice(format!(
-                    "Correct {what}. The controller's own log has the cloud's message, and a \
-                     changed request is forwarded at once."
-                )));
-            }
-            Loop::Versions { identical: true } => {
-                let suspect = cause.suspects.get(1);
-                fixes.extend(suspect.and_then(|suspect| match_cloud(controller, suspect)));
-                fixes.push(advice(
-                    "Find what the controller takes for a difference, and delete what has piled \
-                     up before it reaches the cloud's cap.",
-                ));
-            }
-            Loop::Versions { .. } => fixes.push(advice(
-                "If the changes are intended, have old revisions deleted before they reach the \
-                 cloud's cap, and silence this incident.",
-            )),
-            Loop::Fight(fight) => {
-                fixes.push(advice(settle_fight(&fight.opponent)));
-                fixes.extend(suspect.and_then(|suspect| stop_managing(controller, suspect)));
-            }
-        }
-        fixes.extend(pause(controller));
-        if fixes.is_empty() {
-            fixes
-                .push(advice("Have the client read first, and write only when something differs."));
+            Loop::Failing(_) => vec![
+                "Read the cloud's message in the controller's log or in the object's status. The \
+                 fault may lie outside the request: in a permission, a quota or another resource."
+                    .into(),
+            ],
+            Loop::Versions { identical: true } => vec![
+                self.end_difference(cause),
+                where_to_look,
+                "Check how much has piled up, since the cloud may have a limit.".into(),
+            ],
+            Loop::Versions { .. } => vec![
+                "If the changes are intended, have unused revisions deleted before they reach the \
+                 cloud's limit, and silence this incident."
+                    .into(),
+            ],
+            Loop::Fight(fight) => vec![settle_fight(&fight.opponent).into(), where_to_look],
+        };
+        let mut fixes: Vec<_> = advice.into_iter().map(|text| Fix::new(text, None)).collect();
+        if let Loop::Noop(proof) = self.found {
+            fixes.extend(self.policy_fix(proof));
         }
         fixes
     }
+
+    /// How to make the configuration and the cloud agree.
+    fn end_difference(&self, cause: &Cause) -> String {
+        let Some(field) = &cause.field else {
+            return "Find out what the controller takes for a difference before you change \
+                    anything. If it compares nothing and writes on every pass, lengthen its \
+                    interval."
+                .into();
+        };
+        if self.recorded.state.as_ref().is_some_and(|state| state.health == Health::Busy) {
+            return format!(
+                "The resource is busy, or a change to it is pending. Let that finish first: \
+                 copying the cloud's value of `{field}` now could abandon the change."
+            );
+        }
+        let compare = || {
+            format!(
+                "Read the resource from the cloud, and compare its `{field}` with your \
+                 configuration."
+            )
+        };
+        let Some(suspect) = named(cause) else { return compare() };
+        match (suspect.relation, quotable(&suspect.read)) {
+            (Relation::Moves, _) => format!(
+                "The cloud does not return `{field}` the same way each time, so no configuration \
+                 can match it. Look for a release of the controller that allows for this."
+            ),
+            _ if suspect.read.is_none() => format!(
+                "The cloud leaves `{field}` out of its reads. If you do not need the setting \
+                 behind it, remove that setting. If you do, check that it has any effect here."
+            ),
+            (_, None) => compare(),
+            (Relation::Equivalent, Some(value)) => {
+                format!("Write the setting behind `{field}` as the cloud returns it: {value}.")
+            }
+            (_, Some(value)) => format!(
+                "The cloud has {value} for `{field}`. If you can accept that value, put it in the \
+                 setting behind this field. If not, find out why the cloud keeps it."
+            ),
+        }
+    }
 }
 
-fn advice(text: impl Into<String>) -> Fix {
-    Fix::new(text, None)
+fn where_to_look(controller: Controller) -> &'static str {
+    match controller {
+        Controller::Crossplane => {
+            "Run `noopgate scan` against the cluster. It compares the object's spec with its \
+             status, and prints a patch if it finds the field there."
+        }
+        Controller::ConfigConnector => {
+            "Config Connector logs the fields that it updates as `changedFields`. \
+             `noopgate scan --logs` reads that log."
+        }
+        Controller::Ack => {
+            "ACK logs its diff with the message `desired resource state has changed`. \
+             `noopgate scan --logs` reads that log."
+        }
+        Controller::Terraform => {
+            "Run `terraform plan` or `tofu plan`. It prints the attribute that it wants to change, \
+             under the provider's name for it."
+        }
+        Controller::Pulumi => {
+            "Run `pulumi preview --diff`. It prints the property that it wants to change, under \
+             the provider's name for it."
+        }
+        _ => "Turn on the controller's debug log, which may say what it compares.",
+    }
 }
 
 fn settle_fight(opponent: &Opponent) -> &'static str {
@@ -64,122 +123,7 @@ fn settle_fight(opponent: &Opponent) -> &'static str {
         }
         Opponent::Writer { .. } | Opponent::Remover => {
             "Declare what is removed and added in one place only, and spell it as the cloud \
-             returns it. Each round is a short outage."
+             returns it. Each round may be a short outage."
         }
     }
-}
-
-/// Makes the manifest say what the cloud says.
-fn match_cloud(controller: Controller, suspect: &Suspect) -> Option<Fix> {
-    let place = place(controller, suspect);
-    let advice = match (suspect.relation, &suspect.read) {
-        (Relation::Moves, _) => {
-            return Some(advice(format!(
-                "The controller should not compare `{}` as it does: look for a release that fixes it.",
-                suspect.field
-            )));
-        }
-        (Relation::Unverifiable, _) => return None,
-        (_, None) => format!("Remove {place}: the cloud does not return it."),
-        (Relation::Equivalent, _) => format!("Write {place} exactly as the cloud returns it."),
-        (_, Some(_)) => format!("Set {place} to the value that the cloud has."),
-    };
-    let value = suspect.read.as_ref().filter(|read| !read.starts_with("digest:"));
-    let snippet = value.zip(spec_path(controller, suspect)).map(|(value, path)| nest(&path, value));
-    Some(Fix::new(advice, snippet))
-}
-
-/// Makes the controller leave the field alone.
-fn stop_managing(controller: Controller, suspect: &Suspect) -> Option<Fix> {
-    let names = plain_names(suspect);
-    let (name, field) = (names.last()?, &suspect.field);
-    let (advice, snippet) = match controller {
-        Controller::Crossplane => (
-            format!(
-                "Or stop managing {}: move it to `spec.initProvider`, where the provider has \
-                 that, and leave `LateInitialize` out of the management policies.",
-                place(controller, suspect)
-            ),
-            Some("spec:\n  managementPolicies: [Observe, Create, Update, Delete]".into()),
-        ),
-        Controller::Terraform => (
-            format!("Or have Terraform ignore `{field}`, by the path that the plan prints for it."),
-            Some(format!("lifecycle {{\n  ignore_changes = [{}]\n}}", words(name).join("_"))),
-        ),
-        Controller::Pulumi => (
-            format!("Or have Pulumi ignore `{field}`, by the path that the preview prints for it."),
-            Some(format!("{{ ignoreChanges: [\"{}\"] }}", lower_camel(name))),
-        ),
-        Controller::ConfigConnector => (
-            format!("Or leave `{field}` out of the spec, and keep it from being filled in."),
-            Some(annotation("cnrm.cloud.google.com/state-into-spec", "absent")),
-        ),
-        _ => return None,
-    };
-    Some(Fix::new(advice, snippet))
-}
-
-fn pause(controller: Controller) -> Option<Fix> {
-    let snippet = match controller {
-        Controller::Crossplane => annotation("crossplane.io/paused", "true"),
-        Controller::ClusterApi => annotation("cluster.x-k8s.io/paused", "true"),
-        Controller::ConfigConnector => {
-            annotation("cnrm.cloud.google.com/reconcile-interval-in-seconds", "0")
-        }
-        Controller::Ack => annotation("services.k8s.aws/read-only", "true"),
-        _ => return None,
-    };
-    let advice = "Until then, pause the object. Drift is not repaired while it is paused.";
-    Some(Fix::new(advice, Some(snippet)))
-}
-
-fn annotation(name: &str, value: &str) -> String {
-    format!("metadata:\n  annotations:\n    {name}: \"{value}\"")
-}
-
-/// The field as the user would look for it.
-fn place(controller: Controller, suspect: &Suspect) -> String {
-    match spec_path(controller, suspect) {
-        Some(path) => format!("`{}`", path.join(".")),
-        None if controller == Controller::Terraform => {
-            format!("the attribute behind `{}`", suspect.field)
-        }
-        None => format!("`{}` in the manifest", suspect.field),
-    }
-}
-
-/// Where a controller whose objects mirror the cloud's API has the field.
-fn spec_path(controller: Controller, suspect: &Suspect) -> Option<Vec<String>> {
-    let spec: &[&str] = match controller {
-        Controller::Crossplane => &["spec", "forProvider"],
-        Controller::ConfigConnector | Controller::Ack => &["spec"],
-        _ => return None,
-    };
-    let names = plain_names(suspect);
-    // The later steps may be the keys of a map, which are the user's to spell.
-    let pascal = names.first()?.starts_with(char::is_uppercase);
-    let spelled = names.iter().map(|&name| if pascal { lower_camel(name) } else { name.into() });
-    (names.join(".") == suspect.field)
-        .then(|| spec.iter().map(|&step| step.into()).chain(spelled).collect())
-}
-
-/// The leading steps of the field that need no quoting in any language.
-fn plain_names(suspect: &Suspect) -> Vec<&str> {
-    let dotted = suspect.field.split('[').next().unwrap_or_default();
-    let is_plain = |name: &&str| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    dotted.split('.').take_while(is_plain).collect()
-}
-
-fn lower_camel(name: &str) -> String {
-    let first = words(name).into_iter().next().unwrap_or_default();
-    let rest = name.get(first.len()..).unwrap_or_default();
-    first + rest
-}
-
-/// YAML that sets the value, which is JSON, at the path.
-fn nest(path: &[String], value: &str) -> String {
-    let line = |(depth, name)| format!("{}{name}:", "  ".repeat(depth));
-    format!("{} {value}", path.iter().enumerate().map(line).collect::<Vec<_>>().join("\n"))
 }

@@ -1,23 +1,28 @@
 //! Describes a loop to people: what loops, why, and how to end it.
 
 mod action;
+mod candidates;
 mod cause;
 mod compare;
 mod error_message;
 mod evidence;
+mod field_kind;
 mod fixes;
 mod opt_in;
+mod pairing;
+mod rank;
 
 use std::time::Duration;
 
 pub use self::action::Treatment;
 use crate::loops::rules::{Attempt, Loop, Recorded, WATCH};
-use crate::model::{Controller, Finding, IncidentId, Time, Write};
+use crate::model::{Controller, Finding, IncidentId, Key, Owner, Time, Write};
 
 const MIN_QUIET_PERIOD: Duration = Duration::from_secs(600);
 
 /// A loop, and all that is known of it.
 pub struct Diagnosis<'a> {
+    pub key: &'a Key,
     pub attempt: Attempt<'a>,
     pub write: &'a Write,
     pub found: &'a Loop,
@@ -35,16 +40,13 @@ impl Diagnosis<'_> {
     pub fn finding(&self, id: IncidentId) -> Finding {
         let Attempt { call, intent, .. } = self.attempt;
         let cause = self.cause();
-        let owner = self.recorded.state.as_ref().and_then(|state| state.owner.clone());
-        // Only Crossplane names the owner in a resource's tags.
-        let tagged_by = if owner.is_some() { Controller::Crossplane } else { Controller::Unknown };
         Finding {
             id,
             kind: self.found.kind(),
             resource: intent.target.id.to_string(),
-            name: intent.target.name().unwrap_or_default().into(),
+            name: intent.target.name().or(intent.name.as_deref()).unwrap_or_default().into(),
             client: call.client.name.clone(),
-            controller: call.controller.or(tagged_by),
+            controller: self.controller(),
             provider: call.provider.clone(),
             service: call.service.clone(),
             operation: call.operation.clone(),
@@ -53,8 +55,18 @@ impl Diagnosis<'_> {
             evidence: self.evidence(),
             fixes: self.fixes(&cause),
             cause,
-            owner,
+            owner: self.owner().cloned(),
             resolves_after: Some(self.period.saturating_mul(3).clamp(MIN_QUIET_PERIOD, WATCH)),
         }
+    }
+
+    fn owner(&self) -> Option<&Owner> {
+        self.recorded.state.as_ref()?.owner.as_ref()
+    }
+
+    /// Only Crossplane names the owner in a resource's tags.
+    fn controller(&self) -> Controller {
+        let tagged_by = self.owner().map_or(Controller::Unknown, |_| Controller::Crossplane);
+        self.attempt.call.controller.or(tagged_by)
     }
 }

@@ -77,7 +77,10 @@ impl ResourceHistory {
         }
 
         let written_until = self.activity(|_| true).landed();
-        let looping = self.writes.iter().any(WriteHistory::has_recurred);
+        let fails_again =
+            |write: &WriteHistory| write.failure.as_ref().is_some_and(|it| it.tries > 1);
+        let looping = self.writes.iter().any(|write| write.has_recurred() || fails_again(write))
+            || self.revisions.as_ref().is_some_and(|run| run.since < run.latest);
         let index = index.unwrap_or_else(|| {
             push_bounded(&mut self.views, MOST_VIEWS, ViewHistory::new(state.view.id), |view| {
                 view.read_at

@@ -62,7 +62,7 @@ resources:
       userManagedKeysConfig: *pointer
       # `latest`, `-`, `1.30` and even `1.30.5` each pick the newest version that matches.
       currentMasterVersion: { show: true, only_if: &fixed_version '^\d+\.\d+\.\d+-gke\.\d+$' }
-      resourceLabels: &labels { show: true, verbatim: true, default: {} }
+      resourceLabels: &labels { verbatim: true, default: {} }
       network: { show: true, same: [self_link], link: "projects/{project}/global/networks" }
 
       locations: { show: true, same: [set], wide: true }

@@ -21,7 +21,7 @@ resources:
       ingoing_traffic: { ignore: output }
       included_traffic: { ignore: output }
       name: { show: true }
-      labels: { show: true, default: {}, verbatim: true }
+      labels: { default: {}, verbatim: true }
   server:
     like: network
     rest: { path: "/v1/servers/{id}", envelope: server, list: servers }

@@ -13,7 +13,7 @@ use super::model::{Api, Field, Operation};
 use super::names::{self, Kind};
 use super::pairing::{self, Pairing};
 use super::reads::{self, Read};
-use super::{caution, tags, targets, wire};
+use super::{caution, tags, targets, values, wire};
 
 pub fn add<'a>(entry: &mut Entry<'a>, api: &'a Api, marks: &Marks) {
     let words = Vocabulary::of(api);
@@ -197,6 +197,10 @@ impl<'a> Builder<'_, 'a> {
         let (api, kind) = (self.words.api, Kind::of(self.words.api, write));
         let mut entry = json!({"hazards": marked(&api.input(write), |_| false)});
         let Some(touched) = targets::find(self.words, shown, write, kind) else {
+            if !matches!(kind, Kind::Data | Kind::Delete) {
+                let member = values::naming_member(api.input(write));
+                entry["named_by"] = json!(member.map(|field| field.request_name(false)));
+            }
             return self.entry.add_operation(self.words.api, write, &[], entry);
         };
         let links: Vec<_> =

@@ -9,10 +9,10 @@ use super::hazards::{self, Mark};
 use super::model::{Field, join};
 use super::names::{akin, kebab};
 use super::reads::Read;
-use super::{caution, keys, pattern, tags};
+use super::{caution, keys, pattern, tags, values};
 
 /// Below this depth only hazards are listed, and by name alone: some shapes are vast.
-const DEEPEST_PATH: usize = 4;
+pub const DEEPEST_PATH: usize = 4;
 
 #[derive(Default)]
 pub struct Rules {
@@ -32,7 +32,7 @@ pub struct Sources<'a> {
 
 impl Sources<'_> {
     /// A write may set `SecurityGroups` as `InputSecurityGroups`, or in another case.
-    fn may_write(&self, field: &Field<'_>) -> bool {
+    pub fn may_write(&self, field: &Field<'_>) -> bool {
         let (name, is_list) = (field.name.to_lowercase(), field.is("list"));
         self.writable.contains(&name)
             || (is_list && self.writable.iter().any(|sent| sent.ends_with(&name)))
@@ -49,6 +49,14 @@ pub struct Both<'a> {
 impl Rules {
     pub fn set(&mut self, path: &str, key: &str, value: impl Into<Value>) {
         self.by_path.entry(path.into()).or_default().insert(key.into(), value.into());
+    }
+
+    pub fn has(&self, path: &str, key: &str) -> bool {
+        self.by_path.get(path).is_some_and(|rule| rule.contains_key(key))
+    }
+
+    pub fn is_written(&self, path: &str) -> bool {
+        self.written.contains(path)
     }
 
     fn add_same(&mut self, path: &str, equivalence: &str) {
@@ -90,8 +98,11 @@ impl Rules {
         if let Some(mark) = caution::of_setting(&both.sent) {
             self.mark(path, mark);
         }
+        if values::is_sensitive(&both.sent) {
+            self.set(path, "hide", true);
+        }
         if depth <= DEEPEST_PATH {
-            self.describe(sources, path, both);
+            self.describe(sources, path, both.sent);
         }
         let in_list = in_list || both.sent.is("list");
         let (mut sent, mut read, mut path) = (both.sent.item(), both.read.item(), path.to_owned());
@@ -125,14 +136,8 @@ impl Rules {
         }
     }
 
-    fn describe(&mut self, sources: &Sources<'_>, path: &str, Both { sent, read }: Both<'_>) {
+    fn describe(&mut self, sources: &Sources<'_>, path: &str, sent: Field<'_>) {
         let (item, words) = (sent.item(), kebab(sent.name));
-        let is_plain =
-            matches!(&*item.shape.kind, "boolean" | "integer" | "long" | "float" | "double")
-                || !item.shape.choices.is_empty();
-        if is_plain && ![sent, item, read, read.item()].iter().any(|field| field.shape.sensitive) {
-            self.set(path, "show", true);
-        }
         if sent.is("map") {
             self.set(path, "default", json!({}));
         } else if sent.is("list") {
@@ -199,6 +204,7 @@ impl Rules {
                 self.set(&name, "ignore", "output");
             }
         }
+        values::mark(&mut self, sources, read);
         json!({"fields": self.by_path, "health": health(&read.noun, &unwritten), "tags": tags})
     }
 

@@ -16,6 +16,7 @@ mod pairing;
 mod reads;
 mod tags;
 mod targets;
+mod values;
 mod wire;
 
 use std::collections::BTreeMap;

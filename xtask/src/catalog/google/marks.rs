@@ -70,7 +70,8 @@ pub fn mark<'d>(document: &'d Document, name: &str, schema: &'d Schema) -> &'d M
         Mark {
             ignore: None,
             never,
-            show: never.is_none() && member.is_safe_to_show(),
+            show: never.is_none_or(|it| it == "alias" || it == "pointer")
+                && member.needs_show_rule(),
             same: member.equivalences(schema.items.is_some(), document.name == "compute"),
             link: (name == "network" && member.is_text())
                 .then_some("projects/{project}/global/networks"),
@@ -144,18 +145,54 @@ impl Member<'_> {
             && !self.says(&["can be set", "can be modified", "can be updated", "can be changed"])
     }
 
-    fn is_safe_to_show(&self) -> bool {
-        let is_labels = ["labels", "userLabels", "resourceLabels"].contains(&self.name)
-            && self
-                .shape
-                .additional_properties
-                .as_ref()
-                .is_some_and(|value| value.kind == "string");
-        is_labels
-            || !self.shape.choices.is_empty()
-            || ["boolean", "integer", "number"].contains(&&*self.shape.kind)
+    /// Booleans and numbers need no rule, unless they travel as text.
+    fn needs_show_rule(&self) -> bool {
+        !self.shape.choices.is_empty()
             || ["int64", "uint64", "google-duration"].contains(&&*self.shape.format)
-            || (self.is_text() && self.is_network())
+            || (self.is_text() && self.shape.format.is_empty() && self.is_identifier())
+    }
+
+    /// Whether it is a name, an id, a network address or a link to a resource. Any other URL may
+    /// hold a token.
+    fn is_identifier(&self) -> bool {
+        const ENDINGS: [&str; 17] = [
+            "name",
+            "id",
+            "ip",
+            "cidr",
+            "range",
+            "zone",
+            "region",
+            "location",
+            "version",
+            "type",
+            "tier",
+            "network",
+            "subnetwork",
+            "image",
+            "protocol",
+            "port",
+            "domain",
+        ];
+        const PRIVATE: [&str; 14] = [
+            "display", "friendly", "email", "phone", "contact", "first", "last", "given", "family",
+            "full", "external", "session", "license", "password",
+        ];
+        let last = self.words.last().map_or("", |word| word.strip_suffix('s').unwrap_or(word));
+        let is_address = self.is_named(&["ip", "ipv4", "ipv6"]) && last.starts_with("addres");
+        let is_link =
+            self.says(&["projects/", "self-link", "selflink", "partial url", "valid url"])
+                && !self.is_named(&[
+                    "uri",
+                    "url",
+                    "path",
+                    "endpoint",
+                    "description",
+                    "filter",
+                    "query",
+                ])
+                && !self.says(&["expression", "json", "filter"]);
+        (ENDINGS.contains(&last) || is_address || is_link) && !self.is_named(&PRIVATE)
     }
 
     fn is_network(&self) -> bool {
