@@ -83,7 +83,8 @@ impl Guards {
     }
 
     /// Judges a change that does not pass through the proxy. It gives the warnings for one that
-    /// may go on. A dry run leaves no trace.
+    /// may go on. A dry run leaves a trace only if it is held, since its sender may never send
+    /// the change itself.
     pub async fn admit(
         &self,
         policy: &Policy,
@@ -92,22 +93,21 @@ impl Guards {
         dry_run: bool,
     ) -> Result<Vec<String>, String> {
         self.services.store.catch_up().await;
-        let ruling = if dry_run {
+        let stage = if dry_run && mode == Mode::Enforce { Stage::Ask } else { mode.into() };
+        let ruling = if dry_run && stage == Stage::Observe {
             let id = proposal.incident(&self.services.key, IncidentKind::HeldChange);
             let (directives, now) = (&self.directives(), self.services.clock.now());
             let cluster = self.load::<Cluster>(&proposal.cluster.id).unwrap_or_default();
-            let ruling = cluster.rule(&id, proposal, RuleContext { policy, directives, now });
-            if ruling.holds() && mode == Mode::Enforce {
-                return Err(explain::refusal(None, proposal, &ruling.breaches));
-            }
-            ruling
+            cluster.rule(&id, proposal, RuleContext { policy, directives, now })
         } else {
-            let pass = match self.submit(policy, proposal, mode.into()).await {
+            let pass = match self.submit(policy, proposal, stage).await {
                 Ok(Some(pass)) => pass,
                 Err(Decision { action: Action::Hold { message }, .. }) => return Err(message),
                 _ => return Ok(Vec::new()),
             };
-            self.report_pass(proposal, &pass);
+            if !dry_run {
+                self.report_pass(proposal, &pass);
+            }
             pass.submission.ruling
         };
         Ok(ruling.breaches.iter().map(explain::warning).collect())

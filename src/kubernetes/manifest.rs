@@ -218,7 +218,7 @@ impl Manifest {
         let changes = new.template() != self.template() || restarts || resumes;
         if changes && has_nodes && !new.is_paused() {
             edit.rolled.push(self.name());
-            edit.turn = Some(Turn { own: self.progress(), others: BTreeMap::new() });
+            edit.turn = Some(Turn { own: self.progress(), ..Turn::default() });
         }
         if self.version().zip(new.version()).is_some_and(|(from, to)| is_downgrade(from, to)) {
             edit.downgraded.push(self.name());

@@ -3,7 +3,6 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-mod check;
 mod clouds;
 mod directives;
 mod durability;

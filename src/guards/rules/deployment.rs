@@ -35,6 +35,8 @@ pub struct Turn {
     /// Before the update.
     pub own: Deployment,
     pub others: BTreeMap<SmolStr, Deployment>,
+    /// The others could not be listed.
+    pub others_unknown: bool,
 }
 
 /// An admitted update. It covers the time until the API shows the rollout itself.

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::pool::{LAG, Pool};
 use super::replacement::Replacement;
 use super::{
-    Attribution, Breach, Change, Cluster, Directive, Directives, Proposal, machines, removal,
-    rollouts,
+    Attribution, Breach, Change, Cluster, Directive, Directives, Proposal, admission, machines,
+    removal, rollouts,
 };
 use crate::model::{IncidentId, Time};
 use crate::policy::{Mode, Policy};
@@ -208,13 +208,7 @@ impl Cluster {
                 (Vec::from_iter(found), false)
             }
             Change::DeleteUnknown => (vec![machines::unknown()], false),
-            Change::Edit(edit) => {
-                let mut found = Vec::from_iter(removal::judge_confirmation(edit));
-                found.extend(rollouts::judge_edit(self, name, edit, &guards.rollouts, now));
-                // A freeze does not stand in the way of mending a broken deployment.
-                let rolls = !edit.rolled.is_empty() && !edit.turn.iter().any(|it| it.own.broken);
-                (found, rolls || !edit.removed.is_empty() || !edit.emptied.is_empty())
-            }
+            Change::Edit(edit) => admission::judge(self, name, edit, &guards.rollouts, now),
         }
     }
 }

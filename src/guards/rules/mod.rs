@@ -3,6 +3,7 @@
 //! A write becomes a [`Proposal`] for each [`Cluster`] that it concerns. Each guard may find a
 //! [`Breach`] in it, and [`Cluster::submit`] weighs those against the operators' [`Directives`].
 
+mod admission;
 mod breach;
 mod cluster;
 mod deployment;
@@ -20,6 +21,7 @@ mod replacement;
 mod rollouts;
 mod safe_text;
 
+pub use admission::{CONFIRM_REMOVAL, Edit, RolloutTrigger};
 pub use breach::{Breach, Guard};
 pub use cluster::{Cluster, WriteEnd};
 pub use deployment::{Deployment, Turn};
@@ -29,8 +31,7 @@ pub use holds::{Hold, RuleContext, Ruling, Stage, Submission};
 pub use machines::{Machine, MachineAlias};
 pub use pool::{AcceptedUpdate, Group, group_key};
 pub use pool_writes::{PoolSettings, cluster_id};
-pub use proposal::{Change, ClusterRef, Edit, Proposal, Sender, Subject};
+pub use proposal::{Change, ClusterRef, Proposal, Sender, Subject};
 pub use reads::{ClusterRead, complete_lists, gone, is_whole};
-pub use removal::CONFIRM_REMOVAL;
 pub use repair::{DeadMachine, Symptom, UNREACHABLE_TAINT};
 pub use rollouts::is_downgrade;

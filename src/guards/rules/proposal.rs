@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Description, Drain, Turn};
+use super::{Description, Drain, Edit};
 use crate::model::{Call, Controller, Digest, IncidentId, IncidentKind, Key, Owner, ResourceId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,20 +64,6 @@ pub enum Change {
     /// Of machines that no read has shown, or that the request does not name legibly.
     DeleteUnknown,
     Edit(Edit),
-}
-
-/// What an edit to a Kubernetes object does to the pools that it describes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Edit {
-    pub rolled: Vec<SmolStr>,
-    pub downgraded: Vec<SmolStr>,
-    pub emptied: Vec<SmolStr>,
-    pub removed: Vec<SmolStr>,
-    /// Those of `removed` that need a confirmation and lack it.
-    pub unconfirmed: Vec<SmolStr>,
-    /// Set if the object is one pool, which takes turns with others.
-    pub turn: Option<Turn>,
 }
 
 impl Proposal {

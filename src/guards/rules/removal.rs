@@ -1,11 +1,7 @@
-//! `undrained_delete`, and the confirmation that a worker group may go.
+//! `undrained_delete`.
 
 use super::replacement::Replacement;
-use super::safe_text::listed;
-use super::{Breach, Drain, Edit, Guard};
-
-/// The annotation that lists the worker groups that may disappear, with commas between them.
-pub const CONFIRM_REMOVAL: &str = "noopgate/confirm-removal";
+use super::{Breach, Drain, Guard};
 
 pub(super) fn judge_drain(
     replacement: &Replacement<'_>,
@@ -33,21 +29,5 @@ pub(super) fn judge_drain(
     Some(match nodes {
         Some(nodes) => breach.with_detail(format!("Nodes in the pool: {nodes}.")),
         None => breach,
-    })
-}
-
-pub(super) fn judge_confirmation(edit: &Edit) -> Option<Breach> {
-    (!edit.unconfirmed.is_empty()).then(|| {
-        let names = listed(edit.unconfirmed.iter().map(|name| name.as_str()));
-        Breach::new(
-            Guard::Admission,
-            format!(
-                "worker group {names} is renamed or removed, which drains all its nodes at once"
-            ),
-            format!(
-                "Restore the name or, if you mean it, set the annotation `{CONFIRM_REMOVAL}: {}`",
-                edit.removed.join(",").escape_debug()
-            ),
-        )
     })
 }

@@ -4,8 +4,7 @@ use smol_str::SmolStr;
 
 use super::pool::Pool;
 use super::safe_text::listed;
-use super::{Breach, Cluster, Description, Edit, Guard, Phase};
-use crate::model::Time;
+use super::{Breach, Cluster, Description, Guard, Phase};
 use crate::policy::guards::RolloutsPolicy;
 
 /// Compares as far as both are numbered, so that neither `1.30` nor `latest` is below `1.30.4`.
@@ -44,44 +43,16 @@ pub(super) fn judge_update(
     breaches
 }
 
-pub(super) fn judge_edit(
-    cluster: &Cluster,
-    name: &str,
-    edit: &Edit,
-    policy: &RolloutsPolicy,
-    now: Time,
-) -> Vec<Breach> {
-    let mut breaches = Vec::new();
-    let is_repair = edit.turn.as_ref().is_some_and(|turn| turn.is_taken(cluster, name, now));
-    match &edit.turn {
-        _ if is_repair => {}
-        Some(turn) => breaches.extend(too_many_rolling(
-            Guard::Admission,
-            &turn.rivals(cluster, name, now),
-            policy,
-        )),
-        None if edit.rolled.len() > policy.max.get() => breaches.push(Breach::new(
-            Guard::Rollouts,
-            format!("{} would roll at once, and the limit is {}", names(&edit.rolled), policy.max),
-            "Change them one at a time",
-        )),
-        None => {}
-    }
-    if !edit.downgraded.is_empty() && !is_repair {
-        breaches.push(downgrade(&edit.downgraded));
-    }
-    if !edit.emptied.is_empty() {
-        breaches.push(scale_to_zero(&edit.emptied));
-    }
-    breaches
-}
-
 pub(super) fn unreadable() -> Breach {
     let reason = "the request cannot be decoded, so it may replace or remove the pool's nodes";
     Breach::new(Guard::Rollouts, reason, "Check the request").unsure()
 }
 
-fn too_many_rolling(guard: Guard, rolling: &[&SmolStr], policy: &RolloutsPolicy) -> Option<Breach> {
+pub(super) fn too_many_rolling(
+    guard: Guard,
+    rolling: &[&SmolStr],
+    policy: &RolloutsPolicy,
+) -> Option<Breach> {
     (rolling.len() >= policy.max.get()).then(|| {
         let others = listed(rolling.iter().map(|name| name.as_str()));
         let reason = format!("{others} is still rolling, and at most {} may at once", policy.max);
@@ -91,17 +62,17 @@ fn too_many_rolling(guard: Guard, rolling: &[&SmolStr], policy: &RolloutsPolicy)
     })
 }
 
-fn downgrade(pools: &[SmolStr]) -> Breach {
+pub(super) fn downgrade(pools: &[SmolStr]) -> Breach {
     let reason = format!("it is a downgrade of {}", names(pools));
     Breach::new(Guard::Rollouts, reason, "Set the version to the one that is running")
 }
 
-fn scale_to_zero(pools: &[SmolStr]) -> Breach {
+pub(super) fn scale_to_zero(pools: &[SmolStr]) -> Breach {
     let reason = format!("it would scale {} to zero", names(pools));
     Breach::new(Guard::Rollouts, reason, "Keep at least one node")
 }
 
-fn names(pools: &[SmolStr]) -> String {
+pub(super) fn names(pools: &[SmolStr]) -> String {
     listed(pools.iter().map(SmolStr::as_str))
 }
 

@@ -1,0 +1,3 @@
+//! The admission webhook, and `noopgate check`.
+
+mod check;
