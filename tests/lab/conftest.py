@@ -27,6 +27,7 @@ _OWN_NETWORK = ("_PROXY", "_CA_BUNDLE", "SSL_CERT_FILE")
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--list-fixtures-in", type=Path, help="write the selected tests' fixtures")
+    parser.addoption("--real-waits", action="store_true", help="pace loops by the default policy")
     parser.addoption("--soak-minutes", type=float, default=0.5, help="how long the soak lasts")
     parser.addoption("--soak-seed", type=int, default=1, help="picks the soak's faults")
 
