@@ -102,7 +102,7 @@ def next_writes(controller: GoController, gke: TimedGke, pool: str, count: int) 
         time.sleep(0.2)
         return len(gke.writes(pool, start)) >= count
 
-    controller.wait_until(have_come, f"{count} writes to {pool}", timeout=300)
+    controller.wait_until(have_come, f"{count} writes to {pool}", timeout=180)
     return gke.writes(pool, start)[:count]
 
 
@@ -117,7 +117,7 @@ def edit(controller: GoController, gke: TimedGke, pool: ManagedPool, team: str) 
     config = gke.pools[pool.name]["config"]
     pool.configure(labels={"team": team})
     start = time.monotonic()
-    controller.wait_until(lambda: config.get("labels") == {"team": team}, "the edit", timeout=300)
+    controller.wait_until(lambda: config.get("labels") == {"team": team}, "the edit", timeout=180)
     return time.monotonic() - start
 
 

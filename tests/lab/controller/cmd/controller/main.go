@@ -89,6 +89,8 @@ func newController(manager ctrl.Manager, kind schema.GroupVersionKind) *builder.
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: *workers,
 			RateLimiter:             newBackoff(),
+			// Under the priority queue, hot loops starve the objects that were there at the start.
+			UsePriorityQueue: new(false),
 		})
 }
 
