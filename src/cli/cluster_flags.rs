@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use crate::kubernetes::{Settings, WebhookListener};
+use crate::policy::access::Network;
 
 #[derive(clap::Args)]
 #[group(id = "cluster")]
@@ -19,6 +20,12 @@ pub struct ClusterFlags {
     /// The webhook's private key
     #[arg(long, env = "NOOPGATE_WEBHOOK_KEY", value_name = "PEM")]
     webhook_key: Option<PathBuf>,
+    /// Take reviews only from a caller with a client certificate from this CA
+    #[arg(long, env = "NOOPGATE_WEBHOOK_CLIENT_CA", value_name = "PEM")]
+    webhook_client_ca: Option<PathBuf>,
+    /// Take reviews only from this range. Off loopback, the webhook needs this or a client CA
+    #[arg(long, env = "NOOPGATE_WEBHOOK_ALLOW_SOURCE", value_name = "CIDR", value_delimiter = ',')]
+    webhook_allow_source: Vec<Network>,
     /// Raise an incident for each node that stays unreachable
     #[arg(long, env = "NOOPGATE_WATCH_NODES")]
     watch_nodes: bool,
@@ -36,8 +43,10 @@ pub struct ClusterFlags {
 impl From<ClusterFlags> for Settings {
     fn from(flags: ClusterFlags) -> Self {
         let ClusterFlags { watch_nodes, find_owners, post_events, kubeconfig, .. } = flags;
-        let webhook = (flags.webhook_listen.zip(flags.webhook_cert).zip(flags.webhook_key))
-            .map(|((address, cert), key)| WebhookListener { address, cert, key });
+        let (client_ca, sources) = (flags.webhook_client_ca, flags.webhook_allow_source);
+        let webhook = (flags.webhook_listen.zip(flags.webhook_cert).zip(flags.webhook_key)).map(
+            |((address, cert), key)| WebhookListener { address, cert, key, client_ca, sources },
+        );
         Self { webhook, watch_nodes, find_owners, post_events, kubeconfig }
     }
 }

@@ -12,7 +12,7 @@ use smol_str::SmolStr;
 use super::files;
 use super::manifest::{Manifest, ManifestKind};
 use crate::guards::explain;
-use crate::guards::rules::{Cluster, Directives, Guard, RuleContext, Sender, Stage};
+use crate::guards::rules::{Change, Cluster, Directives, Edit, Guard, RuleContext, Siblings};
 use crate::model::{IncidentKind, Key};
 use crate::policy::guards::GuardAction;
 use crate::policy::{Mode, Policy};
@@ -75,50 +75,70 @@ impl Manifests {
         }
     }
 
-    /// Returns what the webhook would say if all of `new` were applied at once.
+    /// Returns what the webhook would say if all of `new` were applied at once, and what it lacks
+    /// were deleted.
     pub fn objections(&self, new: &Manifests, policy: &Policy) -> Vec<Objection> {
-        let key = Key::derive(b"");
-        let rules = RuleContext {
-            policy,
-            directives: &Directives::default(),
-            now: SystemTime::now().into(),
-        };
+        let (key, directives) = (Key::derive(b""), &Directives::default());
+        let rules = RuleContext { policy, directives, now: SystemTime::now().into() };
+        let rolling = self.rolling_deployments();
         let mut clusters = BTreeMap::<String, Cluster>::new();
         let mut objections = Vec::new();
-        for old in self.0.values().flat_map(BTreeMap::values) {
-            let Some(new) = new.counterpart(old) else {
-                objections.push(removal_objection(old, policy));
+        for old in self.all() {
+            let new = new.counterpart(old).map(|new| old.after_applying(new));
+            if new.is_none() {
+                objections.extend(unconfirmed_shoot_delete(old, policy));
+            }
+            let Some((mut proposal, mode)) = old.propose(new.as_ref(), "", &key, policy) else {
                 continue;
             };
-            let Some(proposal) = old.propose(Some(new), &key, Sender::default()) else { continue };
+            if let Change::Edit(Edit { turn: Some(turn), .. }) = &mut proposal.change {
+                let siblings = rolling.get(&(old.namespace(), old.cluster_name()));
+                turn.others = siblings.cloned().unwrap_or_default();
+            }
             let id = proposal.incident(&key, IncidentKind::HeldChange);
             let cluster = clusters.entry(proposal.cluster.id.clone()).or_default();
-            let decision = cluster.submit(&id, &proposal, rules, Stage::Commit);
-            objections.extend(decision.ruling.breaches.iter().map(|breach| Objection {
+            let submission = cluster.submit(&id, &proposal, rules, mode.into());
+            objections.extend(submission.ruling.breaches.iter().map(|breach| Objection {
                 object: label(old),
-                refused: breach.holds && policy.mode == Mode::Enforce,
+                refused: breach.holds && mode == Mode::Enforce,
                 guard: breach.guard,
                 message: explain::warning(breach),
             }));
         }
         objections
     }
+
+    fn all(&self) -> impl Iterator<Item = &Manifest> {
+        self.0.values().flat_map(BTreeMap::values)
+    }
+
+    /// Returns those that an export shows in mid-rollout, by namespace and cluster.
+    fn rolling_deployments(&self) -> BTreeMap<(Option<SmolStr>, SmolStr), Siblings> {
+        let mut rolling = BTreeMap::<_, Siblings>::new();
+        for old in self.all().filter(|it| it.kind == ManifestKind::MachineDeployment) {
+            let progress = old.progress();
+            if !progress.is_idle() {
+                let siblings = rolling.entry((old.namespace(), old.cluster_name())).or_default();
+                siblings.insert(old.name(), progress);
+            }
+        }
+        rolling
+    }
 }
 
-fn removal_objection(old: &Manifest, policy: &Policy) -> Objection {
-    let mut message = "It is not among the new manifests, so all its nodes would go.".to_owned();
-    let unconfirmed = old.kind == ManifestKind::Shoot && old.annotation(CONFIRM_DELETION) != "true";
-    if unconfirmed {
-        message +=
-            &format!(" If you mean it, first annotate it with `{CONFIRM_DELETION}: \"true\"`.");
-    }
+/// In a cluster it is Gardener that refuses this, before the webhook is asked.
+fn unconfirmed_shoot_delete(old: &Manifest, policy: &Policy) -> Option<Objection> {
+    let confirmed = old.annotation(CONFIRM_DELETION).is_some_and(|it| it == "true");
     let holds = policy.mode == Mode::Enforce && policy.guards.admission.action == GuardAction::Hold;
-    Objection {
+    (old.kind == ManifestKind::Shoot && !confirmed).then(|| Objection {
         object: label(old),
-        refused: unconfirmed && holds,
+        refused: holds,
         guard: Guard::Admission,
-        message,
-    }
+        message: format!(
+            "It is not among the new manifests, so all its nodes would go. If you mean it, first \
+             annotate it with `{CONFIRM_DELETION}: \"true\"`."
+        ),
+    })
 }
 
 fn label(manifest: &Manifest) -> String {

@@ -11,20 +11,18 @@ mod nodes;
 mod object;
 mod owners;
 pub mod scan;
-mod webhook;
+pub mod webhook;
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Context;
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 pub use check::{Manifests, Objection};
+pub use webhook::WebhookListener;
 
 use crate::gate::Gate;
-use crate::proxy::{ListenerTls, serve_router};
 
 /// What incidents and a policy's `overrides` call the Kubernetes API.
 const PROVIDER: &str = "kubernetes";
@@ -38,12 +36,6 @@ pub struct Settings {
     pub kubeconfig: Option<PathBuf>,
 }
 
-pub struct WebhookListener {
-    pub address: SocketAddr,
-    pub cert: PathBuf,
-    pub key: PathBuf,
-}
-
 /// Starts what the settings ask for, in the background.
 pub async fn start(
     settings: Settings,
@@ -55,12 +47,8 @@ pub async fn start(
     }
     let api = api::KubeApi::connect(settings.kubeconfig.as_deref()).await;
     let api = api.context("cannot reach Kubernetes")?;
-    if let Some(WebhookListener { address, cert, key }) = settings.webhook {
-        let tls = ListenerTls::from_files(&cert, &key, &shutdown)?;
-        let listener = TcpListener::bind(address).await;
-        let listener = listener.with_context(|| format!("cannot listen on {address}"))?;
-        let router = webhook::router(gate.clone(), api.clone());
-        tokio::spawn(serve_router(listener, Some(tls), router, shutdown.clone()));
+    if let Some(listener) = settings.webhook {
+        listener.start(webhook::router(gate.clone(), api.0.clone()), &shutdown).await?;
     }
     if settings.watch_nodes {
         let watch = nodes::watch(gate.clone(), api.clone());

@@ -1,11 +1,17 @@
 //! Accepting connections, and letting them finish.
 
 use std::collections::VecDeque;
+use std::fmt::Display;
+use std::future::ready;
 use std::io::ErrorKind;
 use std::net::IpAddr;
+use std::num::NonZeroU32;
 use std::pin::pin;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -15,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::io::Socket;
 use super::{ListenerTls, MAX_HEAD_BYTES};
+use crate::policy::access::Network;
 
 /// Accepts until `shutdown`, and returns the connections that are still open. At the limit,
 /// `make_room` may close a connection for the new one.
@@ -62,6 +69,7 @@ const ROUTER_NEWEST: usize = 512;
 /// Above a scrape's usual interval, so that Prometheus keeps its connection.
 const ROUTER_IDLE: Duration = Duration::from_secs(100);
 const ROUTER_DRAIN: Duration = Duration::from_secs(2);
+const REFUSALS_LOGGED_A_MINUTE: NonZeroU32 = NonZeroU32::new(6).unwrap();
 
 /// Serves a router over HTTP/1.1 until `shutdown`.
 pub async fn serve_router(
@@ -70,14 +78,30 @@ pub async fn serve_router(
     router: axum::Router,
     shutdown: CancellationToken,
 ) {
+    serve_router_to(Vec::new(), listener, tls, router, shutdown).await
+}
+
+/// Serves only the callers in `sources`, or all if there are none.
+pub async fn serve_router_to(
+    sources: Vec<Network>,
+    listener: TcpListener,
+    tls: Option<ListenerTls>,
+    router: axum::Router,
+    shutdown: CancellationToken,
+) {
     let mut newest = VecDeque::new();
-    let serve = |stream, _| {
+    let serve = |stream, peer| {
+        if !sources.is_empty() && !sources.iter().any(|network| network.contains(peer)) {
+            log_refusal(peer, "its address is not among the allowed sources");
+            return ready(()).left_future();
+        }
         let leave = shutdown.child_token();
         newest.push_back(leave.clone());
         if newest.len() > ROUTER_NEWEST {
             newest.pop_front().inspect(CancellationToken::cancel);
         }
-        route(Socket::new(stream, ROUTER_IDLE), tls.clone(), router.clone(), leave)
+        route(Socket::new(stream, ROUTER_IDLE), peer, tls.clone(), router.clone(), leave)
+            .right_future()
     };
     drain(
         accept(listener, 4 * ROUTER_NEWEST, &shutdown, serve, || false, drop).await,
@@ -86,14 +110,30 @@ pub async fn serve_router(
     .await;
 }
 
+/// An API server that is turned away admits changes in silence, so this may be the only sign.
+fn log_refusal(peer: IpAddr, reason: impl Display) {
+    static LIMITER: LazyLock<DefaultDirectRateLimiter> =
+        LazyLock::new(|| RateLimiter::direct(Quota::per_minute(REFUSALS_LOGGED_A_MINUTE)));
+    if LIMITER.check().is_ok() {
+        tracing::warn!(%peer, %reason, "refused a caller");
+    }
+}
+
 async fn route(
     socket: Socket,
+    peer: IpAddr,
     tls: Option<ListenerTls>,
     router: axum::Router,
     leave: CancellationToken,
 ) {
     let secured = leave.run_until_cancelled(ListenerTls::secure(tls.as_ref(), socket)).await;
-    let Some(Ok(link)) = secured else { return };
+    let link = match secured {
+        Some(Ok(link)) => link,
+        Some(Err(error)) if error.kind() == ErrorKind::InvalidData => {
+            return log_refusal(peer, error);
+        }
+        _ => return,
+    };
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(ROUTER_IDLE)

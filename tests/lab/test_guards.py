@@ -1,20 +1,24 @@
-"""Guards with a real AWS SDK and across replicas, and the commands that approve and freeze."""
+"""Guards with a real AWS SDK, across replicas and behind a real API server, and their commands."""
 
 import json
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import boto3
 import pytest
+import requests
 from botocore.config import Config
 from botocore.exceptions import ClientError
 
+from rig.authority import Authority
 from rig.cloud import Cloud, Handler
+from rig.garden import Garden, Pools, presenting_certificate, shoot
 from rig.gke import CLUSTER_URL, FakeGke
 from rig.hetzner import SERVERS_URL, running_servers
+from rig.kubernetes import Kubernetes
 from rig.noopgate import Noopgate, Server
 from rig.programs import eventually
 from rig.valkey import Valkey
@@ -131,3 +135,81 @@ def test_boto3_reports_a_held_node_group_until_its_replacement_has_grown(
     eks.update_nodegroup_config(**group("new"), scalingConfig=size(8))
     eks.describe_nodegroup(**group("new"))
     eks.delete_nodegroup(**group("old"))
+
+
+@pytest.fixture(scope="module")
+def client_ca(tmp_path_factory: pytest.TempPathFactory) -> Authority:
+    return Authority(tmp_path_factory.mktemp("client-ca"), "API servers")
+
+
+@pytest.fixture(scope="module")
+def garden(
+    tmp_path_factory: pytest.TempPathFactory, authority: Authority, client_ca: Authority
+) -> Iterator[Garden]:
+    folder = tmp_path_factory.mktemp("garden")
+    cluster = Kubernetes(folder, authority, [presenting_certificate(folder, client_ca)])
+    try:
+        cluster.wait_until_ready()
+        yield Garden(cluster, authority)
+    finally:
+        cluster.stop()
+
+
+@pytest.fixture
+def webhook(garden: Garden, noopgate: Noopgate, client_ca: Authority) -> Server:
+    flags = [f"--webhook-client-ca={client_ca.certificate}", "--webhook-allow-source=127.0.0.1"]
+    return garden.guard(noopgate, 'protect: ["prod-*"]', flags)
+
+
+def only_hold(server: Server) -> str:
+    [incident] = server.incidents("held_change")
+    return str(incident["id"])
+
+
+def test_the_webhook_hears_the_api_server_and_no_caller_without_its_certificate(
+    garden: Garden, webhook: Server, authority: Authority
+) -> None:
+    garden.kubernetes.apply(shoot("heard", "a"))
+    assert "noopgate held" in garden.kubernetes.apply(shoot("heard", "b"), check=False).stderr
+    with pytest.raises(requests.ConnectionError):
+        requests.post(garden.url, json={}, verify=str(authority.certificate), timeout=30)
+    eventually(lambda: "refused a caller" in webhook.log(), "the log to name the caller")
+
+
+@pytest.mark.parametrize("version", ["v1beta1", "v1beta2"])
+def test_a_protected_deployment_is_neither_scaled_to_zero_nor_deleted(
+    garden: Garden, webhook: Server, version: str
+) -> None:
+    pools = Pools(garden, f"prod-{version}", version)
+    assert pools.run("scale", "worker", "--replicas=1").returncode == 0
+    assert "to zero" in pools.run("scale", "worker", "--replicas=0").stderr
+    webhook.cli("approve", only_hold(webhook))
+    assert pools.run("scale", "worker", "--replicas=0").returncode == 0
+    assert pools.run("delete", "worker").returncode == 0
+
+    assert "still has machines" in pools.run("delete", "etcd").stderr
+    everything = f"/apis/cluster.x-k8s.io/{version}/namespaces/default/machinedeployments"
+    selected = f"{everything}?fieldSelector=metadata.name={pools.cluster}-etcd"
+    assert "still has machines" in garden.kubectl("delete", "--raw", selected, check=False).stderr
+    pools.run("annotate", "etcd", f"noopgate/confirm-removal={pools.cluster}-etcd")
+    assert pools.run("delete", "etcd").returncode == 0
+    assert pools.run("delete", "control", "--cascade=orphan", "--wait=false").returncode == 0
+
+
+def test_a_controller_that_sends_a_dry_run_first_gets_an_id_that_can_be_approved(
+    garden: Garden, webhook: Server
+) -> None:
+    pools = Pools(garden, "gitops", "v1beta2")
+    assert pools.update("etcd").returncode == 0
+    refused = pools.update("worker", "--dry-run=server", "--field-manager=capi-topology")
+    hold = only_hold(webhook)
+    assert refused.returncode != 0 and f"noopgate approve {hold}" in refused.stderr
+
+    flux = "--field-manager=kustomize-controller"
+    warned = pools.update("worker", "--dry-run=server", flux)
+    assert warned.returncode == 0 and f"noopgate approve {hold}" in warned.stderr
+    assert pools.update("worker", flux).returncode != 0
+
+    webhook.cli("approve", hold)
+    assert pools.update("worker", "--dry-run=server").returncode == 0
+    assert pools.update("worker").returncode == 0

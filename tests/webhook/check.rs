@@ -152,3 +152,15 @@ fn bad_input_is_named_and_never_passes() {
         );
     }
 }
+
+#[test]
+fn a_field_that_is_left_out_goes_from_a_manifest_but_stays_in_an_export() {
+    let with_kubelet = SHOOT.replace("1.33.4", "1.33.4, kubelet: { cpuManagerPolicy: static }");
+    let (_, printed) = check(&with_kubelet, SHOOT);
+    assert!(printed.contains("would roll at once"), "{printed}");
+
+    let exported = with_kubelet
+        .replace("name: edp\n", "name: edp\n  uid: 5f1c\n")
+        .replace("maximum: 6", "maximum: 6, volume: { size: 50Gi }");
+    assert_eq!(check(exported, SHOOT), (0, "1 compared, 0 refused.\n".into()));
+}

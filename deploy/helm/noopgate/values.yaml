@@ -63,13 +63,21 @@ upstream:
   # A ConfigMap whose ca.crt is trusted as well as the public roots.
   caConfigMapName: ""
 
-# The admission webhook for Shoots and MachineDeployments.
+# The admission webhook for Shoots and MachineDeployments (docs/webhook.md).
 webhook:
   enabled: false
+  # It needs one of these two, so that no pod can forge a review. A ConfigMap whose ca.crt signed the
+  # API server's client certificate; the ranges that the API server calls from, such as 10.0.0.0/28.
+  clientCaConfigMapName: ""
+  sources: []
+  # For an API server outside this cluster's own, such as Gardener's: https://HOST/validate.
+  # It needs secretName and caBundle. Empty: the API server calls the Service.
+  url: ""
   # Ignore: while noopgate is down, changes pass unjudged. Fail: they are refused.
   failurePolicy: Ignore
   namespaceSelector: {}
-  # A Secret for SERVICE.NAMESPACE.svc, and its CA as PEM. Empty: cert-manager makes both.
+  # A Secret for SERVICE.NAMESPACE.svc or the url's host, and its CA as PEM. Empty: cert-manager
+  # makes both.
   secretName: ""
   caBundle: ""
 

@@ -28,13 +28,16 @@ pub struct Deployment {
     pub broken: bool,
 }
 
+/// The deployments of one cluster, by name.
+pub type Siblings = BTreeMap<SmolStr, Deployment>;
+
 /// A deployment's request to roll.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Turn {
     /// Before the update.
     pub own: Deployment,
-    pub others: BTreeMap<SmolStr, Deployment>,
+    pub others: Siblings,
     /// The others could not be listed.
     pub others_unknown: bool,
 }
@@ -45,6 +48,12 @@ pub(super) struct Slot {
     at: Time,
     /// The deployment's generation before the update.
     after: i64,
+}
+
+impl Deployment {
+    pub fn is_idle(&self) -> bool {
+        !(self.unobserved || self.outdated || self.short)
+    }
 }
 
 impl Slot {

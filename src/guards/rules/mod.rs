@@ -24,7 +24,7 @@ mod safe_text;
 pub use admission::{CONFIRM_REMOVAL, Edit, RolloutTrigger};
 pub use breach::{Breach, Guard};
 pub use cluster::{Cluster, WriteEnd};
-pub use deployment::{Deployment, Turn};
+pub use deployment::{Deployment, Siblings, Turn};
 pub use description::{Description, Drain, Phase};
 pub use directives::{Attribution, Directive, DirectiveKind, Directives, RunApproval};
 pub use holds::{Hold, RuleContext, Ruling, Stage, Submission};

@@ -15,7 +15,8 @@ use futures_util::future::join;
 use rustls::crypto::CryptoProvider;
 use rustls::crypto::aws_lc_rs::{default_provider, kx_group};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use rustls::server::NoServerSessionStorage;
+use rustls::server::danger::ClientCertVerifier;
+use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio::sync::watch;
 use tokio_rustls::{TlsAcceptor, TlsConnector, client};
@@ -49,15 +50,31 @@ fn server_config(
     key: PrivateKeyDer<'static>,
     protocols: &[&[u8]],
 ) -> Result<Arc<ServerConfig>, rustls::Error> {
+    server_config_for(WebPkiClientVerifier::no_client_auth(), chain, key, protocols)
+}
+
+fn server_config_for(
+    clients: Arc<dyn ClientCertVerifier>,
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+    protocols: &[&[u8]],
+) -> Result<Arc<ServerConfig>, rustls::Error> {
     let mut config = ServerConfig::builder_with_provider(Arc::clone(&INBOUND))
         .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
+        .with_client_cert_verifier(clients)
         .with_single_cert(chain, key)?;
     config.alpn_protocols = protocols.iter().map(|name| name.to_vec()).collect();
     // The SDKs do not resume sessions, so a ticket would be a wasted write.
     config.send_tls13_tickets = 0;
     config.session_storage = Arc::new(NoServerSessionStorage {});
     Ok(Arc::new(config))
+}
+
+fn client_verifier(ca: &Path) -> anyhow::Result<Arc<dyn ClientCertVerifier>> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(pem::read_certificates(ca)?);
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), Arc::clone(&INBOUND));
+    verifier.build().with_context(|| format!("cannot use {} as a client CA", ca.display()))
 }
 
 /// Opens TLS connections whose certificates lead to one of some roots.
@@ -154,11 +171,30 @@ impl ListenerTls {
         key: &Path,
         shutdown: &CancellationToken,
     ) -> anyhow::Result<Self> {
+        Self::with_client_ca(cert, key, None, shutdown)
+    }
+
+    /// If there is a `client_ca`, it follows that too, and a client needs a certificate from it.
+    pub fn with_client_ca(
+        cert: &Path,
+        key: &Path,
+        client_ca: Option<PathBuf>,
+        shutdown: &CancellationToken,
+    ) -> anyhow::Result<Self> {
         let (cert, key) = (cert.to_owned(), key.to_owned());
-        let files = vec![cert.clone(), key.clone()];
+        let files = [&cert, &key].into_iter().chain(&client_ca).cloned().collect();
         let load = move || {
-            server_config(pem::read_certificates(&cert)?, pem::read_key(&key)?, &[HTTP1])
-                .with_context(|| format!("cannot use {} with {}", cert.display(), key.display()))
+            let clients = match &client_ca {
+                Some(ca) => client_verifier(ca)?,
+                None => WebPkiClientVerifier::no_client_auth(),
+            };
+            server_config_for(
+                clients,
+                pem::read_certificates(&cert)?,
+                pem::read_key(&key)?,
+                &[HTTP1],
+            )
+            .with_context(|| format!("cannot use {} with {}", cert.display(), key.display()))
         };
         live("a listener's certificate", files, load, shutdown).map(Self)
     }

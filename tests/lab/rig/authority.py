@@ -47,6 +47,12 @@ class Authority:
         )
         return self._sign(leaf, key)
 
+    def issue_client(self) -> tuple[Path, Path]:
+        """A client certificate and its key."""
+        key = ec.generate_private_key(ec.SECP256R1())
+        usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
+        return self._sign(self._draft("lab client", key).add_extension(usage, critical=False), key)
+
     def server_context(self, host: str) -> ssl.SSLContext:
         if host not in self._contexts:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -1,14 +1,17 @@
 """Stand-ins for Gardener and Cluster API on a real API server, behind noopgate's webhook."""
 
-import base64
 import json
 import subprocess
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+
+import yaml
 
 from rig.authority import Authority
 from rig.kubernetes import Kubernetes
 from rig.noopgate import Noopgate, Server
-from rig.programs import eventually, free_port
+from rig.programs import PROJECT, eventually, free_port, installed, run
 from rig.stand_ins import install_kind, service_account
 
 Done = subprocess.CompletedProcess[str]
@@ -31,9 +34,14 @@ class Garden:
 
     def __init__(self, kubernetes: Kubernetes, authority: Authority) -> None:
         self.kubernetes, self.kubectl = kubernetes, kubernetes.kubectl
-        self._authority = authority
+        self._authority, self.url = authority, ""
         install_kind(kubernetes, "core.gardener.cloud", "Shoot", ["v1beta1"])
         install_kind(kubernetes, "cluster.x-k8s.io", "MachineDeployment", ["v1beta1", "v1beta2"])
+        scale = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
+        paths = [f"/spec/versions/{number}/subresources/scale" for number in range(2)]
+        patch = json.dumps([{"op": "add", "path": path, "value": scale} for path in paths])
+        definition = "crd/machinedeployments.cluster.x-k8s.io"
+        self.kubectl("patch", definition, "--type=json", f"--patch={patch}")
         rules = [
             {
                 "apiGroups": ["cluster.x-k8s.io"],
@@ -46,50 +54,58 @@ class Garden:
         self.kubeconfig = service_account(kubernetes, "noopgate", rules)
         self.kubernetes.apply(shoot("probe", "a"))
 
-    def guard(self, noopgate: Noopgate) -> Server:
+    def guard(self, noopgate: Noopgate, policy: str = "", flags: Sequence[str] = ()) -> Server:
+        """Starts a webhook, and registers it by URL as the chart does."""
         port = free_port()
+        self.url = f"https://127.0.0.1:{port}/validate"
         certificate, key = self._authority.issue("127.0.0.1")
-        flags = [
+        listener = [
             f"--webhook-listen=127.0.0.1:{port}",
             f"--webhook-cert={certificate}",
             f"--webhook-key={key}",
             f"--kubeconfig={self.kubeconfig}",
         ]
-        server = noopgate.serve(flags=flags)
-        rule = {
-            "apiGroups": ["core.gardener.cloud", "cluster.x-k8s.io"],
-            "apiVersions": ["v1beta1", "v1beta2"],
-            "resources": ["shoots", "machinedeployments"],
-            "operations": ["UPDATE", "DELETE"],
-        }
-        trusted = base64.b64encode(self._authority.certificate.read_bytes()).decode()
+        server = noopgate.serve(policy=policy, flags=[*listener, *flags])
         webhook = {
-            "name": "guards.noopgate.example",
-            "admissionReviewVersions": ["v1"],
-            "sideEffects": "NoneOnDryRun",
-            "failurePolicy": "Ignore",
-            "clientConfig": {"url": f"https://127.0.0.1:{port}/validate", "caBundle": trusted},
-            "rules": [rule],
+            "enabled": True,
+            "url": self.url,
+            "sources": ["127.0.0.1"],
+            "secretName": "webhook",
+            "caBundle": self._authority.certificate.read_text(),
         }
-        configuration = {
-            "apiVersion": "admissionregistration.k8s.io/v1",
-            "kind": "ValidatingWebhookConfiguration",
-            "metadata": {"name": "noopgate"},
-            "webhooks": [webhook],
-        }
-        self.kubernetes.apply(json.dumps(configuration))
+        chart = [PROJECT / "deploy/helm/noopgate", "--show-only=templates/webhook.yaml"]
+        helm = [installed("k8s/bin/helm"), "template", "noopgate", *chart, "--values=-"]
+        configuration = yaml.safe_load(run(helm, stdin=json.dumps({"webhook": webhook})).stdout)
+        self.kubernetes.apply(json.dumps(configuration | {"metadata": {"name": "noopgate"}}))
         self.wait_until_guarded()
         return server
 
     def wait_until_guarded(self) -> None:
-        def refuses() -> bool:
-            flags = ["--dry-run=server", "--filename=-"]
-            return (
-                self.kubectl("apply", *flags, stdin=shoot("probe", "b"), check=False).returncode
-                != 0
-            )
+        """The probe gives only a warning, so that it leaves no incident."""
 
-        eventually(refuses, "the API server to call the webhook")
+        def warns() -> bool:
+            emptied = shoot("probe", "a").replace('"maximum": 6', '"maximum": 0')
+            flags = ["--dry-run=server", "--filename=-"]
+            return "to zero" in self.kubectl("apply", *flags, stdin=emptied).stderr
+
+        eventually(warns, "the API server to call the webhook")
+
+
+def presenting_certificate(folder: Path, client_ca: Authority) -> str:
+    """The flag with which an API server shows every webhook a client certificate."""
+    certificate, key = client_ca.issue_client()
+    user = {"client-certificate": str(certificate), "client-key": str(key)}
+    kubeconfig = {"apiVersion": "v1", "kind": "Config", "users": [{"name": "*", "user": user}]}
+    (folder / "webhooks.kubeconfig").write_text(json.dumps(kubeconfig))
+    version = {"apiVersion": "apiserver.config.k8s.io/v1"}
+    configuration = version | {
+        "kind": "WebhookAdmissionConfiguration",
+        "kubeConfigFile": str(folder / "webhooks.kubeconfig"),
+    }
+    plugins = [{"name": "ValidatingAdmissionWebhook", "configuration": configuration}]
+    path = folder / "admission.json"
+    path.write_text(json.dumps({**version, "kind": "AdmissionConfiguration", "plugins": plugins}))
+    return f"--admission-control-config-file={path}"
 
 
 class Pools:
@@ -127,6 +143,8 @@ class Pools:
         }
         assert self._patch(pool, {"status": status}, "--subresource=status").returncode == 0
 
+    def run(self, verb: str, pool: str, *flags: str) -> Done:
+        return self._kubectl(verb, self._kind, f"{self.cluster}-{pool}", *flags, check=False)
+
     def _patch(self, pool: str, change: dict[str, Any], *flags: str) -> Done:
-        target = [self._kind, f"{self.cluster}-{pool}", "--type=merge"]
-        return self._kubectl("patch", *target, f"--patch={json.dumps(change)}", *flags, check=False)
+        return self.run("patch", pool, "--type=merge", f"--patch={json.dumps(change)}", *flags)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from rig.authority import Authority
@@ -11,7 +12,7 @@ _TOKEN = "lab-token"
 
 
 class Kubernetes:
-    def __init__(self, folder: Path, authority: Authority) -> None:
+    def __init__(self, folder: Path, authority: Authority, flags: Sequence[str] = ()) -> None:
         self._folder, self._authority = folder, authority
         port, etcd_port = free_port(), free_port()
         self.url = f"https://127.0.0.1:{port}"
@@ -44,7 +45,7 @@ class Kubernetes:
         ]
         program = installed("k8s/bin/kube-apiserver")
         self._etcd = Daemon([installed("k8s/bin/etcd"), *etcd], folder / "etcd.log")
-        self._server = Daemon([program, *server], folder / "kube-apiserver.log")
+        self._server = Daemon([program, *server, *flags], folder / "kube-apiserver.log")
         self._port = port
 
     def wait_until_ready(self) -> None:

@@ -5,7 +5,7 @@
 {{- fail "store.secretName needs keys.secretName: all pods must have the same fingerprint key and admin tokens" }}
 {{- end }}
 {{- $secrets := include "noopgate.secrets" . | fromYaml }}
-{{- $trusted := dict "upstream-ca" .Values.upstream.caConfigMapName "store-ca" .Values.store.caConfigMapName }}
+{{- $trusted := dict "upstream-ca" .Values.upstream.caConfigMapName "store-ca" .Values.store.caConfigMapName "webhook-client-ca" (ternary .Values.webhook.clientCaConfigMapName "" .Values.webhook.enabled) }}
 {{- $scheme := ternary "HTTPS" "HTTP" (hasKey $secrets "admin-tls") }}
 apiVersion: apps/v1
 kind: Deployment
@@ -90,6 +90,9 @@ spec:
             - --webhook-listen={{ .Values.listenAddress }}:9443
             - --webhook-cert=/etc/noopgate/webhook-tls/tls.crt
             - --webhook-key=/etc/noopgate/webhook-tls/tls.key
+            {{- range .Values.webhook.sources }}
+            - {{ printf "--webhook-allow-source=%s" . | quote }}
+            {{- end }}
             {{- end }}
             {{- if .Values.nodeWatch.enabled }}
             - --watch-nodes

@@ -2,6 +2,12 @@
 {{- if ne (empty .Values.webhook.secretName) (empty .Values.webhook.caBundle) }}
 {{- fail "webhook.secretName and webhook.caBundle go together; leave both empty for cert-manager" }}
 {{- end }}
+{{- if not (or .Values.webhook.clientCaConfigMapName .Values.webhook.sources) }}
+{{- fail "webhook.enabled needs webhook.clientCaConfigMapName or webhook.sources, or any pod could forge a review; see docs/webhook.md" }}
+{{- end }}
+{{- if and .Values.webhook.url (not .Values.webhook.caBundle) }}
+{{- fail "webhook.url needs webhook.secretName and webhook.caBundle: cert-manager cannot give its CA to another API server" }}
+{{- end }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata:
@@ -20,10 +26,14 @@ webhooks:
     timeoutSeconds: 5
     namespaceSelector: {{ toJson .Values.webhook.namespaceSelector }}
     clientConfig:
+      {{- if .Values.webhook.url }}
+      url: {{ quote .Values.webhook.url }}
+      {{- else }}
       service:
         name: {{ include "noopgate.name" . }}
         namespace: {{ .Release.Namespace | quote }}
         path: /validate
+      {{- end }}
       {{- with .Values.webhook.caBundle }}
       caBundle: {{ b64enc . }}
       {{- end }}
@@ -36,4 +46,8 @@ webhooks:
         apiVersions: [v1beta1, v1beta2]
         resources: [machinedeployments]
         operations: [UPDATE, DELETE]
+      - apiGroups: [cluster.x-k8s.io]
+        apiVersions: [v1beta1, v1beta2]
+        resources: [machinedeployments/scale]
+        operations: [UPDATE]
 {{- end }}
