@@ -1,9 +1,11 @@
 //! `noopgate policy`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::catalog::Catalog;
+use crate::dialect::{self, HostKind};
 use crate::policy::{self, Policy};
 
 #[derive(clap::Args)]
@@ -14,7 +16,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Load policy files as `serve` would; exit with 1 if one has a mistake
+    /// Load policy files as `serve` would; exit with 1 if one has a mistake, and warn of
+    /// rules that can never match
     Check {
         #[arg(required = true, value_name = "FILE", env = "NOOPGATE_POLICY")]
         files: Vec<PathBuf>,
@@ -32,6 +35,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             for file in files {
                 match Policy::load(&file) {
                     Ok(policy) => {
+                        for warning in warnings(&file, &policy) {
+                            eprintln!("noopgate: warning: {warning}");
+                        }
                         writeln!(out, "{}: ok, in {} mode", file.display(), policy.mode.as_str())?;
                     }
                     Err(error) => {
@@ -43,4 +49,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     }
     Ok(code)
+}
+
+pub fn warnings(file: &Path, policy: &Policy) -> Vec<String> {
+    let is_read = |catalog: &Catalog, host: &str| {
+        let (_, kind) = dialect::of_host(host, catalog);
+        policy.intercepts(host).unwrap_or(kind == HostKind::ControlPlane)
+    };
+    policy::warnings(file, policy, &is_read)
 }

@@ -35,7 +35,7 @@ pub enum Password {
 struct PasswordKeys {
     /// The SHA-256 of a long random password, in hex.
     password_sha256: Option<String>,
-    /// A file of passwords, one a line, read at each sign-in.
+    /// A file of passwords, one a line. A change takes effect within a second.
     password_file: Option<PathBuf>,
 }
 

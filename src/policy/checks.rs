@@ -2,16 +2,18 @@
 
 use super::mistake::{Mistake, require, unknown};
 use super::{Limit, LoopPolicy, Matcher, Policy, duration};
+use crate::catalog::Catalog;
 
-const PROVIDERS: [&str; 5] = ["aws", "gcp", "azure", "digitalocean", "hetzner"];
 const NOT_ZERO: &str = "it must be above zero";
 
 pub(super) fn check(policy: &Policy) -> Result<(), Mistake> {
     loops(&policy.loops).map_err(|mistake| mistake.under("loops"))?;
 
+    let built_in = Catalog::new(&[]).expect("the built-in catalog is tested");
     let users_services = policy.catalog.iter().filter_map(|entry| entry["service"].as_str());
-    let users_providers = users_services.filter_map(|service| service.split('/').next());
-    let providers: Vec<_> = PROVIDERS.into_iter().chain(users_providers).collect();
+    let services = built_in.service_names().into_iter().chain(users_services);
+    let mut providers: Vec<_> = services.filter_map(|name| name.split('/').next()).collect();
+    providers.dedup();
     matchers("overrides", policy.overrides.matchers(), &providers)?;
     matchers("limits", policy.limits.iter().map(|limit| &limit.calls), &providers)?;
     matchers("quotas.custom", policy.quotas.custom.iter().map(|quota| &quota.calls), &providers)?;

@@ -15,7 +15,8 @@ const LONGEST: Duration = Duration::from_hours(10 * 366 * 24);
 /// A duration, such as 500ms, 90s, 1h30m or 7d.
 #[derive(JsonSchema)]
 #[schemars(inline)]
-pub struct Text(#[schemars(regex(pattern = r"^(0|([0-9.]+ ?[a-z]+ ?)+)$"))] pub String);
+#[schemars(extend("type" = ["string", "integer"], "minimum" = 0, "maximum" = 0))]
+pub struct Text(#[schemars(regex(pattern = r"^(0|P.+|([0-9.]+ ?[a-zµ]+,? ?)+)$"))] pub String);
 
 pub fn parse(text: &str) -> Result<Duration, String> {
     if text == "0" {

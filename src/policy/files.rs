@@ -6,7 +6,6 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::ensure;
 use tokio::task::spawn_blocking;
 
 use super::{Policy, layers};
@@ -101,11 +100,6 @@ impl Watch {
 
 fn reload(path: &Path) -> (Files, anyhow::Result<Policy>) {
     let mut files = Files::default();
-    let policy = layers::read(path, &mut files).and_then(|layers| {
-        // This is how a file looks between being opened and being written.
-        let advice = "to go back to the defaults, write `extends: default`";
-        ensure!(!layers.is_blank(), "{} is empty; {advice}", path.display());
-        layers.build(&mut files)
-    });
+    let policy = layers::read(path, &mut files).and_then(|layers| layers.build(&mut files));
     (files, policy)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use serde_json::{Map, Value};
 
 use super::entries::Entries;
@@ -38,7 +38,10 @@ pub(super) struct Layers(Vec<Layer>);
 pub(super) fn read(path: &Path, files: &mut Files) -> anyhow::Result<Layers> {
     let name = path.display().to_string();
     let bytes = files.read(path).with_context(|| format!("cannot read the policy {name}"))?;
-    parse(&name, &bytes, folder_of(path), files)
+    let layers = parse(&name, &bytes, folder_of(path), files)?;
+    // A file looks like this while it is being written, or after a template has failed.
+    ensure!(!layers.0.is_empty(), "{name} is empty. For the defaults, write `extends: default`");
+    Ok(layers)
 }
 
 pub(super) fn parse(
@@ -117,10 +120,6 @@ impl Layer {
 }
 
 impl Layers {
-    pub fn is_blank(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn build(&self, files: &mut Files) -> anyhow::Result<Policy> {
         let mut merged = DEFAULTS.clone();
         let mut entries = Entries::default();
@@ -140,7 +139,7 @@ impl Layers {
     }
 
     /// Locates a mistake in the topmost of the layers that have the most of its path.
-    fn error_at(&self, mut mistake: Mistake) -> anyhow::Error {
+    pub fn error_at(&self, mut mistake: Mistake) -> anyhow::Error {
         if mistake.message.starts_with("unknown key")
             && let Some(home) = mistake.path.last().and_then(|key| full_path_of(key, &DEFAULTS))
         {

@@ -33,6 +33,11 @@ impl Glob {
     pub fn as_str(&self) -> &str {
         &self.text
     }
+
+    /// Whether this is sure to match every name that `other` does.
+    fn covers(&self, other: &Glob) -> bool {
+        self.matches(&other.text) && !(self.text.contains('?') && other.text.contains('*'))
+    }
 }
 
 impl FromStr for Glob {
@@ -78,6 +83,11 @@ impl<T> AnyOf<T> {
 impl AnyOf<Glob> {
     fn matches(&self, name: &str) -> bool {
         self.allows(|glob| glob.matches(name))
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        let is_covered = |theirs| self.allows(|ours| ours.covers(theirs));
+        self.is_open() || (!other.is_open() && other.0.iter().all(is_covered))
     }
 }
 
@@ -186,16 +196,45 @@ impl Matcher {
         &self.service.0
     }
 
+    pub(super) fn regions(&self) -> &[Glob] {
+        &self.region.0
+    }
+
+    pub(super) fn operations(&self) -> &[Glob] {
+        &self.operation.0
+    }
+
+    pub(super) fn allows_provider(&self, name: &str) -> bool {
+        self.provider.matches(name)
+    }
+
+    pub(super) fn is_only_about_tokens(&self) -> bool {
+        self.kind.0 == [KindName::Token]
+    }
+
+    /// Whether this is sure to match every call that `other` does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        use Kind::{Action, Create, Delete, Poll, Read, Token, Unknown, Update};
+        let allows = |matcher: &Self, kind| matcher.kind.allows(|name| name.covers(kind));
+        let kinds = [Read, Poll, Token, Create, Update, Delete, Action, Unknown];
+        self.names().into_iter().zip(other.names()).all(|(ours, theirs)| ours.covers(theirs))
+            && kinds.into_iter().all(|kind| allows(self, kind) || !allows(other, kind))
+    }
+
+    /// Every key but `kind`. The client is first.
+    fn names(&self) -> [&AnyOf<Glob>; 7] {
+        let Self { client, provider, account, region, service, operation, resource, kind: _ } =
+            self;
+        [client, provider, account, region, service, operation, resource]
+    }
+
     pub(super) fn is_open(&self) -> bool {
         *self == Self::default()
     }
 
     /// Whether the client alone decides.
     pub(super) fn is_only_about_clients(&self) -> bool {
-        let Self { client: _, provider, account, region, service, operation, kind, resource } =
-            self;
-        let others = [provider, account, region, service, operation, resource];
-        kind.is_open() && others.into_iter().all(AnyOf::is_open)
+        self.kind.is_open() && self.names()[1..].iter().all(|names| names.is_open())
     }
 }
 

@@ -86,6 +86,7 @@ pub(super) fn unknown(noun: &str, word: &str, known: &[&str]) -> String {
 
 pub(super) fn closest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let scored = known.iter().map(|known| (strsim::jaro_winkler(&word, known), *known));
+    let scored =
+        known.iter().map(|known| (strsim::jaro_winkler(&word, &known.to_lowercase()), *known));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }

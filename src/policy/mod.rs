@@ -16,6 +16,7 @@ mod overrides;
 mod scalar;
 mod schema;
 mod source;
+mod warnings;
 
 use std::path::{Path, PathBuf};
 
@@ -35,6 +36,7 @@ pub use matcher::{Glob, Matcher};
 pub use notify::NotifyPolicy;
 pub use scalar::{Percent, Rate};
 pub use schema::schema;
+pub use warnings::warnings;
 
 use self::files::Files;
 use self::overrides::Overrides;

@@ -34,7 +34,7 @@ pub(super) fn count<'de, D: Deserializer<'de>, T: FromStr>(input: D) -> Result<T
 
 /// Calls in a period, such as 20/s, 1500/m, 5000/h or 1/10s.
 #[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
-#[schemars(with = "String")]
+#[schemars(with = "String", extend("pattern" = "^[0-9.e]+ */"))]
 pub struct Rate {
     calls: f64,
     period: Duration,
@@ -89,7 +89,7 @@ impl Serialize for Rate {
 
 /// A percentage, such as 80%.
 #[derive(Clone, Copy, Debug, PartialEq, JsonSchema)]
-#[schemars(with = "String")]
+#[schemars(with = "String", extend("pattern" = "^[0-9.]+ *%$"))]
 pub struct Percent(pub f64);
 
 impl Percent {

@@ -112,6 +112,10 @@ impl Proxy {
         listener::drain(connections, self.settings.drain_timeout).await;
     }
 
+    pub fn policy(&self) -> Arc<Policy> {
+        self.gate.policy()
+    }
+
     /// Puts a policy in force, also for the connections that are open.
     pub fn set_policy(&self, policy: Policy) -> anyhow::Result<()> {
         self.settings.access_control.load(&policy.access)?;

@@ -1,8 +1,10 @@
 //! Policy files: what they mean, how their mistakes are reported, and reloading.
 
+mod chart;
 mod files;
 mod meaning;
 mod mistakes;
+mod warnings;
 
 use std::path::PathBuf;
 

@@ -79,6 +79,21 @@ overrides:
 }
 
 #[test]
+fn each_of_many_overrides_applies_to_its_own_calls() {
+    let entry = |n| format!("  - {{ match: {{ client: c{n} }}, loops: {{ settle: {n}s }} }}\n");
+    let broad = "  - { match: { kind: [update, action] }, mode: observe, loops: { linger: 7s } }";
+    let policy = policy(&format!("overrides:\n{}{broad}", String::from_iter((1..200).map(entry))));
+    for n in (1..200).chain(1..200) {
+        let mut call = update_by(&format!("c{n}"));
+        let (mode, loops) = policy.for_call(&call);
+        assert_eq!((mode, loops.settle.as_secs(), loops.linger.as_secs()), (Mode::Observe, n, 7));
+        call.kind = Kind::Read;
+        let (mode, loops) = policy.for_call(&call);
+        assert_eq!((mode, loops.settle.as_secs(), loops.linger.as_secs()), (Mode::Enforce, n, 60));
+    }
+}
+
+#[test]
 fn a_match_takes_names_patterns_and_lists() {
     let matches = |condition: &str| {
         let policy = policy(&format!("overrides: [{{ match: {{ {condition} }}, mode: observe }}]"));

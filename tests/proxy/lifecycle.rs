@@ -21,6 +21,7 @@ async fn assert_refused(setup: &Setup, expected: &[&str]) {
 async fn what_keeps_it_from_starting_is_one_clear_message() {
     assert_refused(&Setup::new().policy("loops:\n  setle: 5s"), &["policy.yaml", "2", "settle"])
         .await;
+    assert_refused(&Setup::new().policy("# nothing yet"), &["policy.yaml is empty"]).await;
     let on_a_file = Setup::new().flags(&["--state-dir=policy.yaml"]);
     assert_refused(&on_a_file, &["policy.yaml as the state directory", "not a directory"]).await;
     let taken = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -139,4 +140,24 @@ async fn core_dumps_are_off() {
     let limits = Setup::new().serve().await.proc_file("limits");
     let core = limits.lines().find_map(|line| line.strip_prefix("Max core file size")).unwrap();
     assert_eq!(Vec::from_iter(core.split_whitespace()), ["0", "0", "bytes"]);
+}
+
+#[tokio::test]
+async fn a_rule_that_can_never_match_is_logged_at_each_load() {
+    let rule = |service| format!("limits: [{{ match: {{ service: {service} }}, rate: 1/s }}]");
+    let noopgate = Setup::new().policy(&rule("cloudwatch")).serve().await;
+    let is_logged = async || noopgate.setup.read("log").contains("did you mean `monitoring`?");
+    eventually("the first is logged", is_logged).await;
+    noopgate.edit("policy.yaml", &rule("gke"), "did you mean `container`?").await;
+}
+
+#[tokio::test]
+async fn ten_thousand_overrides_take_little_memory() {
+    let entry = |n| {
+        let calls = format!("{{ provider: gcp, resource: 'projects/team-{n}/*/nodePools/web' }}");
+        format!("  - {{ match: {calls}, loops: {{ settle: {n}s }} }}\n")
+    };
+    let policy = format!("overrides:\n{}", String::from_iter((1..=10_000).map(entry)));
+    let noopgate = Setup::new().policy(&policy).serve().await;
+    assert!(noopgate.peak_mib() < 200, "{} MiB", noopgate.peak_mib());
 }

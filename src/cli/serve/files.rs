@@ -1,6 +1,6 @@
 //! The files that the operator keeps: the policy, the fingerprint key and the admin tokens.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
@@ -19,6 +19,7 @@ pub fn reload_policy(
     reporter: &Reporter,
     proxy: Arc<Proxy>,
     watch: Option<Watch>,
+    file: Option<PathBuf>,
     mode: Option<Mode>,
 ) -> impl Future<Output = ()> + use<> {
     let (failures, stale): (Counter, Gauge) = Default::default();
@@ -33,11 +34,15 @@ pub fn reload_policy(
         "1 while the policy file is not the one in force",
         stale.clone(),
     );
+    warn_of_dead_rules(file.clone(), proxy.policy());
     let on_change = move |loaded: anyhow::Result<Policy>| {
         let outcome = loaded.and_then(|policy| proxy.set_policy(with_mode(policy, mode)));
         stale.set(outcome.is_err().into());
         match outcome {
-            Ok(()) => tracing::info!("reloaded the policy"),
+            Ok(()) => {
+                tracing::info!("reloaded the policy");
+                warn_of_dead_rules(file.clone(), proxy.policy());
+            }
             Err(error) => {
                 failures.inc();
                 tracing::error!(error = format!("{error:#}"), "kept the running policy");
@@ -50,6 +55,16 @@ pub fn reload_policy(
             watching.await;
         }
     }
+}
+
+/// It may have to read much of the catalog, so nothing waits for it.
+fn warn_of_dead_rules(file: Option<PathBuf>, policy: Arc<Policy>) {
+    let Some(file) = file else { return };
+    tokio::task::spawn_blocking(move || {
+        for warning in crate::cli::policy::warnings(&file, &policy) {
+            tracing::warn!(warning, "a rule of the policy can never match");
+        }
+    });
 }
 
 pub fn with_mode(mut policy: Policy, mode: Option<Mode>) -> Policy {

@@ -132,8 +132,13 @@ impl Server {
         let router = admin::router(access, Arc::clone(&gate));
         tasks.spawn(serve_router(admin_listener, admin_tls, router, shutdown.clone()));
         tasks.spawn(run_timers(Arc::clone(&gate), shutdown.clone()));
-        let reloading =
-            reload_policy(&gate.services.reporter, Arc::clone(&proxy), watch, args.mode);
+        let reloading = reload_policy(
+            &gate.services.reporter,
+            Arc::clone(&proxy),
+            watch,
+            args.policy,
+            args.mode,
+        );
         tasks.spawn(shutdown.clone().run_until_cancelled_owned(reloading));
         state.advertise(Some(&admin_url));
         let closing = CancellationToken::new();
