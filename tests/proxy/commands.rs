@@ -1,4 +1,4 @@
-//! `noopgate run` and `noopgate doctor`.
+//! `noopgate run`.
 
 use std::collections::HashMap;
 use std::process::Stdio;
@@ -156,42 +156,4 @@ async fn run_does_not_start_a_command_whose_report_cannot_be_written() {
     let setup = Setup::new().flags(&["--report=absent/report.json"]);
     let (code, output, message) = finish(&mut setup.run("echo ran")).await;
     assert!(code == 2 && output.is_empty() && message.contains("absent/report.json"), "{message}");
-}
-
-#[tokio::test]
-async fn doctor_passes_a_good_environment_and_names_each_fault() {
-    let origin = Origin::echo(Protocol::Http1).await;
-    let noopgate = Setup::before(&origin).serve().await;
-    let (proxy, admin) =
-        (format!("http://{}", noopgate.proxy), format!("http://{}", noopgate.admin));
-    let doctor = async |name, value: &str| {
-        let mut command = noopgate.setup.command(&["doctor"]);
-        command.env("HTTPS_PROXY", &proxy).env("SSL_CERT_FILE", "state/ca/bundle.crt");
-        finish(command.env(name, value)).await
-    };
-    let (code, output, _) = doctor("AWS_CA_BUNDLE", "state/ca/bundle.crt").await;
-    assert!(code == 0 && output.contains(&format!("ok    {GKE}")), "{output}");
-    assert_eq!(origin.calls().len(), 3);
-    assert!(
-        output.contains("warn  api.hetzner.cloud: noopgate answered in the cloud's place"),
-        "{output}"
-    );
-    assert_eq!(noopgate.metric("noopgate_handshake_failures_total", "client").await, 0.0);
-
-    for (name, value, expected) in [
-        ("HTTPS_PROXY", "", "is not set"),
-        ("HTTPS_PROXY", &admin, "not noopgate"),
-        ("https_proxy", &admin, "differs from https_proxy"),
-        ("NO_PROXY", ".googleapis.com", "NO_PROXY covers it"),
-        ("SSL_CERT_FILE", "origin.crt", "CA is not trusted"),
-        ("AWS_CA_BUNDLE", "absent.crt", "cannot read absent.crt"),
-        ("AWS_CA_BUNDLE", "state/ca/ca.crt", "lacks the public roots"),
-        ("KUBERNETES_SERVICE_HOST", "api.test", "lacks the Kubernetes API"),
-    ] {
-        let (code, output, _) = doctor(name, value).await;
-        assert!(code == 1 && output.contains(expected), "{name}={value}: {output}");
-    }
-    noopgate.reload("mode: bypass").await;
-    let (code, output, _) = doctor("NO_PROXY", "").await;
-    assert!(code == 1 && output.contains("bypass is on"), "{output}");
 }

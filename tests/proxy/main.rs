@@ -5,6 +5,7 @@ mod access;
 mod bodies;
 mod certificates;
 mod commands;
+mod doctor;
 mod faults;
 mod large_lists;
 mod lifecycle;

@@ -1,18 +1,21 @@
 //! `noopgate doctor`.
 
+mod checks;
+mod environment;
 mod probe;
+mod unread;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use futures_util::future::join_all;
-use serde::Serialize;
 
 use super::run::environment::{
-    BUNDLE_VARIABLES, CLOUD_HOSTS, NO_PROXY_VARIABLES, NODE_VARIABLE, PROXY_VARIABLES, first_set,
+    BUNDLE_VARIABLES, CLOUD_HOSTS, NO_PROXY_VARIABLES, NODE_VARIABLE, PROXY_VARIABLES,
 };
 use crate::proxy::tls::{Verifier, pem};
 use crate::proxy::{Destination, ParentProxy};
+use checks::{Checks, Grade};
+use environment::Environment;
 use probe::{Probe, Problem};
 
 /// Never intercepted, so its certificate is the cloud's own.
@@ -25,6 +28,9 @@ pub struct Args {
     /// [default: one host of each cloud, of which any one must be reached]
     #[arg(value_name = "HOST", value_parser = destination)]
     hosts: Vec<Destination>,
+    /// Check this process's variables and files, such as a controller's in the same pod
+    #[arg(long, env = "NOOPGATE_PID")]
+    pid: Option<u32>,
     /// Print the checks as JSON
     #[arg(long, env = "NOOPGATE_JSON")]
     json: bool,
@@ -35,63 +41,35 @@ fn destination(text: &str) -> Result<Destination, &'static str> {
     url.parse().ok().as_ref().and_then(Destination::of).ok_or("expected HOST or HOST:PORT")
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Grade {
-    Ok,
-    Warning,
-    Failed,
-}
-
-#[derive(Serialize)]
-struct Check {
-    grade: Grade,
-    subject: String,
-    detail: String,
-}
-
-#[derive(Default)]
-struct Checks(Vec<Check>);
-
-impl Checks {
-    fn add(&mut self, grade: Grade, subject: &str, detail: impl ToString) {
-        self.0.push(Check { grade, subject: subject.into(), detail: detail.to_string() });
-    }
-}
-
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut checks = Checks::default();
-    examine(args.hosts, &mut checks).await?;
-    let passed = checks.0.iter().all(|check| check.grade != Grade::Failed);
-    let mut out = std::io::stdout().lock();
-    if args.json {
-        writeln!(out, "{:#}", serde_json::json!({ "passed": passed, "checks": checks.0 }))?;
-    } else {
-        for Check { grade, subject, detail } in &checks.0 {
-            let mark = match grade {
-                Grade::Ok => "ok  ",
-                Grade::Warning => "warn",
-                Grade::Failed => "FAIL",
-            };
-            writeln!(out, "{mark}  {subject}: {}", detail.replace(char::is_control, " "))?;
-        }
-        let verdict = if passed { "pass through" } else { "do not all pass through" };
-        writeln!(out, "\nThis environment's calls {verdict} noopgate.")?;
-    }
-    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    examine(&Environment::of(args.pid)?, args.hosts, &mut checks).await?;
+    checks.print(args.json)?;
+    Ok(if checks.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Follows the way of a call, and stops where nothing further could be learned.
-async fn examine(named: Vec<Destination>, checks: &mut Checks) -> anyhow::Result<()> {
-    let Some(proxy) = proxy_of_environment(checks) else { return Ok(()) };
-    check_exceptions(&proxy, checks);
-    let system = Verifier::new(&rustls_native_certs::load_native_certs().certs)?;
-    let probe = Probe { proxy, system };
-    if let Err(error) = probe.connect().await {
-        checks.add(Grade::Failed, "HTTPS_PROXY", error);
-        return Ok(());
-    }
-    checks.add(Grade::Ok, "HTTPS_PROXY", format!("{} is listening", probe.proxy.address));
+async fn examine(
+    environment: &Environment,
+    named: Vec<Destination>,
+    checks: &mut Checks,
+) -> anyhow::Result<()> {
+    let Some(proxy) = proxy_of(environment, checks) else { return Ok(()) };
+    let probe = Probe { proxy, system: Verifier::new(&environment.system_roots())? };
+    // This comes first, because the tunnels of the other checks would count as the client's.
+    let routes = match probe.routes(unread::hosts()).await {
+        Ok(routes) => routes,
+        Err(problem) => {
+            checks.add(Grade::Failed, "HTTPS_PROXY", problem);
+            return Ok(());
+        }
+    };
+    checks.add(
+        Grade::Ok,
+        "HTTPS_PROXY",
+        format!("noopgate is listening at {}", probe.proxy.address),
+    );
+    check_exceptions(environment, &probe, checks).await;
 
     // Few controllers use every cloud, and the others are often out of reach on purpose.
     let (hosts, if_missed) = if named.is_empty() {
@@ -99,68 +77,86 @@ async fn examine(named: Vec<Destination>, checks: &mut Checks) -> anyhow::Result
     } else {
         (named, Grade::Failed)
     };
-    let routes = join_all(hosts.iter().map(|host| probe.inspected(host))).await;
-    let mut inspected = Vec::new();
-    for (host, route) in hosts.iter().zip(routes) {
-        match route {
+    let connections = join_all(hosts.iter().map(|host| probe.inspected(host))).await;
+    let (mut inspected, mut is_any_tunnelled) = (Vec::new(), false);
+    for (host, connection) in hosts.iter().zip(connections) {
+        is_any_tunnelled |= matches!(connection, Err(Problem::Tunnelled));
+        match connection {
             Ok(_) => inspected.push(host),
-            Err(problem @ Problem::Excepted) => checks.add(Grade::Failed, &host.host, problem),
+            Err(unread @ (Problem::Excepted | Problem::Tunnelled)) => {
+                checks.add(Grade::Warning, &host.host, unread);
+            }
             Err(problem) => checks.add(if_missed, &host.host, problem),
         }
     }
-    let mut reached = false;
+    let mut reached = Vec::new();
     if let Some(first) = inspected.first() {
-        let Some(verifier) = check_trust(&probe, first, checks).await? else { return Ok(()) };
+        let Some(verifier) = check_trust(environment, &probe, first, checks).await? else {
+            return Ok(());
+        };
         let answers = join_all(inspected.iter().map(|host| probe.call(host, &verifier))).await;
-        for (host, answer) in inspected.iter().zip(answers) {
-            reached |= answer.is_ok();
+        for (Destination { host, .. }, answer) in inspected.iter().zip(answers) {
             match answer {
                 Ok(status) => {
-                    let detail =
-                        format!("inspected by noopgate, and the cloud answered ({status})");
-                    checks.add(Grade::Ok, &host.host, detail);
+                    reached.push(host.as_str());
+                    let detail = format!("noopgate read the call, and the cloud answered {status}");
+                    checks.add(Grade::Ok, host, detail);
                 }
-                Err(problem) => checks.add(if_missed, &host.host, problem),
+                Err(problem) => checks.add(if_missed, host, problem),
             }
         }
     }
-    if !reached {
+    unread::report(&routes, &reached, checks);
+    if reached.is_empty() && !is_any_tunnelled {
         checks.add(Grade::Failed, "clouds", "none was reached through noopgate");
     }
     Ok(())
 }
 
-fn proxy_of_environment(checks: &mut Checks) -> Option<ParentProxy> {
+fn proxy_of(environment: &Environment, checks: &mut Checks) -> Option<ParentProxy> {
     for [upper, lower] in [PROXY_VARIABLES, NO_PROXY_VARIABLES] {
-        if first_set(&[upper]).zip(first_set(&[lower])).is_some_and(|(one, other)| one != other) {
+        let values = environment.first_set(&[upper]).zip(environment.first_set(&[lower]));
+        if values.is_some_and(|(one, other)| one != other) {
             let detail = format!("differs from {lower}, which Python and curl prefer");
-            checks.add(Grade::Failed, upper, detail);
+            checks.add(Grade::Warning, upper, detail);
         }
     }
-    let Some(url) = first_set(&PROXY_VARIABLES) else {
+    let Some(url) = environment.first_set(&PROXY_VARIABLES) else {
         checks.add(Grade::Failed, "HTTPS_PROXY", "is not set, so calls go straight to the cloud");
         return None;
     };
-    let proxy = ParentProxy::new(&url, &first_set(&NO_PROXY_VARIABLES).unwrap_or_default());
+    let proxy = ParentProxy::new(url, environment.first_set(&NO_PROXY_VARIABLES).unwrap_or(""));
     proxy.map_err(|error| checks.add(Grade::Failed, "HTTPS_PROXY", error)).ok()
 }
 
-/// What must not go through a proxy. This reads the list, and connects to none of them.
-fn check_exceptions(proxy: &ParentProxy, checks: &mut Checks) {
-    let is_proxied = |host: &str| proxy.serves(&Destination { host: host.into(), port: 443 });
-    if let Some(api) = first_set(&["KUBERNETES_SERVICE_HOST"]).filter(|api| is_proxied(api)) {
-        checks.add(Grade::Failed, "NO_PROXY", format!("lacks the Kubernetes API, {api}"));
+/// Checks what should not go through a proxy. It does not connect to a metadata service.
+async fn check_exceptions(environment: &Environment, probe: &Probe, checks: &mut Checks) {
+    let port = environment.first_set(&["KUBERNETES_SERVICE_PORT"]).and_then(|it| it.parse().ok());
+    let api = (environment.first_set(&["KUBERNETES_SERVICE_HOST"]))
+        .map(|host| Destination { host: host.into(), port: port.unwrap_or(443) });
+    if let Some(api) = api.filter(|api| probe.proxy.serves(api)) {
+        let (grade, effect) = match probe.tunnel(&api).await {
+            Ok(_) => (Grade::Warning, "so it depends on noopgate to reach it"),
+            Err(_) => (Grade::Failed, "which noopgate does not reach"),
+        };
+        checks.add(grade, "NO_PROXY", format!("lacks the Kubernetes API, {}, {effect}", api.host));
     }
-    if first_set(&["HTTP_PROXY", "http_proxy"]).is_some() {
-        let services = ["169.254.169.254", "169.254.170.23", "metadata.google.internal"];
-        for service in services.into_iter().filter(|service| is_proxied(service)) {
-            checks.add(Grade::Warning, "NO_PROXY", format!("lacks the metadata service {service}"));
+    if environment.first_set(&["HTTP_PROXY", "http_proxy"]).is_some() {
+        for host in ["169.254.169.254", "169.254.170.23", "metadata.google.internal"] {
+            if probe.proxy.serves(&Destination { host: host.into(), port: 80 }) {
+                checks.add(
+                    Grade::Warning,
+                    "NO_PROXY",
+                    format!("lacks the metadata service {host}"),
+                );
+            }
         }
     }
 }
 
 /// Tries each set of roots that some client would use, and returns one that trusts the proxy.
 async fn check_trust(
+    environment: &Environment,
     probe: &Probe,
     host: &Destination,
     checks: &mut Checks,
@@ -168,8 +164,8 @@ async fn check_trust(
     let token_host = Destination { host: TOKEN_HOST.into(), port: 443 };
     let mut trusting = None;
     for name in BUNDLE_VARIABLES.into_iter().chain([NODE_VARIABLE]) {
-        let Some(file) = first_set(&[name]) else { continue };
-        let verifier = match pem::read_certificates(file.as_ref()) {
+        let Some(file) = environment.first_set(&[name]) else { continue };
+        let verifier = match pem::read_certificates(&environment.path(file)) {
             Ok(roots) => Verifier::new(&roots)?,
             Err(error) => {
                 checks.add(Grade::Failed, name, format!("{error:#}"));

@@ -4,13 +4,15 @@ use std::io;
 use std::time::Duration;
 
 use http::header::{HOST, USER_AGENT};
-use http::{HeaderValue, Request, StatusCode};
+use http::{HeaderMap, HeaderValue, Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use rustls::CertificateError;
 
 use crate::gate::Body;
 use crate::proxy::tls::{HTTP1, Verifier};
-use crate::proxy::{Destination, DialError, DialOptions, Link, ParentProxy, ROUTE, exchange};
+use crate::proxy::{
+    Destination, DialError, DialOptions, Link, ParentProxy, ROUTE, ROUTES_PATH, Routes, exchange,
+};
 
 /// Longer than the proxy tries to reach a cloud, so that its reason is heard.
 const TIMEOUT: Duration = Duration::from_secs(25);
@@ -21,9 +23,11 @@ pub enum Problem {
     Excepted,
     #[error("the proxy is not noopgate, or HTTPS_PROXY names the admin port")]
     NotNoopgate,
-    #[error("the proxy answered CONNECT with {0} ({1})")]
+    #[error("the proxy answered {0} ({1})")]
     Declined(StatusCode, String),
-    #[error("tunnelled unread: bypass is on, or the policy or the CA does not cover this host")]
+    #[error(
+        "its calls pass unread, because bypass is on or the policy or the CA does not cover it"
+    )]
     Tunnelled,
     #[error(
         "noopgate's CA is not trusted: point it at ca/bundle.crt of the proxy's state directory"
@@ -59,7 +63,7 @@ pub struct Probe {
 }
 
 impl Probe {
-    pub async fn connect(&self) -> Result<Link, DialError> {
+    async fn connect(&self) -> Result<Link, DialError> {
         let permits = Box::new(|_| true);
         self.proxy
             .connect(&DialOptions {
@@ -71,11 +75,30 @@ impl Probe {
             .await
     }
 
+    /// Asks the proxy which of these hosts it would tunnel, and which it has tunnelled lately.
+    pub async fn routes(&self, hosts: impl Iterator<Item = &str>) -> Result<Routes, Problem> {
+        let mut request = Request::new(Body::default());
+        let target = format!("{ROUTES_PATH}?{}", Vec::from_iter(hosts).join(","));
+        *request.uri_mut() = target.parse().map_err(DialError::from)?;
+        self.proxy.sign(request.headers_mut());
+        let answer = exchange(self.connect().await?, request).await.map_err(DialError::from)?;
+        let (head, body) = answer.into_parts();
+        if !head.status.is_success() {
+            return Err(DialError::Declined(head.status, head.headers.into()).into());
+        }
+        let body = Limited::new(body, 1 << 20).collect().await.unwrap_or_default();
+        serde_json::from_slice(&body.to_bytes()).or(Err(Problem::NotNoopgate))
+    }
+
+    pub async fn tunnel(&self, to: &Destination) -> Result<(Link, HeaderMap), DialError> {
+        self.proxy.tunnel(self.connect().await?, to).await
+    }
+
     pub async fn inspected(&self, to: &Destination) -> Result<Link, Problem> {
         if !self.proxy.serves(to) {
             return Err(Problem::Excepted);
         }
-        let (link, headers) = self.proxy.tunnel(self.connect().await?, to).await?;
+        let (link, headers) = self.tunnel(to).await?;
         match headers.get(ROUTE) {
             Some(route) if route == "inspected" => Ok(link),
             Some(_) => Err(Problem::Tunnelled),
@@ -90,8 +113,7 @@ impl Probe {
 
     /// Whether the host can be reached and has a certificate that these roots do not know.
     pub async fn distrusts(&self, to: &Destination, roots: &Verifier) -> bool {
-        let tunnel = async { self.proxy.tunnel(self.connect().await?, to).await };
-        let Ok((link, _)) = tunnel.await else { return false };
+        let Ok((link, _)) = self.tunnel(to).await else { return false };
         roots.connect(&to.host, &[HTTP1], link).await.is_err_and(|error| is_unknown_issuer(&error))
     }
 
