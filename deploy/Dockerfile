@@ -1,5 +1,5 @@
 # From the project's root: docker build --file deploy/Dockerfile --tag localhost/noopgate:0.1.0 .
-FROM docker.io/library/rust:1.95-bookworm AS build
+FROM docker.io/library/rust:1.95.0-bookworm AS build
 WORKDIR /src
 COPY . .
 RUN cargo build --profile dist --locked --bin noopgate && mkdir /state
@@ -19,4 +19,4 @@ VOLUME /var/lib/noopgate
 EXPOSE 3128 9128
 ENTRYPOINT ["/usr/local/bin/noopgate"]
 # It starts only once told who may connect: set NOOPGATE_ALLOW_SOURCE, or `access` in a policy.
-CMD ["serve", "--listen=0.0.0.0:3128", "--admin-listen=0.0.0.0:9128"]
+CMD ["serve", "--listen=[::]:3128", "--admin-listen=[::]:9128"]

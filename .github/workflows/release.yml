@@ -7,6 +7,10 @@ on:
 permissions:
   contents: read
 
+env:
+  # The same as in deploy/Dockerfile.
+  RUSTUP_TOOLCHAIN: 1.95.0
+
 defaults:
   run:
     shell: bash
@@ -22,24 +26,25 @@ jobs:
           version="${GITHUB_REF_NAME#v}"
           grep --fixed-strings --line-regexp "version = \"$version\"" Cargo.toml
           grep --fixed-strings --line-regexp "appVersion: $version" deploy/helm/noopgate/Chart.yaml
-      - run: rustup update stable && cargo test --locked
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" && cargo test --locked
 
   binary:
     needs: test
     strategy:
       matrix:
-        # The oldest runners, so that the binaries need no newer glibc than they must.
+        # The container's glibc is older than the runners', so the binaries run on more systems.
         include:
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu, container: "rust:1.95.0-bookworm" }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, container: "rust:1.95.0-bookworm" }
           - { runner: macos-15, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     env:
       TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
         with: { persist-credentials: false }
-      - run: rustup update stable && cargo build --profile dist --locked --target "$TARGET"
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" && cargo build --profile dist --locked --target "$TARGET"
       - name: Try it and pack it
         run: |
           cp "target/$TARGET/dist/noopgate" .

@@ -1,8 +1,22 @@
-# Gives each provider its own noopgate on loopback: no credential leaves the pod for a shared
-# service, and each pod makes its own CA. What noopgate has learnt ends with the pod.
-#
-# Needs Kubernetes 1.29 or later. Set the image, then, in each Provider:
+# Gives one provider its own noopgate on loopback, so that no credential leaves its pod for a shared
+# service. It needs Kubernetes 1.29 or later. Set the image, and then in the Provider:
 #   spec: { runtimeConfigRef: { name: noopgate-sidecar } }
+#
+# The volume keeps holds, approvals and the CA when the pod is replaced. Only one pod can use it, so
+# each further provider needs a copy of the claim and of the config under other names.
+#
+# Crossplane replaces this config's imagePullSecrets. If the image is private, list its Secret under
+# packagePullSecrets in the Provider.
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: noopgate-sidecar
+  namespace: crossplane-system
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: { storage: 1Gi }
+---
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -20,6 +34,7 @@ spec:
   deploymentTemplate:
     spec:
       selector: {}
+      strategy: { type: Recreate }
       template:
         spec:
           # One user for both containers, so that the provider can read the certificate.
@@ -27,6 +42,8 @@ spec:
             runAsNonRoot: true
             runAsUser: 2000
             runAsGroup: 2000
+            fsGroup: 2000
+            fsGroupChangePolicy: OnRootMismatch
             seccompProfile: { type: RuntimeDefault }
           initContainers:
             - name: noopgate
@@ -37,7 +54,7 @@ spec:
                 - serve
                 - --listen=127.0.0.1:3128
                 # Probes and scrapes come from outside the pod. All else there needs the token.
-                - --admin-listen=0.0.0.0:9128
+                - --admin-listen=[::]:9128
                 - --state-dir=/var/lib/noopgate
                 - --policy=/etc/noopgate/policy/policy.yaml
               ports:
@@ -51,7 +68,7 @@ spec:
                 timeoutSeconds: 5
               resources:
                 requests: { cpu: 20m, memory: 64Mi }
-                limits: { memory: 512Mi }
+                limits: { memory: 1Gi }
               securityContext:
                 allowPrivilegeEscalation: false
                 readOnlyRootFilesystem: true
@@ -80,7 +97,7 @@ spec:
                   readOnly: true
           volumes:
             - name: noopgate-state
-              emptyDir: {}
+              persistentVolumeClaim: { claimName: noopgate-sidecar }
             - name: noopgate-policy
               configMap:
                 name: noopgate-policy

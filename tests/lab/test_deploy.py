@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
+import socket
 from collections.abc import Callable, Iterator, Mapping
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -179,12 +181,58 @@ def test_the_chart_renders_the_same_twice_and_the_api_server_accepts_it(
         ({"webhook": EVERYTHING["webhook"] | {"url": "https://a/validate"}}, "url needs"),
         ({"owners": {"apiGroups": [""]}}, "apiGroups"),
         ({"replicaCount": 2}, "replicaCount"),
+        ({"policy": {"mode": "observ"}}, "mode"),
+        ({"policy": {"extends": "prod"}}, "policy.extends"),
+        ({"policy": {"loops": {"setle": "5s"}}}, "setle"),
+        ({"policy": {"loops": {"settle": 5}}}, "settle"),
+        ({"policy": {"guards": {"replacement": {"action": "block"}}}}, "action"),
+        ({"policy": {"limits": [{"match": {"servce": "ec2"}, "rate": "1/s"}]}}, "servce"),
+        ({"policy": {"limits": [{"rate": "fast"}]}}, "rate"),
     ],
 )
 def test_the_chart_refuses_values_that_cannot_work(
     helm: Path, values: Manifest, complaint: str
 ) -> None:
     assert re.search(f"Error: .*{complaint}", template(helm, values, check=False), re.DOTALL)
+
+
+def test_the_chart_accepts_every_spelling_that_a_policy_may_have(
+    helm: Path, tmp_path: Path
+) -> None:
+    odd: Manifest = {
+        "x-anchors": {"slow": 1},
+        "loops": {"probe": False, "confirmations": "3", "linger": "1h 30m", "settle": 0},
+        "guards": {"rollouts": {"action": False}, "replacement": {"min_capacity": "62.5%"}},
+        "limits": [{"match": {"account": 111122223333, "kind": ["action"]}, "rate": "30 / min"}],
+        "overrides": None,
+        "catalog": [{"service": "acme/dns"}],
+    }
+    for policy in [odd, yaml.safe_load((PROJECT / "tests/policy/example.yaml").read_text())]:
+        files = by_kind(template(helm, {"policy": policy}))["ConfigMap"]["data"]
+        (tmp_path / "policy.yaml").write_text(files["policy.yaml"])
+        run([BINARY, "policy", "check", tmp_path / "policy.yaml"])
+
+
+def test_pods_of_any_range_are_admitted_but_public_ones_only_behind_a_network_policy(
+    helm: Path,
+) -> None:
+    def admits(address: str, values: Manifest) -> bool:
+        policy = by_kind(template(helm, values))["ConfigMap"]["data"]["policy.yaml"]
+        sources = yaml.safe_load(policy)["access"]["sources"]
+        return any(ip_address(address) in ip_network(source) for source in sources)
+
+    for address in ["10.1.2.3", "240.10.0.7", "fd00:10::5", "2001:db8::5"]:
+        assert admits(address, {})
+        is_public = address.startswith("2001")
+        assert admits(address, {"networkPolicy": {"enabled": False}}) != is_public
+
+
+def test_the_move_to_a_store_keeps_the_volume_for_one_pod(helm: Path) -> None:
+    moving = {"store": {"secretName": "s"}, "keys": {"secretName": "k"}}
+    release = by_kind(template(helm, moving | {"persistence": {"moveToStore": True}}))
+    spec = release["Deployment"]["spec"]
+    assert "PersistentVolumeClaim" in release and spec["strategy"] == {"type": "Recreate"}
+    assert "persistentVolumeClaim" in spec["template"]["spec"]["volumes"][0]
 
 
 def test_the_chart_carries_the_alert_rules(helm: Path) -> None:
@@ -222,6 +270,56 @@ def test_the_default_pod_serves_reloads_its_policy_and_drains(
     eventually(lambda: probe(container, "readinessProbe", authority) == 503, "readiness to end")
     assert is_tunnelled()
     assert pod.process.wait(spec["terminationGracePeriodSeconds"]) == 0
+
+
+@pytest.fixture
+def private_endpoint(authority: Authority) -> Iterator[str]:
+    """A private address of this network namespace's loopback device, with a cloud on port 443."""
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "this needs the lab's namespace"
+    address = "10.99.0.5"
+    run(["ip", "address", "add", f"{address}/32", "dev", "lo"])
+    cloud = Cloud(authority, lambda _: Response.json({}), (address, 443))
+    yield address
+    cloud.stop()
+    run(["ip", "address", "delete", f"{address}/32", "dev", "lo"])
+
+
+@pytest.mark.parametrize("mode", ["enforce", "observe", "bypass"])
+def test_the_default_pod_reaches_the_clouds_private_endpoints_and_no_other_private_host(
+    helm: Path,
+    start_pod: StartPod,
+    private_endpoint: str,
+    authority: Authority,
+    tmp_path: Path,
+    mode: str,
+) -> None:
+    services = [
+        "bucket.s3.eu-west-1.amazonaws.com",
+        "kms.eu-west-1.amazonaws.com",
+        "secretsmanager.eu-west-1.amazonaws.com",
+        "ssm.eu-west-1.amazonaws.com",
+        "team.vault.azure.net",
+        "state.blob.core.windows.net",
+        "storage.googleapis.com",
+    ]
+    others = ["wiki.corp.example", "internal-app-1.eu-west-1.elb.amazonaws.com"]
+    (tmp_path / "root/etc").mkdir(parents=True)
+    (tmp_path / "root/etc/hosts").write_text(f"{private_endpoint} {' '.join(services + others)}\n")
+    release, ca = by_kind(template(helm, {"policy": {"mode": mode}})), Authority(tmp_path, "own")
+    objects = {
+        "noopgate": release["ConfigMap"]["data"],
+        "noopgate-ca": tls_secret(ca.certificate, ca.key),
+    }
+    start_pod(release["Deployment"]["spec"]["template"]["spec"], objects, {})
+
+    def call(host: str) -> int:
+        proxies, trusted = {"https": "http://127.0.0.1:3128"}, str(authority.certificate)
+        return requests.get(f"https://{host}", proxies=proxies, verify=trusted).status_code
+
+    assert [call(host) for host in services] == [200] * len(services)
+    for host in others:
+        with pytest.raises(requests.exceptions.ProxyError, match="403"):
+            call(host)
 
 
 def test_a_pod_with_everything_on_serves_within_its_role(

@@ -17,8 +17,19 @@ replicas: 1
 policy:
   extends: default
   access:
-    # Pod networks are private, and the NetworkPolicy narrows this down.
-    sources: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, 127.0.0.0/8, "fc00::/7"]
+    # Every range from which clusters give pods their addresses. The NetworkPolicy narrows this
+    # down. IPv6 pods have public addresses, so without a NetworkPolicy 2000::/3 is left out.
+    sources:
+      - 10.0.0.0/8
+      - 100.64.0.0/10
+      - 127.0.0.0/8
+      - 172.16.0.0/12
+      - 192.168.0.0/16
+      - 198.18.0.0/15
+      - 240.0.0.0/4
+      - "::1"
+      - fc00::/7
+      - 2000::/3
 # Files beside the policy, by name, for its `extends` and `catalog`.
 policyFiles: {}
 
@@ -46,6 +57,8 @@ persistence:
   enabled: true
   size: 1Gi
   storageClassName: ""
+  # Keeps the volume for one start with a store, which takes over its holds and approvals.
+  moveToStore: false
 
 clientPasswords:
   # A Secret with a key for each client, for `password_file: /etc/noopgate/clients/NAME`.
@@ -122,8 +135,8 @@ drain:
   delaySeconds: 5
   timeoutSeconds: 25
 
-# "[::]" in an IPv6 cluster.
-listenAddress: 0.0.0.0
+# Every IPv4 and IPv6 address of the pod.
+listenAddress: "[::]"
 
 resources:
   requests: { cpu: 100m, memory: 256Mi }

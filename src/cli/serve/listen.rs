@@ -1,6 +1,7 @@
 //! Binding the listeners.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, ensure};
 use rustix::process::{Resource, getrlimit};
@@ -15,13 +16,28 @@ pub async fn bind(address: Option<&str>, flag: &str) -> anyhow::Result<TcpListen
     ensure!(has_host, "{flag} takes ADDR:PORT, such as 127.0.0.1:3128, not {address}");
     let listen = async {
         let found = tokio::net::lookup_host(address).await?.min_by_key(SocketAddr::is_ipv6);
-        let found = found.ok_or(std::io::ErrorKind::AddrNotAvailable)?;
-        let socket = if found.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        socket.bind(found)?;
-        socket.listen(BACKLOG)
+        let found = found.ok_or(ErrorKind::AddrNotAvailable)?;
+        // `[::]` stands for every address, also on a machine that has IPv6 turned off.
+        match listen_on(found) {
+            Err(error)
+                if found.ip() == Ipv6Addr::UNSPECIFIED && error.kind() != ErrorKind::AddrInUse =>
+            {
+                listen_on((Ipv4Addr::UNSPECIFIED, found.port()).into())
+            }
+            listening => listening,
+        }
     };
     listen.await.with_context(|| format!("cannot listen on {address} ({flag})"))
+}
+
+fn listen_on(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    if address.is_ipv6() {
+        socket2::SockRef::from(&socket).set_only_v6(false)?;
+    }
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 /// How a process on this machine reaches a listener.

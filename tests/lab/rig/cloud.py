@@ -58,11 +58,13 @@ class Cloud(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, authority: Authority, handler: Handler) -> None:
-        super().__init__(("127.0.0.1", 0), _Connection)
+    def __init__(
+        self, authority: Authority, handler: Handler, at: tuple[str, int] = ("127.0.0.1", 0)
+    ) -> None:
+        super().__init__(at, _Connection)
         self.tls, self.handler = authority.any_host_context(), handler
         self.calls: list[Request] = []
-        self.address = f"127.0.0.1:{self.server_port}"
+        self.address = f"{at[0]}:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def count(self, method: str, containing: str = "") -> int:

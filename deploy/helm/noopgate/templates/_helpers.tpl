@@ -37,7 +37,7 @@ labels:
 {{- end -}}
 
 {{- define "noopgate.hasClaim" -}}
-{{- if and .Values.persistence.enabled (not .Values.store.secretName) }}yes{{ end -}}
+{{- if and .Values.persistence.enabled (or (not .Values.store.secretName) .Values.persistence.moveToStore) }}yes{{ end -}}
 {{- end -}}
 
 {{- define "noopgate.webhookSecret" -}}

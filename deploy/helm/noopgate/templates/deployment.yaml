@@ -4,6 +4,9 @@
 {{- if and .Values.store.secretName (not .Values.keys.secretName) }}
 {{- fail "store.secretName needs keys.secretName: all pods must have the same fingerprint key and admin tokens" }}
 {{- end }}
+{{- if and (gt (int .Values.replicas) 1) .Values.persistence.moveToStore }}
+{{- fail "persistence.moveToStore needs one replica: add the others once the first has started" }}
+{{- end }}
 {{- $secrets := include "noopgate.secrets" . | fromYaml }}
 {{- $trusted := dict "upstream-ca" .Values.upstream.caConfigMapName "store-ca" .Values.store.caConfigMapName "webhook-client-ca" (ternary .Values.webhook.clientCaConfigMapName "" .Values.webhook.enabled) }}
 {{- $scheme := ternary "HTTPS" "HTTP" (hasKey $secrets "admin-tls") }}
@@ -14,11 +17,11 @@ metadata:
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
-    {{- if .Values.store.secretName }}
+    {{- if and .Values.store.secretName (not (include "noopgate.hasClaim" .)) }}
     type: RollingUpdate
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
     {{- else }}
-    # Two pods with no shared store must never run side by side.
+    # Two pods must never run side by side without a shared store, or on one volume.
     type: Recreate
     {{- end }}
   selector:
