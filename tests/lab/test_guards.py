@@ -193,7 +193,6 @@ def test_a_protected_deployment_is_neither_scaled_to_zero_nor_deleted(
     assert "still has machines" in garden.kubectl("delete", "--raw", selected, check=False).stderr
     pools.run("annotate", "etcd", f"noopgate/confirm-removal={pools.cluster}-etcd")
     assert pools.run("delete", "etcd").returncode == 0
-    assert pools.run("delete", "control", "--cascade=orphan", "--wait=false").returncode == 0
 
 
 def test_a_controller_that_sends_a_dry_run_first_gets_an_id_that_can_be_approved(

@@ -94,8 +94,6 @@ async fn a_delete_that_drains_nothing_passes_even_a_freeze() {
     ] {
         assert_eq!(webhook.update(&old, &Value::Null).await, Answer::Admitted, "{old}");
     }
-    let orphaning = json!({"options": {"propagationPolicy": "Orphan"}});
-    assert_eq!(webhook.send(&web, &Value::Null, orphaning).await, Answer::Admitted);
 }
 
 #[tokio::test]

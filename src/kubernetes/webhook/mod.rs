@@ -77,12 +77,10 @@ impl Webhook {
                 None => turn.others_unknown = true,
             }
         }
-        let is_flux_dry_run =
-            request.dry_run && option(request, "fieldManager") == Some(FLUX_FIELD_MANAGER);
         match self.gate.guards.admit(&policy, mode, &proposal, request.dry_run).await {
             // Flux applies nothing if one dry run fails, not even the repair of the deployment that
             // this one waits for. The real request follows, and is refused.
-            Err(message) if is_flux_dry_run && takes_turns => Ok(vec![message]),
+            Err(message) if takes_turns && is_flux_dry_run(request) => Ok(vec![message]),
             answer => answer,
         }
     }
@@ -90,8 +88,6 @@ impl Webhook {
     /// Returns `None` for a request that cannot affect a node.
     async fn before_and_after(&self, request: &Request) -> Option<(Manifest, Option<Manifest>)> {
         match request.sub_resource.as_deref().unwrap_or_default() {
-            // An orphaned MachineSet keeps its machines.
-            "" if option(request, "propagationPolicy") == Some("Orphan") => None,
             "" => {
                 let old = Manifest::new(json!(request.old_object))?;
                 Some((old, Manifest::new(json!(request.object))))
@@ -150,6 +146,6 @@ impl Webhook {
     }
 }
 
-fn option<'r>(request: &'r Request, name: &str) -> Option<&'r str> {
-    request.options.as_ref()?.0[name].as_str()
+fn is_flux_dry_run(request: &Request) -> bool {
+    request.dry_run && request.options.iter().any(|it| it.0["fieldManager"] == FLUX_FIELD_MANAGER)
 }
