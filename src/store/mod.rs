@@ -6,6 +6,7 @@ mod files;
 mod forgotten;
 mod journal;
 mod memory;
+mod merge;
 mod record;
 mod settings;
 mod shared;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use journal::Journal;
 use memory::{Changes, Memory};
+pub use merge::{Merge, Merger};
 pub use record::Record;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -37,11 +39,13 @@ pub enum StoreError {
     Tables,
     #[error("the shared store is out of reach")]
     Unreachable,
+    #[error("the shared store is full")]
+    Full,
 }
 
 #[derive(Clone, Debug)]
 pub struct Health {
-    /// False while the journal cannot be written, or the shared store is out of reach.
+    /// False while the journal cannot be written, or the shared store is full or out of reach.
     pub available: bool,
     /// Some replica may be forwarding calls without recording them, so nothing is suppressed.
     pub in_doubt: bool,
@@ -139,7 +143,7 @@ impl Store {
         self.memory.take_received::<R>()
     }
 
-    /// As [`Store::get`], but of replicas' records only as recent as the latest `get` or `update`.
+    /// As [`Store::get`], but of replicas' records only as recent as the latest `catch_up`.
     pub fn peek<R: Record, T>(
         &self,
         id: &str,
@@ -160,6 +164,25 @@ impl Store {
         let result = self.memory.update(id, step)?;
         self.save::<R>().await;
         Ok(result)
+    }
+
+    /// As [`Store::update`], for what is worth knowing here even if no other replica can be told.
+    pub async fn update_here_at_least<R: Record, T>(
+        &self,
+        id: &str,
+        mut step: impl FnMut(&mut R) -> T + Send,
+    ) -> Result<T, StoreError> {
+        match self.update(id, &mut step).await {
+            Err(StoreError::Unreachable | StoreError::Full) => self.memory.update(id, step),
+            updated => updated,
+        }
+    }
+
+    /// Writes to the disk now what the next batch would have written.
+    pub async fn flush(&self) {
+        if let Backend::Journal(journal) = &self.backend {
+            journal.flush().await;
+        }
     }
 
     pub async fn remove<R: Record>(&self, id: &str) -> Result<(), StoreError> {
@@ -212,6 +235,16 @@ impl Store {
         self.shared().is_some()
     }
 
+    /// False for a replica that has not reached the shared store since it started.
+    pub fn is_loaded(&self) -> bool {
+        self.shared().is_none_or(Shared::is_loaded)
+    }
+
+    /// Whether another replica may have changed durable records without this one hearing of it.
+    pub fn is_partitioned(&self) -> bool {
+        self.shared().is_some_and(Shared::is_partitioned)
+    }
+
     /// Replaces this replica's note on `topic`, for the others to read.
     pub fn publish(&self, topic: &'static str, note: &impl Serialize) {
         if let Some(shared) = self.shared() {
@@ -234,7 +267,7 @@ impl Store {
         match &self.backend {
             Backend::None => health,
             Backend::Shared(shared) => {
-                Health { available: shared.is_up(), in_doubt: !shared.is_trusted(), ..health }
+                Health { available: shared.is_available(), in_doubt: !shared.is_trusted(), ..health }
             }
             Backend::Journal(journal) => Health {
                 available: !journal.is_failing(),

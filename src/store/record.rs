@@ -1,6 +1,7 @@
 //! What the store keeps, and its encoding.
 
 use std::any::Any;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,6 +11,9 @@ use crate::model::Time;
 
 /// The version of everything saved. It changes only when an older build would misread it.
 pub(super) const FORMAT: i32 = 1;
+
+/// Replicas remember a durable record's removal this long, so that no older copy brings it back.
+pub(super) const REMOVAL_KEPT: Duration = Duration::from_hours(24);
 
 /// Stands for "does not expire".
 pub(super) const NEVER: Time = Time(u64::MAX);

@@ -158,6 +158,8 @@ impl From<StoreFlags> for store::Settings {
             password_file: flags.store_password_file,
             ca_file: flags.store_ca,
             memory_mib: flags.store_memory,
+            mergers: crate::guards::MERGERS,
+            dialer: None,
         }
     }
 }

@@ -85,6 +85,12 @@ impl Journal {
         }
     }
 
+    pub async fn flush(self: &Arc<Self>) {
+        let journal = self.clone();
+        let saving = spawn_blocking(move || journal.write_batch());
+        tokio::time::timeout(DISK_DEADLINE, saving).await.ok();
+    }
+
     pub async fn close(self: &Arc<Self>) {
         let journal = self.clone();
         let closed = spawn_blocking(move || journal.write_all_and_mark()).await;

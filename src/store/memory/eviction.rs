@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Address, Contents, Id, Memory, Slot, Table};
+use super::{Address, Changes, Contents, Id, Memory, Slot, Table};
 use crate::model::Time;
 use crate::store::Health;
+use crate::store::record::REMOVAL_KEPT;
 
 /// What a record costs beside its weight and id: its places in the map and the queue, with slack.
 const OVERHEAD: usize = 136;
@@ -119,8 +120,10 @@ impl Memory {
                 return false;
             }
             let live = now < slot.expires_at;
-            survives =
-                live && (table.durable || !self.is_over_cap() || slot.used.swap(false, Relaxed));
+            survives = match table.durable {
+                true => live || self.remembers_removal(slot, now),
+                false => live && (!self.is_over_cap() || slot.used.swap(false, Relaxed)),
+            };
             if !survives {
                 if live {
                     self.forgotten.mark(id, now);
@@ -130,6 +133,12 @@ impl Memory {
             !survives
         });
         survives
+    }
+
+    /// A replica's versions are times, in microseconds.
+    fn remembers_removal(&self, slot: &Slot, now: Time) -> bool {
+        matches!(self.changes, Changes::Unshared { .. })
+            && (slot.dirty || now.since(Time(slot.version.saturating_mul(1000))) < REMOVAL_KEPT)
     }
 
     fn release(&self, table: &Table, id: &Id, slot: &Slot, evicted: bool) {

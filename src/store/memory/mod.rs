@@ -20,7 +20,7 @@ use slot::{Contents, Id, LockedSlot, Slot, Table};
 
 use super::forgotten::Forgotten;
 use super::record::NEVER;
-use super::{Record, StoreError};
+use super::{Merger, Record, StoreError};
 use crate::model::{Clock, Time};
 
 const MAX_TABLES: usize = 64;
@@ -32,6 +32,7 @@ pub(super) struct Memory {
     pub clock: Clock,
     pub forgotten: Forgotten,
     pub changes: Changes,
+    pub mergers: &'static [Merger],
     tables: [OnceLock<Table>; MAX_TABLES],
     /// Every record, in the order in which it is next checked for expiry and eviction.
     queue: Mutex<VecDeque<Address>>,
@@ -49,8 +50,9 @@ impl Memory {
         Self {
             clock,
             forgotten: Forgotten::default(),
-            packing: (!matches!(changes, Changes::Evictions(_))).then(Packing::default),
+            packing: (!matches!(changes, Changes::Unshared { .. })).then(Packing::default),
             changes,
+            mergers: &[],
             tables: [const { OnceLock::new() }; MAX_TABLES],
             queue: Mutex::default(),
             evictable_bytes: AtomicUsize::new(0),

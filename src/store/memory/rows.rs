@@ -3,6 +3,7 @@
 use parking_lot::Mutex;
 
 use super::{Address, Contents, Id, Memory, Slot, Table};
+use crate::store::merge::Merged;
 use crate::store::record::Row;
 use crate::store::{Record, StoreError};
 
@@ -15,7 +16,11 @@ pub enum Changes {
         others: Mutex<Vec<Address>>,
     },
     /// For replicas, whose updates reach Valkey before they reach memory.
-    Evictions(Mutex<Vec<Address>>),
+    Unshared {
+        /// The durable records of which Valkey lacks a change.
+        durable: Mutex<Vec<Address>>,
+        evicted: Mutex<Vec<Address>>,
+    },
 }
 
 impl Changes {
@@ -24,7 +29,8 @@ impl Changes {
     }
 
     pub(super) fn note(&self, table: &Table, id: &Id, slot: &mut Slot) {
-        if !std::mem::replace(&mut slot.dirty, true) && matches!(self, Changes::All { .. }) {
+        let is_followed = table.durable || matches!(self, Changes::All { .. });
+        if !std::mem::replace(&mut slot.dirty, true) && is_followed {
             self.push(table, id);
         }
     }
@@ -45,14 +51,15 @@ impl Changes {
     fn queue(&self, is_durable: bool) -> Option<&Mutex<Vec<Address>>> {
         match self {
             Changes::Ignored => None,
-            Changes::All { durable, others } => Some(if is_durable { durable } else { others }),
-            Changes::Evictions(evicted) => (!is_durable).then_some(evicted),
+            Changes::All { durable, others } | Changes::Unshared { durable, evicted: others } => {
+                Some(if is_durable { durable } else { others })
+            }
         }
     }
 }
 
 impl Memory {
-    /// Puts a saved record into memory, unless it or a later version is there.
+    /// Puts a saved record into memory, or merges it with the copy that is there.
     pub fn restore(&self, row: Row) -> Result<(), StoreError> {
         self.insert_row(row, None)
     }
@@ -63,12 +70,24 @@ impl Memory {
         self.insert_row(row, Some((Contents::Decoded(Box::new(record)), weight)))
     }
 
-    fn insert_row(&self, row: Row, decoded: Option<(Contents, usize)>) -> Result<(), StoreError> {
+    fn insert_row(&self, mut row: Row, decoded: Option<(Contents, usize)>) -> Result<(), StoreError> {
         let table = self.table(&row.table, row.durable)?;
         let (mut locked, created) = self.lock(table, &row.id);
         let (id, slot) = locked.pair_mut();
+        let is_later = created.is_some() || row.version > slot.version;
+        // Valkey may publish a row before it answers the replica that saved it.
         let is_own_echo = decoded.is_some() && row.version == slot.version && !slot.dirty;
-        if created.is_some() || row.version > slot.version || is_own_echo {
+        let (mut decoded, mut is_taken, mut store_lacks_some) = (decoded, true, false);
+        match self.merged(slot, &row) {
+            None => is_taken = is_later || is_own_echo,
+            Some(Merged::SameAsStored) => {}
+            Some(Merged::SameAsOurs) => (is_taken, store_lacks_some) = (false, is_later),
+            Some(Merged::New { value, expires_at }) => {
+                (row.value, row.expires_at, decoded, store_lacks_some) = (value, expires_at, None, true);
+            }
+        }
+        slot.version = slot.version.max(row.version);
+        if is_taken {
             if let (None, Some(received)) = (&decoded, &mut *table.received.lock()) {
                 received.insert(id.clone());
             }
@@ -76,12 +95,23 @@ impl Memory {
             let (contents, weight) =
                 decoded.unwrap_or_else(|| (Contents::Encoded(value.into()), weight));
             self.fill(table, id, slot, contents, weight);
-            (slot.version, slot.expires_at, slot.dirty) = (row.version, row.expires_at, false);
+            (slot.expires_at, slot.dirty) = (row.expires_at, false);
             *slot.used.get_mut() = created.is_none();
+        }
+        if store_lacks_some {
+            slot.dirty = true;
+            self.changes.push(table, id);
         }
         drop(locked);
         self.make_room(created);
         Ok(())
+    }
+
+    /// `None` if the later of the two is to stand.
+    fn merged(&self, slot: &Slot, row: &Row) -> Option<Merged> {
+        let merger = self.mergers.iter().find(|merger| merger.table == row.table)?;
+        let may_differ = self.is_live(slot) && (slot.dirty || slot.version != row.version);
+        (merger.merge)(&may_differ.then(|| slot.contents.encode().ok())??, &row.value)
     }
 
     /// The ids are noted from the first call on.
@@ -127,6 +157,15 @@ impl Memory {
             (None, _) => return false,
         }
         true
+    }
+
+    /// Takes the durable records of another store, as changes that have yet to be saved.
+    pub fn import_durable(&self, other: &Memory) -> Result<usize, StoreError> {
+        let addresses = other.durable_addresses();
+        for address in &addresses {
+            other.check_out(address)?.map(|row| self.restore(row)).transpose()?;
+        }
+        Ok(self.durable_addresses().iter().filter(|address| self.requeue(address)).count())
     }
 
     pub fn durable_addresses(&self) -> Vec<Address> {

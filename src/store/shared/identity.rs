@@ -2,8 +2,8 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use tokio::time::Instant;
 
@@ -20,15 +20,26 @@ pub struct Identity {
     pub id: String,
     predecessor: String,
     first_renewal: Option<Instant>,
+    unsaved_at: Option<PathBuf>,
 }
 
 impl Identity {
-    /// Without the file, the others only wait longer after a crash, so its errors are ignored.
-    pub fn replace_in(state_dir: &Path) -> Result<Self, getrandom::Error> {
+    pub fn new(state_dir: &Path) -> Result<Self, getrandom::Error> {
         let (path, id) = (state_dir.join(FILE_NAME), format!("{:016x}", getrandom::u64()?));
         let predecessor = fs::read_to_string(&path).unwrap_or_default();
-        create_private(&path).and_then(|mut file| file.write_all(id.as_bytes())).ok();
-        Ok(Self { id, predecessor, first_renewal: None })
+        Ok(Self { id, predecessor, first_renewal: None, unsaved_at: Some(path) })
+    }
+
+    /// When a replica with this state directory last joined a shared store.
+    pub fn last_joined(&self) -> Option<SystemTime> {
+        fs::metadata(self.unsaved_at.as_ref()?).ok()?.modified().ok()
+    }
+
+    /// Without the file, the others only wait longer after a crash, so its errors are ignored.
+    pub fn save_once(&mut self) {
+        if let Some(path) = self.unsaved_at.take() {
+            create_private(&path).and_then(|mut file| file.write_all(self.id.as_bytes())).ok();
+        }
     }
 
     /// The replica that is known to be dead once its lease has ended, or an empty string.

@@ -8,20 +8,19 @@ use std::time::Duration;
 
 use anyhow::Context;
 use redis::aio::MultiplexedConnection as Connection;
-use redis::{RedisError, RedisResult, Script};
+use redis::{RedisError, Script};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Replica;
 use super::identity::Identity;
 use super::layout::{LEASES, META, NOTES, RENEW, cbor};
-use super::link::LEASE;
+use super::link::{LEASE, is_out_of_memory};
+use super::peers::DEAD_AFTER;
+use crate::store::StoreError;
 use crate::store::record::FORMAT;
 
 const RENEW_EVERY: Duration = Duration::from_millis(250);
-
-/// A silent replica may be cut off and still forwarding. After this long it is taken for dead.
-const DEAD_AFTER: Duration = Duration::from_secs(300);
 
 pub struct Membership {
     replica: Arc<Replica>,
@@ -31,6 +30,8 @@ pub struct Membership {
     /// No call has been served yet, so a missing lease is no sign of a loss.
     is_joining: bool,
     known_loss_ms: i64,
+    /// Valkey may have lost any durable record.
+    needs_full_sync: bool,
     last_failure: String,
 }
 
@@ -50,6 +51,7 @@ impl Membership {
             session: None,
             is_joining: true,
             known_loss_ms: 0,
+            needs_full_sync: false,
             last_failure: String::new(),
         };
         match membership.heartbeat().await {
@@ -78,9 +80,21 @@ impl Membership {
             None => self.open_session().await?,
         };
         self.replica.share_evictions(&mut session.valkey).await?;
-        self.renew(&mut session).await?;
-        if self.replica.needs_sync.swap(false, Relaxed) {
-            self.replica.sync_durable(&mut session.valkey).await?;
+        // The others take a live lease to mean that they have heard all, so this comes first.
+        let Replica { memory, link, .. } = &*self.replica;
+        let mut unshared = memory.changes.take(true);
+        if std::mem::take(&mut self.needs_full_sync) {
+            unshared = memory.durable_addresses();
+        }
+        self.replica.sync(&unshared, &mut session.valkey).await?;
+        self.identity.save_once();
+        link.ping_subscription().await?;
+        match self.renew(&mut session).await {
+            Err(error) if error.downcast_ref().is_some_and(is_out_of_memory) => {
+                self.replica.link.set_full(true);
+                self.replica.has_loss.store(true, Relaxed);
+            }
+            renewed => renewed.inspect(|()| self.replica.link.set_full(false))?,
         }
         self.session = Some(session);
         Ok(())
@@ -101,13 +115,16 @@ impl Membership {
         self.last_failure = failure;
     }
 
-    async fn open_session(&self) -> anyhow::Result<Session> {
-        let mut valkey = self.replica.connect().await?;
+    async fn open_session(&mut self) -> anyhow::Result<Session> {
+        let connections = self.replica.connect().await?;
+        let mut valkey = connections.commands.clone();
         let (seconds, micros): (i64, i64) = redis::cmd("TIME").query_async(&mut valkey).await?;
-        self.replica.needs_sync.store(true, Relaxed);
+        self.needs_full_sync = true;
+        self.replica.peers.expect_the_same();
         // The old lease has ended, but the clock of a server that has taken over may disagree.
         self.replica.has_loss.fetch_or(!self.is_joining, Relaxed);
-        self.replica.link.connect(valkey.clone());
+        self.replica.link.connect(connections);
+        self.replica.is_loaded.store(true, Relaxed);
         Ok(Session { valkey, server_time: (Instant::now(), seconds * 1000 + micros / 1000) })
     }
 
@@ -133,29 +150,30 @@ impl Membership {
             let age_ms = if self.is_joining { (server_ms - loss_ms).max(0) } else { 0 };
             let age = Duration::from_millis(age_ms.cast_unsigned());
             memory.forgotten.mark_everything(memory.clock.now() - age);
-            self.replica.needs_sync.store(true, Relaxed);
+            self.needs_full_sync = true;
         }
         peers.update((&self.identity.id, &note), &replicas, asked, server_ms);
         Ok(())
     }
 
-    async fn leave(&mut self) -> RedisResult<()> {
+    async fn leave(&mut self) -> anyhow::Result<()> {
         let Some(Session { mut valkey, .. }) = self.session.take() else { return Ok(()) };
         if !self.replica.link.is_up() {
             return Ok(());
         }
         self.replica.share_evictions(&mut valkey).await?;
-        redis::pipe()
+        self.replica.sync(&self.replica.memory.changes.take(true), &mut valkey).await?;
+        Ok(redis::pipe()
             .zrem(LEASES, &self.identity.id)
             .hdel(NOTES, &self.identity.id)
             .exec_async(&mut valkey)
-            .await
+            .await?)
     }
 }
 
 /// Whether waiting could help, as opposed to a wrong password, certificate or version.
 fn is_transient(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<RedisError>().is_some_and(|error| {
+    error.is::<StoreError>() || error.downcast_ref::<RedisError>().is_some_and(|error| {
         let is_busy = matches!(error.code(), Some("LOADING" | "BUSY" | "READONLY" | "OOM"));
         is_busy || (error.is_io_error() && io_kind(error) != Some(io::ErrorKind::InvalidData))
     })

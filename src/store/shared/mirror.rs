@@ -1,44 +1,41 @@
 //! Bulk copies between Valkey and memory.
 
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
+use anyhow::{bail, ensure};
 use redis::aio::MultiplexedConnection as Connection;
-use redis::{AsyncConnectionConfig, RedisResult};
+use redis::{AsyncConnectionConfig, RedisResult, Value};
 
+use super::endpoint::{NO_CLUSTER, NO_SENTINEL};
 use super::layout::{self, META, PUT, RECORDS, RENEW};
+use super::link::Connections;
 use super::{Replica, next_version};
+use crate::store::memory::Address;
 use crate::store::record::FORMAT;
 
-const CONNECT_DEADLINE: Duration = Duration::from_secs(3);
-const REPLY_DEADLINE: Duration = Duration::from_secs(1);
 const BATCH: usize = 500;
 
 impl Replica {
-    /// A connection that keeps memory up to date, once all that is stored has been loaded.
-    pub(super) async fn connect(&self) -> anyhow::Result<Connection> {
-        let (layout, memory) = (self.layout.clone(), Arc::clone(&self.memory));
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(CONNECT_DEADLINE))
-            .set_response_timeout(Some(REPLY_DEADLINE))
-            .set_push_sender(move |push| {
-                layout.apply(&push, &memory);
-                Ok::<_, ()>(())
-            });
-        let client = self.endpoint.client()?;
-        let mut valkey = client.get_multiplexed_async_connection_with_config(&config).await?;
-
-        let format: Option<i32> = redis::Cmd::hget(META, "format").query_async(&mut valkey).await?;
-        if let Some(format) = format.filter(|&format| format > FORMAT) {
-            anyhow::bail!("it has format {format} and this noopgate reads format {FORMAT}");
-        }
+    /// Connections that keep memory up to date, once all that is stored has been loaded.
+    pub(super) async fn connect(&self) -> anyhow::Result<Connections> {
+        let mut commands = self.endpoint.connect(AsyncConnectionConfig::new()).await?;
+        check_server(&mut commands).await?;
         for script in [PUT, RENEW] {
-            redis::cmd("SCRIPT").arg("LOAD").arg(script).exec_async(&mut valkey).await?;
+            redis::cmd("SCRIPT").arg("LOAD").arg(script).exec_async(&mut commands).await?;
         }
-        valkey.subscribe(&self.layout.changed).await?;
-        valkey.subscribe(&self.layout.evicted).await?;
-        self.load(&mut valkey).await?;
-        Ok(valkey)
+
+        let (layout, memory, peers) = (self.layout.clone(), Arc::clone(&self.memory), Arc::clone(&self.peers));
+        let config = AsyncConnectionConfig::new().set_push_sender(move |push| {
+            layout.apply(&push, &memory, &peers);
+            Ok::<_, ()>(())
+        });
+        let mut subscription = self.endpoint.connect(config).await?;
+        for channel in [&self.layout.changed, &self.layout.evicted, &self.layout.lapsed] {
+            subscription.subscribe(channel).await?;
+        }
+        self.load(&mut commands).await?;
+        Ok(Connections { commands, subscription })
     }
 
     async fn load(&self, valkey: &mut Connection) -> RedisResult<()> {
@@ -59,10 +56,10 @@ impl Replica {
         }
     }
 
-    /// Gives Valkey the durable records that it has lost, and those changed while it was away.
-    /// Where another replica has changed one too, Valkey's copy wins.
-    pub(super) async fn sync_durable(&self, valkey: &mut Connection) -> anyhow::Result<()> {
-        for addresses in self.memory.durable_addresses().chunks(BATCH) {
+    /// Gives Valkey those of the records that it has lost, or of which it lacks a change. Where it
+    /// has a later copy, that one is taken in.
+    pub(super) async fn sync(&self, all: &[Address], valkey: &mut Connection) -> anyhow::Result<()> {
+        for addresses in all.chunks(BATCH) {
             let (mut batch, now) = (redis::pipe(), self.memory.clock.now());
             for address in addresses {
                 let Some((mut row, is_changed)) = self.memory.copy(address)? else { continue };
@@ -100,4 +97,17 @@ impl Replica {
         }
         Ok(())
     }
+}
+
+async fn check_server(valkey: &mut Connection) -> anyhow::Result<()> {
+    let hello: HashMap<String, Value> = redis::cmd("HELLO").arg(3).query_async(valkey).await?;
+    match hello.get("mode").map(redis::from_redis_value_ref::<String>).transpose()?.as_deref() {
+        Some("cluster") => bail!(NO_CLUSTER),
+        Some("sentinel") => bail!(NO_SENTINEL),
+        _ => {}
+    }
+    let format: Option<i32> = redis::Cmd::hget(META, "format").query_async(valkey).await?;
+    let format = format.unwrap_or(FORMAT);
+    ensure!(format <= FORMAT, "it has format {format} and this noopgate reads format {FORMAT}");
+    Ok(())
 }

@@ -1,11 +1,12 @@
 //! Replicas on Valkey or Redis.
 //!
 //! Each replica mirrors every record in its memory. An update is a compare-and-set that also
-//! publishes the new record, and one connection carries replies and published records alike. So
-//! once any reply has arrived, memory is as recent as the request.
+//! publishes the new record. Without Valkey, a durable record is changed in memory alone, and is
+//! merged with Valkey's copy later.
 
 mod endpoint;
 mod identity;
+mod import;
 mod layout;
 mod link;
 mod membership;
@@ -20,6 +21,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use anyhow::anyhow;
 use endpoint::Endpoint;
 use identity::Identity;
+use import::import_journal;
 use layout::Layout;
 use link::Link;
 use membership::Membership;
@@ -31,7 +33,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::memory::{Changes, Memory};
 use super::record::{AnyRecord, NEVER, Row};
-use super::{Record, Settings, StoreError};
+use super::{FILE_NAME, Record, Settings, StoreError};
 use crate::model::{Clock, Time};
 
 /// Each lost race was won by another replica, so this many in a row mean that something is wrong.
@@ -49,12 +51,12 @@ pub(super) struct Shared {
 
 pub(super) struct Replica {
     pub memory: Arc<Memory>,
-    pub peers: Peers,
+    pub peers: Arc<Peers>,
     endpoint: Endpoint,
     layout: Layout,
     link: Link,
-    /// Memory may have durable records that Valkey lacks.
-    needs_sync: AtomicBool,
+    /// Memory has had all that Valkey had, at least once.
+    is_loaded: AtomicBool,
     /// The others have yet to hear that calls passed this replica unseen.
     has_loss: AtomicBool,
 }
@@ -67,18 +69,22 @@ impl Shared {
         clock: Clock,
     ) -> anyhow::Result<Self> {
         let endpoint = Endpoint::new(url, settings)?;
-        let changes = Changes::Evictions(Default::default());
+        let identity = Identity::new(state_dir)?;
+        let changes = Changes::Unshared { durable: Default::default(), evicted: Default::default() };
+        let mut memory = Memory::new(clock, settings.cap(), changes);
+        memory.mergers = settings.mergers;
+        import_journal(&state_dir.join(FILE_NAME), identity.last_joined(), &memory);
         let replica = Arc::new(Replica {
-            memory: Arc::new(Memory::new(clock, settings.cap(), changes)),
-            peers: Peers::default(),
-            layout: Layout::new(endpoint.database()),
+            memory: Arc::new(memory),
+            peers: Arc::default(),
+            layout: Layout::new(endpoint.database(), &identity.id),
             endpoint,
             link: Link::down(),
-            needs_sync: AtomicBool::new(false),
+            is_loaded: AtomicBool::new(false),
             has_loss: AtomicBool::new(false),
         });
         let membership =
-            Membership::join(replica.clone(), Identity::replace_in(state_dir)?).await.map_err(
+            Membership::join(replica.clone(), identity).await.map_err(
                 |error| anyhow!("cannot use the store at {}: {error}", replica.endpoint.address()),
             )?;
         let closing = CancellationToken::new();
@@ -87,12 +93,21 @@ impl Shared {
         Ok(Self { replica, locks, closing, membership: Mutex::new(Some(running)) })
     }
 
-    pub fn is_up(&self) -> bool {
-        self.replica.link.is_up()
+    pub fn is_available(&self) -> bool {
+        self.replica.link.is_up() && !self.replica.link.is_full()
     }
 
     pub fn is_trusted(&self) -> bool {
-        self.is_up() && self.replica.peers.are_trusted()
+        self.is_available() && self.replica.peers.are_trusted()
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.replica.is_loaded.load(Relaxed)
+    }
+
+    pub fn is_partitioned(&self) -> bool {
+        let Replica { link, peers, .. } = &*self.replica;
+        !self.is_loaded() || peers.is_any_missing() || (!link.is_up() && peers.are_known())
     }
 
     pub fn report_loss(&self) {
@@ -100,7 +115,7 @@ impl Shared {
     }
 
     pub async fn catch_up(&self) -> bool {
-        self.replica.link.call::<()>(&redis::cmd("PING")).await.is_ok()
+        self.replica.link.ping_subscription().await.is_ok()
     }
 
     pub async fn update<R: Record, T>(
@@ -157,18 +172,16 @@ impl Shared {
         Err(link.disconnect("an update lost every race with the other replicas").await)
     }
 
-    /// Holds must work without Valkey, so a durable change is made here and offered to it later.
+    /// Holds must work without Valkey, so a durable change is made here and shared later.
     fn or_locally<R: Record, T>(
         &self,
         shared: Result<T, StoreError>,
         change: impl FnOnce(&Memory) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
-        if !(R::DURABLE && matches!(shared, Err(StoreError::Unreachable))) {
-            return shared;
+        match shared {
+            Err(StoreError::Unreachable | StoreError::Full) if R::DURABLE => change(&self.replica.memory),
+            shared => shared,
         }
-        let changed = change(&self.replica.memory);
-        self.replica.needs_sync.store(true, Relaxed);
-        changed
     }
 }
 

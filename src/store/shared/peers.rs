@@ -11,6 +11,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::link::LEASE;
+
+/// A silent replica may be cut off and still forwarding. After this long it is taken for dead.
+pub const DEAD_AFTER: Duration = Duration::from_secs(300);
+
 /// Records contain the times of several replicas, and the rules compare them.
 const MAX_CLOCK_GAP: Duration = Duration::from_secs(2);
 
@@ -38,6 +43,10 @@ impl Note {
 pub struct Peers {
     own_topics: Mutex<BTreeMap<String, Value>>,
     view: ArcSwap<View>,
+    /// A replica has ended its lease early. Until then, the view may still show the old one.
+    distrusted_until: Mutex<Option<Instant>>,
+    /// So many replicas are expected until then, though a server that was emptied lists fewer.
+    expected: Mutex<Option<(usize, Instant)>>,
 }
 
 #[derive(Default)]
@@ -46,11 +55,37 @@ struct View {
     trusted_until: Option<Instant>,
     doubt: Option<&'static str>,
     notes: Vec<Note>,
+    /// With this one, and with those whose leases have ended.
+    replicas: usize,
+    is_any_silent: bool,
 }
 
 impl Peers {
     pub fn are_trusted(&self) -> bool {
-        self.view.load().trusted_until.is_some_and(|until| Instant::now() < until)
+        let now = Instant::now();
+        self.view.load().trusted_until.is_some_and(|until| now < until)
+            && self.distrusted_until.lock().is_none_or(|until| until <= now)
+    }
+
+    pub fn distrust_leases(&self) {
+        *self.distrusted_until.lock() = Some(Instant::now() + LEASE);
+    }
+
+    pub fn are_known(&self) -> bool {
+        self.view.load().replicas > 1
+    }
+
+    pub fn is_any_missing(&self) -> bool {
+        let view = self.view.load();
+        let is_short = |(count, until)| view.replicas < count && Instant::now() < until;
+        view.is_any_silent || self.expected.lock().is_some_and(is_short)
+    }
+
+    /// The server may have lost its list of replicas.
+    pub fn expect_the_same(&self) {
+        let (mut expected, now) = (self.expected.lock(), Instant::now());
+        let earlier = expected.filter(|(_, until)| now < *until).map_or(0, |(count, _)| count);
+        *expected = Some((self.view.load().replicas.max(earlier), now + DEAD_AFTER));
     }
 
     pub fn publish(&self, topic: &str, note: &impl Serialize) {
@@ -90,7 +125,13 @@ impl Peers {
             None
         };
         let trusted_until = shortest.filter(|_| doubt.is_none()).map(|shortest| asked + shortest);
-        let before = self.view.swap(Arc::new(View { trusted_until, doubt, notes }));
+        let (replicas, is_any_silent) = (replicas.len(), shortest.is_none());
+        let view = View { trusted_until, doubt, notes, replicas, is_any_silent };
+        if view.replicas >= self.expected.lock().map_or(0, |(count, _)| count) {
+            // From now on, one that leaves the list has said so.
+            self.expected.lock().take();
+        }
+        let before = self.view.swap(Arc::new(view));
         match doubt {
             _ if doubt == before.doubt => {}
             Some(cause) => tracing::warn!(cause, "suppression is paused"),
