@@ -30,6 +30,8 @@ guards:
   machine_deletes: { action: flag, max: 1, per: 10m }
   rollouts: { action: flag, max: 1 }
   admission: { action: hold }
+  protected_delete: { action: hold }
+  mass_deletes: { action: flag, max: 50, per: 10m }
   stalled_repair: { after: 10m }
 protect: []
 

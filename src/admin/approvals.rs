@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::routing::{delete, get, post};
 use axum::{Extension, Json, Router};
 use jiff::Timestamp;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Admin, ApiError, Body, Caller};
 use crate::guards::rules::{Attribution, Directive, Guard};
-use crate::guards::{DirectiveError, DirectiveKind};
+use crate::guards::{DirectiveError, DirectiveKind, InForce};
 use crate::model::IncidentId;
 use crate::policy::duration;
 
@@ -22,6 +22,8 @@ const LONGEST_TEXT: usize = 500;
 #[serde(default, deny_unknown_fields)]
 pub struct DirectiveRequest {
     pub cluster: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
     pub resource: Option<String>,
     pub guard: Option<Guard>,
     #[serde(rename = "for")]
@@ -34,18 +36,27 @@ pub struct Length(#[serde(with = "duration")] pub Duration);
 
 #[derive(Serialize, Deserialize)]
 pub struct DirectiveView {
-    pub cluster: String,
+    pub id: String,
+    pub cluster: Option<String>,
+    pub client: Option<String>,
     pub resource: Option<String>,
     pub guard: Option<Guard>,
+    /// The held change, for an approval by id.
+    pub incident: Option<IncidentId>,
     pub until: Timestamp,
     pub by: String,
     pub reason: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct ByClient {
+    client: String,
+}
+
 pub fn routes() -> Router<Admin> {
     let directives = |kind| {
-        let router = Router::new().route("/", get(list).post(give));
-        router.route("/{*cluster}", delete(withdraw)).layer(Extension(kind))
+        let router = Router::new().route("/", get(list).post(give).delete(end_for_client));
+        router.route("/{*name}", delete(end_by_name)).layer(Extension(kind))
     };
     Router::new()
         .route("/api/v1/incidents/{id}/approve", post(approve))
@@ -60,7 +71,7 @@ async fn approve(
     Body(request): Body<DirectiveRequest>,
 ) -> Result<Json<DirectiveView>, ApiError> {
     request.check()?;
-    if request.cluster.is_some() || request.resource.is_some() || request.guard.is_some() {
+    if request.names().next().is_some() || request.guard.is_some() {
         return Err(ApiError::bad_request("a held change takes only `for` and `reason`"));
     }
     let length = request.length.map_or(APPROVAL_LASTS, |length| length.0);
@@ -89,33 +100,61 @@ async fn give(
     Body(request): Body<DirectiveRequest>,
 ) -> Result<Json<DirectiveView>, ApiError> {
     request.check()?;
-    let DirectiveRequest { cluster: Some(cluster), length: Some(length), resource, guard, reason } =
-        request
-    else {
-        return Err(ApiError::bad_request("`cluster` and `for` are both needed"));
+    let DirectiveRequest { cluster, client, length, resource, guard, reason } = request;
+    let Some(Length(length)) = length.filter(|_| cluster.is_some() != client.is_some()) else {
+        return Err(ApiError::bad_request("`for` is needed, and either `cluster` or `client`"));
     };
     if kind == DirectiveKind::Freeze && (resource.is_some() || guard.is_some()) {
-        return Err(ApiError::bad_request("a freeze covers a whole cluster"));
+        return Err(ApiError::bad_request("a freeze covers a whole cluster or client"));
     }
-    let given = attribution(&admin, caller, reason);
-    let directive = Directive { cluster, resource, guard, until: given.at + length.0, given };
-    admin.gate.guards.give(kind, directive.clone()).await?;
-    Ok(Json(directive.into()))
+    let (cluster, given) = (cluster.unwrap_or_default(), attribution(&admin, caller, reason));
+    let directive = Directive { cluster, client, resource, guard, until: given.at + length, given };
+    Ok(Json(admin.gate.guards.give(kind, directive).await?.into()))
 }
 
-async fn withdraw(
+/// The name is a directive's id, a held change's, or a cluster or client as it was given.
+async fn end_by_name(
     State(admin): State<Admin>,
     Extension(kind): Extension<DirectiveKind>,
-    Path(cluster): Path<String>,
+    Path(name): Path<String>,
     caller: Caller,
 ) -> Result<Json<Vec<DirectiveView>>, ApiError> {
-    let withdrawn =
-        admin.gate.guards.withdraw(kind, &cluster, attribution(&admin, caller, None)).await?;
-    if withdrawn.is_empty() {
-        let message = format!("none is in force for {cluster:?}; name it as it was given");
+    let is_named = |it: &InForce| {
+        it.id == name
+            || it.incident.as_ref().is_some_and(|incident| incident.0 == name)
+            || it.directive.cluster.eq_ignore_ascii_case(&name)
+    };
+    let names_another = admin.gate.guards.in_force(kind).await.iter().any(is_named);
+    let is_meant =
+        |it: &InForce| if names_another { is_named(it) } else { is_for_client(it, &name) };
+    end(&admin, caller, &name, |it| it.kind == kind && is_meant(it)).await
+}
+
+async fn end_for_client(
+    State(admin): State<Admin>,
+    Extension(kind): Extension<DirectiveKind>,
+    Query(ByClient { client }): Query<ByClient>,
+    caller: Caller,
+) -> Result<Json<Vec<DirectiveView>>, ApiError> {
+    end(&admin, caller, &client, |it| it.kind == kind && is_for_client(it, &client)).await
+}
+
+fn is_for_client(in_force: &InForce, name: &str) -> bool {
+    in_force.directive.client.as_ref().is_some_and(|client| client.eq_ignore_ascii_case(name))
+}
+
+async fn end(
+    admin: &Admin,
+    caller: Caller,
+    name: &str,
+    is_meant: impl Fn(&InForce) -> bool + Send,
+) -> Result<Json<Vec<DirectiveView>>, ApiError> {
+    let ended = admin.gate.guards.end(is_meant, attribution(admin, caller, None)).await?;
+    if ended.is_empty() {
+        let message = format!("none is in force for {name:?}; name it as it was given");
         return Err(ApiError::not_found(message));
     }
-    Ok(views(withdrawn))
+    Ok(views(ended))
 }
 
 fn attribution(admin: &Admin, caller: Caller, reason: Option<String>) -> Attribution {
@@ -123,13 +162,17 @@ fn attribution(admin: &Admin, caller: Caller, reason: Option<String>) -> Attribu
     Attribution { by: caller.name.to_string(), reason, at: admin.gate.services.clock.now() }
 }
 
-fn views(directives: Vec<Directive>) -> Json<Vec<DirectiveView>> {
+fn views(directives: Vec<InForce>) -> Json<Vec<DirectiveView>> {
     Json(directives.into_iter().map(DirectiveView::from).collect())
 }
 
 impl DirectiveRequest {
+    fn names(&self) -> impl Iterator<Item = &String> {
+        self.cluster.iter().chain(&self.client).chain(&self.resource)
+    }
+
     fn check(&self) -> Result<(), ApiError> {
-        let names = || self.cluster.iter().chain(&self.resource);
+        let names = || self.names();
         let problem = if self.length.is_some_and(|length| length.0.is_zero()) {
             "`for` must be more than zero".into()
         } else if names().any(|name| name.is_empty() || name.contains(char::is_whitespace)) {
@@ -143,10 +186,21 @@ impl DirectiveRequest {
     }
 }
 
-impl From<Directive> for DirectiveView {
-    fn from(Directive { cluster, resource, guard, until, given }: Directive) -> Self {
-        let Attribution { by, reason, .. } = given;
-        Self { cluster, resource, guard, until: until.timestamp(), by, reason }
+impl From<InForce> for DirectiveView {
+    fn from(InForce { id, directive, incident, .. }: InForce) -> Self {
+        let Directive { cluster, client, resource, guard, until, given } = directive;
+        let (cluster, until) = (client.is_none().then_some(cluster), until.timestamp());
+        Self {
+            id,
+            cluster,
+            client,
+            resource,
+            guard,
+            incident,
+            until,
+            by: given.by,
+            reason: given.reason,
+        }
     }
 }
 

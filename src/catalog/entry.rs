@@ -65,6 +65,13 @@ pub struct Resource {
     pub revision: Digest,
 }
 
+impl Resource {
+    /// The delete of data is judged by its name, so its reads matter only if they give that.
+    pub fn is_always_watched(&self) -> bool {
+        self.role.is_some_and(|role| role != Role::Data || !self.facts.is_empty())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Spelling {

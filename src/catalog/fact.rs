@@ -1,12 +1,12 @@
 //! How a value for the guards is picked out of a state or a request. `docs/guards.md` lists them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::vcpus;
+use super::{derive_facts, vcpus};
 use crate::model::{FieldPath, scalar_text};
 
 /// `nodes: count` is short for `nodes: { at: count }`.
@@ -23,6 +23,8 @@ struct Recipe {
     tag: Vec<SmolStr>,
     /// Translates the cloud's words, whatever their case.
     map: BTreeMap<SmolStr, Value>,
+    /// The value is a list: take these facts of each item.
+    each: BTreeMap<SmolStr, Fact>,
     #[serde(rename = "as")]
     function: Option<Function>,
     /// The fact where all of the above gives none.
@@ -36,6 +38,8 @@ enum Function {
     GoogleVcpus,
     AwsVcpus,
     AzureVcpus,
+    DigitaloceanVcpus,
+    Taints,
 }
 
 impl TryFrom<Value> for Fact {
@@ -63,7 +67,12 @@ impl Fact {
     }
 
     fn convert(&self, value: &Value) -> Option<Value> {
-        let Recipe { tag, map, function, .. } = &self.0;
+        let Recipe { tag, map, each, function, .. } = &self.0;
+        if !each.is_empty() {
+            let facts = |item| derive_facts(each, |path| path.find(item)).into_iter();
+            let object = |item| Value::from_iter(facts(item));
+            return Some(value.as_array()?.iter().map(object).collect());
+        }
         if !tag.is_empty() {
             return find_tag(value, tag).map(Value::from);
         }
@@ -78,6 +87,8 @@ impl Fact {
             Some(Function::GoogleVcpus) => fewest(value, vcpus::google),
             Some(Function::AwsVcpus) => fewest(value, vcpus::aws),
             Some(Function::AzureVcpus) => fewest(value, vcpus::azure),
+            Some(Function::DigitaloceanVcpus) => fewest(value, vcpus::digitalocean),
+            Some(Function::Taints) => taints(value),
         }
     }
 }
@@ -86,6 +97,21 @@ impl Fact {
 fn fewest(types: &Value, vcpus: fn(&str) -> Option<u64>) -> Option<Value> {
     let types = types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice);
     types.iter().map(|name| vcpus(name.as_str()?)).min()?.map(Value::from)
+}
+
+/// The taints that keep pods away, as sorted `key=value`. Each cloud has objects or `key=value:Effect`.
+fn taints(taints: &Value) -> Option<Value> {
+    let parts = |taint: &Value| match taint.as_str() {
+        Some(text) => text.rsplit_once(':').map(|(pair, effect)| (pair.into(), effect.into())),
+        None => {
+            let (key, value) =
+                (taint["key"].as_str()?, taint["value"].as_str().unwrap_or_default());
+            Some((format!("{key}={value}"), scalar_text(&taint["effect"]).into()))
+        }
+    };
+    let binds = |(_, effect): &(String, String)| !effect.to_ascii_lowercase().starts_with("prefer");
+    let binding = taints.as_array()?.iter().filter_map(parts).filter(binds);
+    Some(binding.map(|(pair, _)| pair).collect::<BTreeSet<_>>().into_iter().collect())
 }
 
 /// The first of `wanted` among tags in any cloud's form.

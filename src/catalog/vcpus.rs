@@ -41,6 +41,11 @@ pub fn azure(vm_size: &str) -> Option<u64> {
     }
 }
 
+/// `s-2vcpu-4gb`, `c-8`, `c2-4vcpu-8gb`.
+pub fn digitalocean(size: &str) -> Option<u64> {
+    size.split('-').find_map(|part| part.trim_end_matches("vcpu").parse().ok())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,5 +58,7 @@ mod tests {
         assert_eq!(types.map(aws), [Some(2), Some(48), Some(1), Some(2), None]);
         let sizes = ["Standard_D4s_v5", "Standard_E8-4ds_v5", "Standard_DS3_v2", "Standard_A3"];
         assert_eq!(sizes.map(azure), [Some(4), Some(4), Some(4), None]);
+        let sizes = ["s-2vcpu-4gb", "c-8", "gpu-h100x1-80gb"];
+        assert_eq!(sizes.map(digitalocean), [Some(2), Some(8), None]);
     }
 }

@@ -8,9 +8,14 @@ use crate::admin::approvals::{DirectiveRequest, Length};
 use crate::policy::duration;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").args(["cluster", "client"]))]
 pub struct Args {
-    /// A cluster's name, or a pattern such as 'prod-*'. Left out: list the freezes
+    /// A cluster's name, or a pattern such as 'prod-*'. With neither this nor --client: list freezes
     cluster: Option<String>,
+
+    /// Hold every write of this client, and list in an incident what each would have changed
+    #[arg(long, value_name = "NAME")]
+    client: Option<String>,
 
     /// For how long
     #[arg(long = "for", env = "NOOPGATE_FOR", value_name = "DURATION")]
@@ -18,22 +23,22 @@ pub struct Args {
     length: Duration,
 
     /// End the freeze now
-    #[arg(long, env = "NOOPGATE_LIFT", requires = "cluster")]
+    #[arg(long, env = "NOOPGATE_LIFT", requires = "subject")]
     lift: bool,
 
     #[command(flatten)]
     flags: SharedFlags,
 }
 
-pub async fn run(Args { cluster, length, lift, flags }: Args) -> anyhow::Result<ExitCode> {
+pub async fn run(Args { cluster, client, length, lift, flags }: Args) -> anyhow::Result<ExitCode> {
     const FREEZES: &str = "/api/v1/freezes";
-    match cluster {
-        Some(cluster) if lift => flags.withdraw(FREEZES, &cluster, "Lifted").await,
-        Some(_) => {
-            let request =
-                DirectiveRequest { cluster, length: Some(Length(length)), ..Default::default() };
-            flags.give(FREEZES, request, "Frozen").await
-        }
-        None => flags.list(FREEZES).await,
+    if lift {
+        return flags.end(FREEZES, cluster, client, "Lifted").await;
     }
+    if cluster.is_none() && client.is_none() {
+        return flags.list(FREEZES).await;
+    }
+    let request =
+        DirectiveRequest { cluster, client, length: Some(Length(length)), ..Default::default() };
+    flags.give(FREEZES, request, "Frozen").await
 }

@@ -121,7 +121,10 @@ pub(super) fn locate(service: &Service, resource: &Resource, variables: &Variabl
         }
     }
     match unknown {
-        None => Address::Exact(Target { id: id.as_str().into(), role: resource.role, ..target }),
+        None => {
+            let (role, always_watched) = (resource.role, resource.is_always_watched());
+            Address::Exact(Target { id: id.as_str().into(), role, always_watched, ..target })
+        }
         Some(scope) => {
             let id = target.ancestors.pop().unwrap_or_else(|| target.root.clone());
             Address::Partial { scope, nearest: Target { id, lists: Vec::new(), ..target } }

@@ -118,8 +118,10 @@ impl Inspector<'_> {
             .scopes
             .iter()
             .filter(|scope| !observation.listings.iter().any(|l| l.scope == scope.id));
-        let unwatched =
-            read.named.iter().filter(|target| target.role.is_none() && !(self.watches)(&target.id));
+        let unwatched = read
+            .named
+            .iter()
+            .filter(|target| !target.always_watched && !(self.watches)(&target.id));
         found.skipped.extend(
             unlisted.map(|scope| &scope.id).chain(unwatched.map(|target| &target.id)).cloned(),
         );
@@ -168,7 +170,7 @@ impl Inspection<'_> {
         address::respell(service, resource, &mut variables);
         match address::id_of(service, resource, &variables) {
             None => self.unnamed = true,
-            Some(id) if resource.role.is_none() && !(self.inspector.watches)(&id) => {
+            Some(id) if !resource.is_always_watched() && !(self.inspector.watches)(&id) => {
                 self.found.skipped.push(id)
             }
             Some(id) => self.read_item(&id, resource, shows, item, &variables, coverage)?,

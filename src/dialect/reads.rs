@@ -33,7 +33,7 @@ pub struct ReadRequest {
 
 pub(super) struct ListedScope {
     pub id: ResourceId,
-    /// Its members have a role, so it is always watched.
+    /// The guards need its members, so it is always watched.
     guarded: bool,
 }
 
@@ -106,7 +106,7 @@ impl ReadRequest {
                 self.named.push(target);
             }
             Address::Partial { scope, .. } => {
-                self.scopes.push(ListedScope { id: scope, guarded: resource.role.is_some() })
+                self.scopes.push(ListedScope { id: scope, guarded: resource.is_always_watched() })
             }
         }
         for child in &resource.children {
@@ -161,7 +161,7 @@ impl ReadRequest {
     }
 
     pub(super) fn watched_named(&self, watches: Watches<'_>) -> impl Iterator<Item = &Target> {
-        self.named.iter().filter(move |target| target.role.is_some() || watches(&target.id))
+        self.named.iter().filter(move |target| target.always_watched || watches(&target.id))
     }
 
     fn watched_scopes(&self, watches: Watches<'_>) -> impl Iterator<Item = &ListedScope> {

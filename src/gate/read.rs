@@ -56,6 +56,7 @@ impl ActiveCall {
         match (self.outcome(&Answer { body: plain.as_ref(), ..answer }), &mut watched) {
             (Outcome::Accepted(Some(operation)), _) if is_poll => {
                 self.gate.loops.polled(&self.context(), &operation).await;
+                self.gate.guards.polled(&self.context(), &operation).await;
             }
             (Outcome::Accepted(_), Some(read)) if head.status == StatusCode::OK => {
                 let inspected = match raw {

@@ -1,15 +1,15 @@
-//! Approvals and freezes, as operators give them.
+//! Approvals and freezes, as operators give, list and end them.
 
 use std::time::Duration;
 
-use super::Guards;
-use super::rules::{Attribution, Cluster, Directive, DirectiveKind, Directives, RunApproval};
+use super::rules::{Attribution, Cluster, Directive, DirectiveKind, Directives, Hold, RunApproval};
+use super::{Guards, explain};
 use crate::model::IncidentId;
 use crate::report::Audit;
 use crate::store::StoreError;
 
-/// The id of the one record.
-const RECORD_ID: &str = "all";
+/// All directives are in one record.
+pub(super) const RECORD_ID: &str = "all";
 /// Every guarded change is matched against all directives, so each kind has a limit.
 const MOST_DIRECTIVES: usize = 1000;
 
@@ -21,6 +21,27 @@ pub enum DirectiveError {
     TooMany,
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+/// An approval or a freeze that has not ended.
+#[derive(Clone, Debug)]
+pub struct InForce {
+    pub id: String,
+    pub kind: DirectiveKind,
+    pub directive: Directive,
+    /// The held change, for an approval by id.
+    pub incident: Option<IncidentId>,
+}
+
+pub struct HeldChange {
+    pub approval: Option<InForce>,
+    pub freezes: Vec<InForce>,
+}
+
+impl InForce {
+    fn new(kind: DirectiveKind, directive: &Directive, incident: Option<&IncidentId>) -> Self {
+        Self { id: directive.id(), kind, directive: directive.clone(), incident: incident.cloned() }
+    }
 }
 
 impl Guards {
@@ -39,23 +60,29 @@ impl Guards {
         directives
     }
 
-    /// Lets one held change through, if it comes again within `lasts`.
+    /// Lets one held change through, if it comes again within `lasts`. If the change is approved
+    /// already, that approval stands.
     pub async fn approve(
         &self,
         incident: &IncidentId,
         given: Attribution,
         lasts: Duration,
-    ) -> Result<Directive, DirectiveError> {
-        let found = self.holds().await.into_iter().find(|(id, _)| id == incident);
-        let cluster = &found.ok_or(DirectiveError::NotHeld)?.1.proposal.cluster.id;
+    ) -> Result<InForce, DirectiveError> {
+        let cluster =
+            self.find_hold(incident).await.ok_or(DirectiveError::NotHeld)?.proposal.cluster.id;
+        let directives = self.directives();
         let approve = |cluster: &mut Cluster| {
-            Some(cluster.holds.get_mut(incident)?.approve(given.clone(), lasts).clone())
+            cluster.drop_revoked_approvals(&directives);
+            Some(cluster.holds.get_mut(incident)?.approve(&given, lasts).clone())
         };
-        let directive =
-            self.services.store.update(cluster, approve).await?.ok_or(DirectiveError::NotHeld)?;
-        self.log("approved", &directive.to_string(), &given, Some(incident));
-        self.services.reporter.resolve(incident);
-        Ok(directive)
+        let approval = self.revise(&cluster, approve).await?.ok_or(DirectiveError::NotHeld)?;
+        let approval = InForce::new(DirectiveKind::Approval, &approval, Some(incident));
+        if approval.directive.given == given {
+            self.log("approved", &approval, &given);
+            self.services.reporter.resolve(incident);
+            self.services.reporter.save_incidents().await;
+        }
+        Ok(approval)
     }
 
     /// Replaces any directive of the same kind and scope.
@@ -63,50 +90,90 @@ impl Guards {
         &self,
         kind: DirectiveKind,
         directive: Directive,
-    ) -> Result<(), DirectiveError> {
-        let scope = |it: &Directive| (it.cluster.clone(), it.resource.clone(), it.guard);
-        let add = |directives: &mut Directives| {
-            let directives = directives.of_kind(kind);
-            directives
-                .retain(|old| old.until > directive.given.at && scope(old) != scope(&directive));
-            (directives.len() < MOST_DIRECTIVES).then(|| directives.push(directive.clone()))
-        };
-        self.services.store.update(RECORD_ID, add).await?.ok_or(DirectiveError::TooMany)?;
-        let action = if kind == DirectiveKind::Freeze { "froze" } else { "approved" };
-        self.log(action, &directive.to_string(), &directive.given, None);
-        Ok(())
-    }
-
-    /// Ends the directives that were given for exactly this cluster or pattern, and gives them.
-    pub async fn withdraw(
-        &self,
-        kind: DirectiveKind,
-        cluster: &str,
-        given: Attribution,
-    ) -> Result<Vec<Directive>, DirectiveError> {
-        let remove = |directives: &mut Directives| -> Vec<Directive> {
-            let named = directives
-                .of_kind(kind)
-                .extract_if(.., |it| it.cluster.eq_ignore_ascii_case(cluster));
-            named.filter(|directive| directive.until > given.at).collect()
-        };
-        let withdrawn = self.services.store.update(RECORD_ID, remove).await?;
-        let action = if kind == DirectiveKind::Freeze { "thawed" } else { "revoked" };
-        for directive in &withdrawn {
-            self.log(action, &directive.to_string(), &given, None);
+    ) -> Result<InForce, DirectiveError> {
+        let add = |all: &mut Directives| all.give(kind, &directive, MOST_DIRECTIVES);
+        if !self.services.store.update(RECORD_ID, add).await? {
+            return Err(DirectiveError::TooMany);
         }
-        Ok(withdrawn)
+        let in_force = InForce::new(kind, &directive, None);
+        self.log(
+            if kind == DirectiveKind::Freeze { "froze" } else { "approved" },
+            &in_force,
+            &directive.given,
+        );
+        Ok(in_force)
     }
 
-    pub async fn in_force(&self, kind: DirectiveKind) -> Vec<Directive> {
+    /// Every approval, by id or in advance, and every freeze. The oldest is first.
+    pub async fn all_in_force(&self) -> Vec<InForce> {
         self.services.store.catch_up().await;
+        let (all, holds) =
+            (self.load::<Directives>(RECORD_ID).unwrap_or_default(), self.holds().await);
+        let by_id = holds.iter().filter_map(|(id, hold)| Some((hold.approval.as_ref()?, Some(id))));
+        let approvals = all.approvals.iter().map(|it| (it, None)).chain(by_id);
+        let approvals =
+            approvals.map(|(it, incident)| InForce::new(DirectiveKind::Approval, it, incident));
+        let freezes = all.freezes.iter().map(|it| InForce::new(DirectiveKind::Freeze, it, None));
         let now = self.services.clock.now();
-        let mut directives = self.load::<Directives>(RECORD_ID).unwrap_or_default();
-        directives.of_kind(kind).drain(..).filter(|directive| directive.until > now).collect()
+        let lasts = |it: &InForce| now < it.directive.until && !all.has_ended(&it.directive);
+        let mut in_force: Vec<_> = approvals.chain(freezes).filter(lasts).collect();
+        in_force.sort_by_key(|it| it.directive.given.at);
+        in_force
     }
 
-    fn log(&self, action: &str, subject: &str, given: &Attribution, incident: Option<&IncidentId>) {
-        let (by, reason) = (&given.by, given.reason.as_deref());
+    pub async fn in_force(&self, kind: DirectiveKind) -> Vec<InForce> {
+        self.all_in_force().await.into_iter().filter(|it| it.kind == kind).collect()
+    }
+
+    /// Ends the approvals and freezes that are meant, and gives them.
+    pub async fn end(
+        &self,
+        is_meant: impl Fn(&InForce) -> bool + Send,
+        by: Attribution,
+    ) -> Result<Vec<InForce>, DirectiveError> {
+        let mut ended = self.all_in_force().await;
+        ended.retain(is_meant);
+        if ended.is_empty() {
+            return Ok(ended);
+        }
+        let end = |all: &mut Directives| ended.iter().for_each(|it| all.end(&it.directive));
+        self.services.store.update(RECORD_ID, end).await?;
+        for one in &ended {
+            if let Some(incident) = &one.incident
+                && let Some(hold) = self.find_hold(incident).await
+            {
+                self.services.reporter.open(explain::held(incident, &hold));
+            }
+            self.log(
+                if one.kind == DirectiveKind::Freeze { "thawed" } else { "revoked" },
+                one,
+                &by,
+            );
+        }
+        self.services.reporter.save_incidents().await;
+        Ok(ended)
+    }
+
+    /// `None` if no change is held under this id, as in `observe` mode.
+    pub async fn hold(&self, incident: &IncidentId) -> Option<HeldChange> {
+        let (hold, now) = (self.find_hold(incident).await?, self.services.clock.now());
+        let all = self.directives();
+        let approval = hold.approval.as_ref().filter(|it| now < it.until && !all.has_ended(it));
+        let freezes = all.freezes_of(&hold.proposal, now);
+        Some(HeldChange {
+            approval: approval.map(|it| InForce::new(DirectiveKind::Approval, it, Some(incident))),
+            freezes: freezes.map(|it| InForce::new(DirectiveKind::Freeze, it, None)).collect(),
+        })
+    }
+
+    async fn find_hold(&self, incident: &IncidentId) -> Option<Hold> {
+        self.services.store.catch_up().await;
+        self.holds().await.into_iter().find(|(id, _)| id == incident).map(|(_, hold)| hold)
+    }
+
+    fn log(&self, action: &str, about: &InForce, given: &Attribution) {
+        let (by, reason, incident) = (&given.by, given.reason.as_deref(), about.incident.as_ref());
+        let subject = &about.directive.to_string();
         self.services.reporter.audit(Audit { by, action, subject, reason, incident });
     }
 }

@@ -1,22 +1,14 @@
-//! From a delete of machines to one proposal for each cluster that loses some.
+//! What reads have shown of machines: whether each one serves, and in which cluster.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use smol_str::SmolStr;
-
 use super::Guards;
-use super::rules::{Change, ClusterRef, Description, Machine, MachineAlias, Proposal, Subject};
+use super::records::{ProtectedAccount, RENEW_AFTER};
+use super::rules::{Cluster, ClusterRef, Description, Machine, MachineAlias, Phase};
 use crate::context::Context;
-use crate::model::{Digest, Kind, ResourceId, Role, Write};
+use crate::model::{Facts, ResourceId, Target, Time};
 use crate::policy::Policy;
-
-/// The machines that one write deletes.
-#[derive(Default)]
-pub(super) struct DeletedMachines {
-    pub known: Vec<(ResourceId, Machine)>,
-    unknown: BTreeSet<Subject>,
-}
 
 impl Guards {
     /// Replaces the set of machines whose nodes are dead or drained. No guard holds their deletes.
@@ -33,105 +25,110 @@ impl Guards {
             })
     }
 
-    pub(super) async fn machine_proposals(
+    pub(super) async fn see_machine(
         &self,
         cx: &Context<'_>,
-        write: &Write,
-        DeletedMachines { known, unknown }: DeletedMachines,
-    ) -> Vec<Proposal> {
-        let propose = |cluster, subjects: BTreeSet<Subject>, change| Proposal {
-            cluster,
-            subjects: subjects.into_iter().collect(),
-            change,
-            fingerprint: write.fingerprint,
-            sender: cx.call.into(),
-            owner: None,
+        target: &Target,
+        facts: &Facts,
+        now: Time,
+    ) {
+        let see = |kept: &mut Machine| {
+            let phase_before = kept.phase;
+            *kept = kept.after_read(target, facts, now);
+            (kept.clone(), phase_before)
         };
-        let mut by_cluster = BTreeMap::<ClusterRef, BTreeSet<Subject>>::new();
-        for (id, machine) in known.into_iter().filter(|(id, it)| self.may_serve(id, Some(it))) {
-            if let Some(cluster) = machine.cluster(cx.policy) {
-                let subject = Subject { id: id.to_string(), name: machine.name };
-                by_cluster.entry(cluster).or_default().insert(subject);
-            }
+        let seen = self.services.store.update_here_at_least(target.id.as_str(), see).await;
+        let Ok((machine, phase_before)) = seen else { return };
+        self.note_account(&machine, cx.policy, now).await;
+        let has_come_up = machine.phase == Some(Phase::Running)
+            && matches!(phase_before, None | Some(Phase::Starting));
+        let born =
+            machine.born.filter(|born| now.since(*born) < cx.policy.guards.machine_deletes.per);
+        if let Some((born, cluster)) = born.filter(|_| has_come_up).zip(machine.cluster(cx.policy))
+            && self.services.store.contains::<Cluster>(&cluster.id)
+        {
+            Box::pin(self.revise(&cluster.id, |cluster| cluster.replace_machine(born))).await.ok();
         }
-        let proposals = by_cluster.into_iter();
-        let mut proposals: Vec<_> =
-            proposals.map(|(cluster, all)| propose(cluster, all, Change::DeleteMachines)).collect();
-        if !unknown.is_empty() {
-            let already_held = self.held_with(write.fingerprint).await;
-            if already_held.is_empty() {
-                let account = &write.intents[0].target.root;
-                let cluster = self.likely_cluster(account, &unknown, cx.policy).await;
-                proposals.push(propose(cluster, unknown, Change::DeleteUnknown));
+        match machine.dead_since {
+            Some(_) => {
+                self.see_dead_machine(cx, target, machine, Description::flag(facts, "always_on"))
             }
-            proposals.retain(|new| already_held.iter().all(|held| held.cluster != new.cluster));
-            proposals.extend(already_held);
+            None => self.close_repair(&target.id),
         }
-        proposals
     }
 
-    pub(super) async fn deleted_machines(&self, kind: Kind, write: &Write) -> DeletedMachines {
-        let mut deleted = DeletedMachines::default();
-        for intent in &write.intents {
-            let target = &intent.target;
-            let marked = Description::flag(&intent.facts, "deletes_machines");
-            let named = match target.role {
-                Some(Role::Machine) if marked || kind == Kind::Delete => {
-                    std::slice::from_ref(&target.id)
-                }
-                Some(Role::Pool | Role::Machine) => continue,
-                _ if marked => &intent.links[..],
-                _ => continue,
-            };
-            for id in named {
-                match self.load::<Machine>(id.as_str()) {
-                    Some(machine) => deleted.known.push((id.clone(), machine)),
-                    None => deleted.unknown.extend(self.may_serve(id, None).then(|| id.into())),
-                }
-            }
-            if named.is_empty() {
-                let tag = Description::text(&intent.facts, "tag");
-                let mut tagged = self.machines_of(&target.root).await;
-                let is_meant = |it: &SmolStr| tag.iter().any(|tag| it.eq_ignore_ascii_case(tag));
-                tagged.retain(|(_, machine)| machine.tags.iter().any(is_meant));
-                if tagged.is_empty() {
-                    let name = tag.unwrap_or_else(|| "unnamed machines".into());
-                    deleted.unknown.insert(Subject { id: target.id.to_string(), name });
-                }
-                deleted.known.extend(tagged);
-            }
-        }
-        deleted
-    }
-
-    async fn machines_of(&self, account: &ResourceId) -> Vec<(ResourceId, Machine)> {
-        let machines = self.services.store.list::<Machine>(&format!("{account}/")).await;
-        let machines = machines.unwrap_or_default().into_iter();
-        machines.map(|(id, machine)| (id.as_str().into(), machine)).collect()
-    }
-
-    /// What reads showed of machines can be lost. A hold that rests on it is not.
-    async fn held_with(&self, fingerprint: Digest) -> Vec<Proposal> {
-        let proposals = self.holds().await.into_iter().map(|(_, hold)| hold.proposal);
-        proposals
-            .filter(|it| it.fingerprint == fingerprint && it.change == Change::DeleteMachines)
-            .collect()
-    }
-
-    /// Machines that no read has shown may belong to any protected cluster of their account.
-    async fn likely_cluster(
+    /// An autoscaler reads only the group. A machine's own read says more, so that one stands.
+    pub(super) async fn see_machine_group(
         &self,
-        account: &ResourceId,
-        unknown: &BTreeSet<Subject>,
-        policy: &Policy,
-    ) -> ClusterRef {
-        let by_name = |it: &Subject| Machine { name: it.name.clone(), ..Machine::default() };
-        let mut cluster = unknown.iter().find_map(|subject| by_name(subject).cluster(policy));
-        if cluster.is_none() && policy.protects_any() {
-            let machines = self.machines_of(account).await;
-            let mut clusters = machines.iter().filter_map(|(_, machine)| machine.cluster(policy));
-            cluster = clusters.find(|cluster| policy.protects(&cluster.name));
+        cx: &Context<'_>,
+        group: &Target,
+        facts: &Facts,
+        now: Time,
+    ) {
+        for (id, machine) in Machine::listed_by(group, facts, now) {
+            let is_current = |kept: &Machine| {
+                let is_same = *kept == Machine { seen: kept.seen, ..machine.clone() };
+                (!kept.by_group || (is_same && now.since(kept.seen) < RENEW_AFTER)).then_some(())
+            };
+            if self.peek(id.as_str(), is_current).is_none() {
+                self.note_account(&machine, cx.policy, now).await;
+                self.save(id.as_str(), machine).await;
+            }
         }
-        cluster.unwrap_or_else(|| ClusterRef { id: account.to_string(), name: "unknown".into() })
     }
+
+    pub(super) async fn forget_machine(&self, id: &ResourceId) {
+        if self.services.store.contains::<Machine>(id.as_str()) {
+            self.services.store.update_here_at_least(id.as_str(), Machine::leave).await.ok();
+        }
+        self.close_repair(id);
+    }
+
+    /// A machine that no read has shown may belong to this cluster.
+    pub(super) fn protected_cluster_in(&self, root: &str, policy: &Policy) -> Option<ClusterRef> {
+        let cluster = self.load::<ProtectedAccount>(&account_of(root))?.cluster;
+        cluster.filter(|cluster| policy.protects(&cluster.name))
+    }
+
+    async fn note_account(&self, machine: &Machine, policy: &Policy, now: Time) {
+        if let Some(cluster) = protected_cluster(machine, policy)
+            && self.protected_cluster_in(&machine.account, policy).is_none()
+        {
+            let account = ProtectedAccount { cluster: Some(cluster), seen: now };
+            self.save(&account_of(&machine.account), account).await;
+        }
+    }
+
+    /// Reads note the accounts of new machines. This covers a new policy, and those read long ago.
+    pub(super) async fn find_protected_accounts(&self, policy: &Policy) {
+        if !policy.protects_any() {
+            return;
+        }
+        let mut accounts = BTreeMap::new();
+        let note = |machine: &Machine| {
+            if !accounts.contains_key(&machine.account) {
+                accounts.extend(
+                    protected_cluster(machine, policy).map(|it| (machine.account.clone(), it)),
+                );
+            }
+            None::<()>
+        };
+        self.services.store.pick("", note).await.ok();
+        for (root, cluster) in accounts {
+            let account =
+                ProtectedAccount { cluster: Some(cluster), seen: self.services.clock.now() };
+            self.save(&account_of(&root), account).await;
+        }
+    }
+}
+
+fn protected_cluster(machine: &Machine, policy: &Policy) -> Option<ClusterRef> {
+    let cluster = policy.protects_any().then(|| machine.cluster(policy))??;
+    policy.protects(&cluster.name).then_some(cluster)
+}
+
+/// A service's root without the service, since one service may delete the machines of another.
+fn account_of(root: &str) -> String {
+    let mut segments = root.splitn(3, '/');
+    format!("{}/{}", segments.next().unwrap_or_default(), segments.nth(1).unwrap_or_default())
 }

@@ -1,20 +1,21 @@
-//! Keeps what reads show of pools, their groups and machines.
+//! Keeps what reads show of clusters, pools, their groups and machines.
 
 use futures_util::{StreamExt, stream};
 
 use super::Guards;
-use super::records::RENEW_AFTER;
+use super::records::{Name, QuietCluster, RENEW_AFTER};
 use super::rules::{
-    Cluster, ClusterRead, Description, Group, Machine, PoolSettings, gone, group_key, is_whole,
+    Cluster, ClusterRead, Description, Group, Machine, NumberedProject, PoolSettings, gone,
+    group_key, is_whole,
 };
 use crate::context::Context;
-use crate::model::{Observation, ObservedResource, Outline, ResourceId, Role, Time};
+use crate::model::{Observation, ObservedResource, Outline, Role, Time};
 
 /// Replicas save this many of a list's members in one round trip.
 const SAVED_AT_ONCE: usize = 256;
 
-/// Beyond so many, a cluster is remembered only from its first guarded write on.
-const MOST_CLUSTERS_READ: usize = 1000;
+/// Beyond so many, the record of a cluster that has only been read can be evicted.
+const MOST_DURABLE_CLUSTERS: usize = 1000;
 
 impl Guards {
     /// A read that shows nothing new copies no record and writes none.
@@ -33,8 +34,9 @@ impl Guards {
             Box::pin(stream::iter(changed).for_each_concurrent(SAVED_AT_ONCE, see)).await;
         }
         for read in ClusterRead::all_in(observation) {
-            if self.peek(read.id.as_str(), |it: &Cluster| Some(it.knows(&read, now))) != Some(true)
-            {
+            let is_known =
+                self.peek_cluster(self.usual_id(read.id).as_str(), |it| it.knows(&read, now));
+            if is_known != Some(true) || self.services.store.is_partitioned() {
                 Box::pin(self.see_cluster(cx, &read)).await;
             }
         }
@@ -45,76 +47,78 @@ impl Guards {
         }
     }
 
+    /// Whether anything follows from this resource's absence from a complete list.
+    pub fn is_checked_against_lists(&self, observed: &ObservedResource) -> bool {
+        observed.target.role == Some(Role::Pool) || self.dead.contains_key(&observed.target.id)
+    }
+
     async fn see_cluster(&self, cx: &Context<'_>, read: &ClusterRead<'_>) {
-        let (store, id) = (&self.services.store, read.id.as_str());
-        // Its record is never evicted, so a mistyped name must leave none.
-        let deserves_one = || read.shows_a_pool() && store.count::<Cluster>() < MOST_CLUSTERS_READ;
-        if !store.contains::<Cluster>(id) && !deserves_one() {
-            return;
+        let (store, now) = (&self.services.store, self.services.clock.now());
+        if let Some((numbered, project)) = NumberedProject::of(read.id.as_str()).zip(read.project())
+        {
+            self.save(numbered.number, Name { name: project.into(), seen: now }).await;
         }
-        let now = self.services.clock.now();
-        let step = |cluster: &mut Cluster| {
-            cluster.see(read, &cx.policy.guards, now);
-            !cluster.holds.is_empty()
-        };
-        if self.revise(id, step).await.is_ok_and(|has_holds| has_holds) {
-            self.review(id, cx.policy).await;
+        let id = self.usual_id(read.id);
+        let id = id.as_str();
+        // A durable record is never evicted, so a mistyped name must leave none.
+        let has_room = || read.shows_any() && store.count::<Cluster>() < MOST_DURABLE_CLUSTERS;
+        if store.contains::<Cluster>(id) || has_room() {
+            let step = |cluster: &mut Cluster| {
+                cluster.see(read, &cx.policy.guards, now);
+                if store.is_partitioned() {
+                    cluster.stamp_read(read, now);
+                }
+            };
+            if self.revise_and_report(id, step).await {
+                self.review(id, cx.policy).await;
+            }
+        } else if read.shows_any() || store.contains::<QuietCluster>(id) {
+            let step = |quiet: &mut QuietCluster| quiet.0.see(read, &cx.policy.guards, now);
+            store.update_here_at_least(id, step).await.ok();
         }
     }
 
     fn is_new(&self, observed: &ObservedResource, now: Time) -> bool {
         let ObservedResource { target, state, .. } = observed;
+        let id = target.id.as_str();
         let current_since = match target.role {
             Some(Role::Capacity) => None,
-            Some(Role::Pool) if is_whole(observed) => {
-                let seen = |kept: &PoolSettings| (kept.digest == state.digest).then_some(kept.seen);
-                self.peek(target.id.as_str(), seen)
-            }
-            Some(Role::Machine) if is_whole(observed) => {
-                self.peek(target.id.as_str(), |kept: &Machine| {
-                    let is_same = kept.after_read(target, &state.facts, kept.seen) == *kept;
-                    (is_same && kept.dead_since.is_none()).then_some(kept.seen)
-                })
+            _ if !is_whole(observed) => return false,
+            Some(Role::Pool) => self
+                .peek(id, |kept: &PoolSettings| (kept.digest == state.digest).then_some(kept.seen)),
+            Some(Role::Machine) => self.peek(id, |kept: &Machine| {
+                let is_same = kept.after_read(target, &state.facts, kept.seen) == *kept;
+                (is_same && kept.dead_since.is_none()).then_some(kept.seen)
+            }),
+            Some(Role::MachineGroup) => None,
+            Some(Role::Data) if let Some(name) = Description::text(&state.facts, "name") => {
+                self.peek(id, |kept: &Name| (kept.name == name).then_some(kept.seen))
             }
             _ => return false,
         };
         current_since.is_none_or(|seen| now.since(seen) >= RENEW_AFTER)
     }
 
-    /// A store that fails leaves the evidence missing, which the rules allow for.
     async fn see(&self, cx: &Context<'_>, observed: &ObservedResource, now: Time) {
-        let (store, ObservedResource { target, state, .. }) = (&self.services.store, observed);
+        // The memory store never yields, and other calls share this thread.
+        tokio::task::consume_budget().await;
+        let ObservedResource { target, state, .. } = observed;
         let id = target.id.as_str();
         match target.role {
             Some(Role::Capacity) if let Some(nodes) = Description::from(&state.facts).nodes => {
-                store.update(group_key(id), |it| *it = Group { nodes, seen: now }).await.ok();
+                self.save(group_key(id), Group { nodes, seen: now }).await;
             }
             Some(Role::Pool) => {
                 let (fields, owner) = (Outline::of(&state.tree), state.owner.clone().map(Box::new));
-                let settings = PoolSettings { digest: state.digest, fields, owner, seen: now };
-                store.update(id, |kept: &mut PoolSettings| kept.clone_from(&settings)).await.ok();
+                self.save(id, PoolSettings { digest: state.digest, fields, owner, seen: now })
+                    .await;
             }
-            Some(Role::Machine) => {
-                let see = |kept: &mut Machine| {
-                    *kept = kept.after_read(target, &state.facts, now);
-                    kept.clone()
-                };
-                match store.update(id, see).await {
-                    Ok(machine) if machine.dead_since.is_some() => {
-                        let always_on = Description::flag(&state.facts, "always_on");
-                        self.see_dead_machine(cx, target, machine, always_on);
-                    }
-                    _ => self.close_repair(&target.id),
-                }
+            Some(Role::Machine) => self.see_machine(cx, target, &state.facts, now).await,
+            Some(Role::MachineGroup) => self.see_machine_group(cx, target, &state.facts, now).await,
+            Some(Role::Data) if let Some(name) = Description::text(&state.facts, "name") => {
+                self.save(id, Name { name, seen: now }).await;
             }
             _ => {}
         }
-    }
-
-    pub(super) async fn forget_machine(&self, id: &ResourceId) {
-        if self.services.store.contains::<Machine>(id.as_str()) {
-            self.services.store.update(id.as_str(), Machine::leave).await.ok();
-        }
-        self.close_repair(id);
     }
 }

@@ -1,14 +1,18 @@
 //! What the guards keep in the store.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::Guards;
-use super::rules::{Cluster, Directives, Group, Hold, Machine, PoolSettings};
-use crate::model::{IncidentId, Time};
-use crate::store::{Record, StoreError};
+use super::rules::{Cluster, ClusterRef, Directives, Group, Machine, PoolSettings, RecentDeletes};
+use super::settle::Committed;
+use crate::model::Time;
+use crate::store::{Merge, Merger, Record};
+
+/// The tables in which a replica must not replace what another has recorded.
+pub const MERGERS: &[Merger] = &[Merger::of::<Cluster>(), Merger::of::<Directives>()];
 
 /// Some controllers read a machine when they make it, and never again before they delete it.
 const MACHINE_LASTS: Duration = Duration::from_hours(180 * 24);
@@ -30,12 +34,41 @@ impl Record for Cluster {
     }
 }
 
+impl Merge for Cluster {
+    fn merge(&mut self, stored: &Self) {
+        Cluster::merge(self, stored);
+    }
+}
+
+/// A cluster that has only been read, past the number of those that are never evicted.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct QuietCluster(pub Cluster);
+
+impl Record for QuietCluster {
+    const TABLE: &'static str = "quiet_clusters";
+    const DURABLE: bool = false;
+
+    fn weight(&self) -> usize {
+        self.0.weight()
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        self.0.expires_at()
+    }
+}
+
+impl Merge for Directives {
+    fn merge(&mut self, stored: &Self) {
+        Directives::merge(self, stored);
+    }
+}
+
 impl Record for Directives {
     const TABLE: &'static str = "orders";
     const DURABLE: bool = true;
 
     fn weight(&self) -> usize {
-        size_of::<Self>() + 512 * (self.approvals.len() + self.freezes.len())
+        size_of::<Self>() + 512 * self.count()
     }
 
     fn expires_at(&self) -> Option<Time> {
@@ -82,6 +115,76 @@ impl Record for PoolSettings {
     }
 }
 
+/// The name of a resource whose id does not give it, or the id of a project that has this number.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Name {
+    pub name: SmolStr,
+    pub seen: Time,
+}
+
+impl Record for Name {
+    const TABLE: &'static str = "names";
+    const DURABLE: bool = false;
+
+    fn weight(&self) -> usize {
+        size_of::<Self>() + self.name.len()
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        Some(self.seen + MACHINE_LASTS)
+    }
+}
+
+/// One of the protected clusters that an account's machines belong to.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct ProtectedAccount {
+    pub cluster: Option<ClusterRef>,
+    pub seen: Time,
+}
+
+impl Record for ProtectedAccount {
+    const TABLE: &'static str = "protected_accounts";
+    const DURABLE: bool = false;
+
+    fn weight(&self) -> usize {
+        size_of::<Self>() + 128
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        Some(self.seen + READ_LASTS)
+    }
+}
+
+impl Record for RecentDeletes {
+    const TABLE: &'static str = "client_deletes";
+    const DURABLE: bool = false;
+
+    fn weight(&self) -> usize {
+        RecentDeletes::weight(self)
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        Some(self.expires)
+    }
+}
+
+/// The changes of a write whose operation is still running, by the id of that operation.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct RunningOperation(pub Vec<Committed>);
+
+impl Record for RunningOperation {
+    const TABLE: &'static str = "guarded_operations";
+    const DURABLE: bool = false;
+
+    fn weight(&self) -> usize {
+        2048 * self.0.len()
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        Some(self.0.first().map(|committed| committed.at + RENEW_AFTER).unwrap_or_default())
+    }
+}
+
 impl Guards {
     /// Looks at this replica's copy. A store that fails gives `None`, which is missing evidence.
     pub(super) fn peek<R: Record, T>(
@@ -96,33 +199,9 @@ impl Guards {
         self.peek(id, |record: &R| Some(record.clone()))
     }
 
-    /// The live sizes of a cluster's pools, as far as reads have shown them.
-    pub(super) fn groups_of(&self, cluster: &str) -> BTreeMap<SmolStr, Group> {
-        let keys = self.peek(cluster, |it: &Cluster| Some(it.groups())).unwrap_or_default();
-        keys.into_iter().filter_map(|key| self.load(&key).map(|group| (key, group))).collect()
-    }
-
-    pub(super) async fn holds(&self) -> Vec<(IncidentId, Hold)> {
-        let all = self.services.store.pick("", |it: &Cluster| Some(it.holds.clone())).await;
-        all.into_iter().flatten().flat_map(|(_, holds)| holds).collect()
-    }
-
-    /// Applies `step` to a cluster, and writes to disk only if that changes it.
-    pub(super) async fn revise<T: Send>(
-        &self,
-        id: &str,
-        step: impl Fn(&mut Cluster) -> T + Send + Sync,
-    ) -> Result<T, StoreError> {
-        let rehearse = |cluster: Option<&Cluster>| {
-            let blank = Cluster::default();
-            let cluster = cluster.unwrap_or(&blank);
-            let mut copy = cluster.clone();
-            let result = step(&mut copy);
-            (copy == *cluster).then_some(result)
-        };
-        match self.services.store.get(id, rehearse).await? {
-            Some(result) => Ok(result),
-            None => self.services.store.update(id, &step).await,
-        }
+    /// A store that fails leaves the evidence missing, which the rules allow for.
+    pub(super) async fn save<R: Record>(&self, id: &str, record: R) {
+        let replace = |kept: &mut R| kept.clone_from(&record);
+        self.services.store.update_here_at_least(id, replace).await.ok();
     }
 }

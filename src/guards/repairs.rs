@@ -72,12 +72,6 @@ impl Guards {
         unlisted
     }
 
-    /// Whether something is concluded from a complete list that lacks this item.
-    pub fn is_checked_against_lists(&self, observed: &crate::model::ObservedResource) -> bool {
-        let target = &observed.target;
-        target.role == Some(crate::model::Role::Pool) || self.dead.contains_key(&target.id)
-    }
-
     /// Few controllers read a dead machine again, so a timer has to notice it.
     pub(super) fn flag_dead_machines(&self, policy: &Policy) {
         for mut dead in self.dead.iter_mut().filter(|dead| !dead.flagged) {

@@ -13,51 +13,72 @@ const KEPT_WHEN_QUIET: Duration = Duration::from_hours(24);
 
 impl Guards {
     pub(super) async fn review_all(&self, policy: &Policy) {
-        for id in self.services.store.changed_elsewhere::<Cluster>() {
-            self.held.insert(id.to_string());
-        }
-        let held: Vec<_> = self.held.iter().map(|id| id.clone()).collect();
+        let held: Vec<_> = self.held().await.iter().map(|id| id.clone()).collect();
         for cluster in held {
             self.review(&cluster, policy).await;
         }
     }
 
     pub(super) async fn review(&self, id: &str, policy: &Policy) {
-        let holds = self.peek(id, |it: &Cluster| Some(it.holds.clone())).unwrap_or_default();
-        if holds.is_empty() {
-            self.held.remove(id);
+        let holds = || self.peek(id, |it: &Cluster| Some(it.holds.clone())).unwrap_or_default();
+        if self.held().await.remove_if(id, |_| holds().is_empty()).is_some() {
             return;
         }
         let (directives, groups) = (self.directives(), self.groups_of(id));
         let now = self.services.clock.now();
-        let mut obsolete = HashSet::new();
-        for (incident, hold) in &holds {
-            if self.is_given_up(incident, hold, now) || self.lost_its_machines(hold) {
-                obsolete.insert(incident);
-            }
-        }
+        let is_obsolete = |(incident, hold): &(IncidentId, Hold)| {
+            let is_over = hold.proposal.change == Change::MassDelete
+                && !hold.is_approved(now)
+                && self.has_stopped_deleting(&hold.proposal.sender.client);
+            is_over || self.is_given_up(incident, hold, now) || self.lost_its_machines(hold)
+        };
+        let obsolete: HashSet<_> =
+            holds().into_iter().filter(is_obsolete).map(|(id, _)| id).collect();
+        // A replica that has yet to load the freezes cannot tell that one has ended.
+        let may_lift = self.services.store.is_loaded();
         let lift = |cluster: &mut Cluster| {
             cluster.measure(&groups);
-            let rules = RuleContext { policy, directives: &directives, now };
-            let over = |(incident, hold): &(&IncidentId, &Hold)| {
-                obsolete.contains(incident) || cluster.has_become_safe(incident, hold, rules)
-            };
-            let lifted: Vec<_> = cluster.holds.iter().filter(over).map(|it| it.0.clone()).collect();
-            lifted.iter().filter_map(|id| cluster.holds.remove_entry(id)).collect::<Vec<_>>()
+            cluster.drop_revoked_approvals(&directives);
+            let (rules, before) =
+                (RuleContext { policy, directives: &directives, now }, cluster.clone());
+            let is_over =
+                |id: &_, hold: &_| obsolete.contains(id) || before.has_become_safe(id, hold, rules);
+            cluster.holds.retain(|id, hold| !(may_lift && is_over(id, hold)));
         };
-        let Ok(lifted) = self.revise(id, lift).await else { return };
+        self.revise_and_report(id, lift).await;
+        holds().iter().for_each(|(incident, hold)| self.align_incident(incident, hold, now));
+    }
 
+    /// A crash, or a replica that was cut off, can leave an incident behind its hold.
+    fn align_incident(&self, id: &IncidentId, hold: &Hold, now: Time) {
         let reporter = &self.services.reporter;
-        for (incident, hold) in holds.iter().filter(|(_, hold)| !hold.is_approved(now)) {
-            // A crash can lose an incident, but not its hold.
-            if reporter.incident(incident).is_none() {
-                let Hold { proposal, breaches, since, .. } = hold;
-                reporter.open(explain::finding(incident.clone(), proposal, breaches, *since, true));
+        let resolved_at = reporter.incident(id).map(|incident| incident.resolved_at);
+        // An edit's approval is kept after its use, so its end is no news.
+        let lapsed_at = hold.approval.as_ref().map(|approval| approval.until);
+        let lapsed_at = lapsed_at.filter(|_| !matches!(hold.proposal.change, Change::Edit(_)));
+        match resolved_at {
+            Some(None) if hold.is_approved(now) => reporter.resolve(id),
+            _ if hold.is_approved(now) => {}
+            None => reporter.open(explain::held(id, hold)),
+            Some(Some(at)) if hold.awaits_capacity() || Some(at) < lapsed_at => {
+                reporter.open(explain::held(id, hold))
             }
+            Some(_) => {}
         }
-        for (incident, hold) in lifted {
-            self.audit("lifted", &hold.proposal, &incident, "it is safe, or no longer asked for");
-            reporter.resolve(&incident);
+    }
+
+    /// A crash can lose the end of an incident, but not that of its hold.
+    pub(super) async fn resolve_incidents_without_holds(&self) {
+        let reporter = &self.services.reporter;
+        let open = reporter.incidents();
+        if !self.services.store.catch_up().await || self.services.store.is_partitioned() {
+            return;
+        }
+        let held: HashSet<_> = self.holds().await.into_iter().map(|(id, _)| id).collect();
+        for finding in open.iter().map(|incident| &incident.finding) {
+            if explain::is_of_a_hold(finding) && !held.contains(&finding.id) {
+                reporter.resolve(&finding.id);
+            }
         }
     }
 

@@ -1,11 +1,16 @@
 //! Puts one proposal to its cluster's record, and reports the ruling.
 
-use super::rules::{Breach, Cluster, Proposal, RuleContext, Stage, Submission};
+use std::time::Duration;
+
+use super::rules::{Breach, Change, Cluster, Proposal, RuleContext, Stage, Submission};
 use super::{Guards, explain};
 use crate::context::Services;
 use crate::model::{Action, Decision, IncidentId, IncidentKind, Reason, Time, Verdict};
 use crate::policy::{Mode, Policy};
 use crate::report::Audit;
+
+/// A delete that waits for the shared store is to be sent again after this long.
+const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 /// A proposal that may go on.
 pub(super) struct Pass {
@@ -16,21 +21,74 @@ pub(super) struct Pass {
 }
 
 impl Guards {
-    /// `Ok(None)` if the store failed, which lets a change through.
-    pub(super) async fn submit(
+    /// As [`Guards::submit`], but a delete waits while this replica may not know of its hold.
+    pub(super) async fn judge(
         &self,
         policy: &Policy,
         proposal: &Proposal,
         stage: Stage,
     ) -> Result<Option<Pass>, Decision> {
-        let cluster = &proposal.cluster.id;
-        let id = proposal.incident(&self.services.key, IncidentKind::HeldChange);
-        let directives = self.directives();
-        let (groups, at) = (self.groups_of(cluster), self.services.clock.now());
+        let store = &self.services.store;
+        let may_lack_its_hold = match proposal.change {
+            _ if stage == Stage::Observe || !proposal.change.is_delete() => false,
+            Change::MassDelete => false,
+            // As with all missing evidence, only `protect` makes this a reason to refuse.
+            Change::DeletePool { .. } if policy.protects(&proposal.cluster.name) => {
+                store.is_partitioned()
+            }
+            _ => !store.is_loaded(),
+        };
+        if may_lack_its_hold {
+            let asked = self.submit(policy, proposal, Stage::Ask).await?;
+            let is_approved = asked.is_some_and(|pass| pass.submission.ruling.excused_by.is_some())
+                || self.directives().approves(proposal, self.services.clock.now());
+            if !is_approved {
+                return Err(self.ask_to_wait(proposal));
+            }
+        }
+        self.submit(policy, proposal, stage).await
+    }
+
+    fn ask_to_wait(&self, proposal: &Proposal) -> Decision {
+        let Services { reporter, key, clock, .. } = &self.services;
+        let id = IncidentId::new(
+            key,
+            IncidentKind::HeldChange,
+            &[b"store", proposal.cluster.id.as_bytes()],
+        );
+        reporter.record(&id, Verdict::Throttled, || {
+            explain::waiting(id.clone(), proposal, clock.now())
+        });
+        let action =
+            Action::Throttle { retry_after: RETRY_AFTER, message: explain::WAITING.into() };
+        Decision::new(action, Reason::StoreUnavailable).in_incident(id)
+    }
+
+    /// The id of the hold that the change has, or would have.
+    fn hold_id(&self, proposal: &Proposal) -> IncidentId {
+        let held_as =
+            self.peek(&proposal.cluster.id, |it: &Cluster| it.hold_of_delete(proposal).cloned());
+        held_as.unwrap_or_else(|| proposal.incident(&self.services.key, IncidentKind::HeldChange))
+    }
+
+    /// `Ok(None)` if the store failed, which lets a change through.
+    async fn submit(
+        &self,
+        policy: &Policy,
+        proposal: &Proposal,
+        stage: Stage,
+    ) -> Result<Option<Pass>, Decision> {
+        let (cluster, id) = (&proposal.cluster.id, self.hold_id(proposal));
+        let (directives, groups) = (self.directives(), self.groups_of(cluster));
+        let at = self.services.clock.now();
         let rules = RuleContext { policy, directives: &directives, now: at };
         let step = |cluster: &mut Cluster| {
             cluster.measure(&groups);
-            cluster.submit(&id, proposal, rules, stage)
+            let submission = cluster.submit(&id, proposal, rules, stage);
+            if self.services.store.is_partitioned() && submission.ruling.holds() {
+                cluster.stamp_hold(&id, at);
+            }
+            submission
         };
         let submission = match self.revise(cluster, step).await {
             Ok(submission) => submission,
@@ -39,21 +97,22 @@ impl Guards {
                 return Ok(None);
             }
         };
-        if stage == Stage::Observe || !submission.ruling.holds() {
+        let refuses = stage != Stage::Observe && submission.ruling.holds();
+        let Some(hold) = submission.hold.as_ref().filter(|_| refuses) else {
             return Ok(Some(Pass { id, at, submission }));
-        }
+        };
 
-        self.held.insert(cluster.clone());
-        let (reporter, breaches) = (&self.services.reporter, &submission.ruling.breaches);
-        let earlier = submission.earlier.as_ref();
-        let is_retry = earlier.is_some_and(|hold| hold.breaches == *breaches);
+        let reporter = &self.services.reporter;
+        let is_retry = submission.earlier.as_ref().is_some_and(|earlier| {
+            earlier.breaches == hold.breaches && earlier.proposal.subjects == hold.proposal.subjects
+        });
         if !(is_retry && reporter.count(&id, Verdict::Held)) {
-            let since = earlier.map_or(at, |hold| hold.since);
-            reporter.open(explain::finding(id.clone(), proposal, breaches, since, true));
+            reporter.open(explain::held(&id, hold));
             reporter.count(&id, Verdict::Held);
-            self.audit("held", proposal, &id, &guards_of(breaches));
+            self.metrics.count(&hold.breaches, true);
+            self.audit("held", proposal, &id, &guards_of(&hold.breaches));
         }
-        let message = explain::refusal(Some(&id), proposal, breaches);
+        let message = explain::refusal(Some(&id), proposal, &hold.breaches);
         Err(Decision::new(Action::Hold { message }, Reason::Guard).in_incident(id))
     }
 
@@ -75,7 +134,8 @@ impl Guards {
                 true => (pass.id.clone(), "would have held"),
                 false => (proposal.incident(key, IncidentKind::RiskyChange), "flagged"),
             };
-            reporter.open(explain::finding(id.clone(), proposal, &ruling.breaches, pass.at, false));
+            reporter.open(explain::let_through(&id, proposal, &ruling.breaches, pass.at));
+            self.metrics.count(&ruling.breaches, false);
             reporter.count(&id, Verdict::Forwarded);
             self.audit(action, proposal, &id, &guards_of(&ruling.breaches));
             id

@@ -110,7 +110,7 @@ impl fmt::Display for ResourceId {
     }
 }
 
-/// What a resource is to the guards. Resources with a role are always watched.
+/// What a resource is to the guards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -118,6 +118,11 @@ pub enum Role {
     Machine,
     /// Shows a pool's live size, as an instance group does.
     Capacity,
+    /// Lists its machines, as an Auto Scaling group does.
+    MachineGroup,
+    Cluster,
+    /// Keeps data that its delete destroys.
+    Data,
 }
 
 /// A resource, with the relatives through which another call can reach it.
@@ -131,11 +136,14 @@ pub struct Target {
     /// The scope of each list that could show the resource. A parent's read counts as a list.
     pub lists: Vec<ResourceId>,
     pub role: Option<Role>,
+    /// The guards need its reads, even if it is never written.
+    pub always_watched: bool,
 }
 
 impl Target {
     pub fn whole_service(root: ResourceId) -> Self {
-        Self { id: root.clone(), ancestors: Vec::new(), root, lists: Vec::new(), role: None }
+        let (ancestors, lists) = Default::default();
+        Self { id: root.clone(), ancestors, root, lists, role: None, always_watched: false }
     }
 
     pub fn is_whole_service(&self) -> bool {

@@ -17,11 +17,16 @@ pub struct GuardPolicy {
     pub replacement: ReplacementPolicy,
     /// A pool with nodes is deleted regardless of PodDisruptionBudgets, or with no replacement.
     pub undrained_delete: ActionPolicy,
-    pub machine_deletes: MachineDeletesPolicy,
+    /// More than `max` running machines of one cluster are deleted within `per`, and not replaced.
+    pub machine_deletes: DeleteBudget,
     pub rollouts: RolloutsPolicy,
     /// In the webhook and `noopgate check`: a worker group disappears without confirmation, or
     /// more than `rollouts.max` MachineDeployments roll at once.
     pub admission: ActionPolicy,
+    /// A cluster, or something that keeps data, is deleted while its name matches `protect`.
+    pub protected_delete: ActionPolicy,
+    /// One client deletes more than `max` resources within `per`. A cluster's machines do not count.
+    pub mass_deletes: DeleteBudget,
     pub stalled_repair: StalledRepairPolicy,
 }
 
@@ -69,10 +74,10 @@ pub struct ReplacementPolicy {
     pub min_capacity: Percent,
 }
 
-/// More than `max` running machines of one cluster are deleted within `per`.
+/// At most `max` deletes within `per`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct MachineDeletesPolicy {
+pub struct DeleteBudget {
     pub action: GuardAction,
     pub max: usize,
     #[serde(with = "duration")]

@@ -82,7 +82,7 @@ pub struct Policy {
     pub storms: StormPolicy,
     /// Which destructive changes are held or flagged.
     pub guards: GuardPolicy,
-    /// The clusters, by name or pattern, in which every guard holds.
+    /// Names or patterns: the clusters in which every guard holds, and the data that is not deleted.
     protect: Vec<Glob>,
     /// Which hosts are inspected, beyond the built-in choice.
     hosts: Hosts,

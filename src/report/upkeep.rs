@@ -55,6 +55,12 @@ impl Reporter {
         }
     }
 
+    /// Puts the incidents on disk at once, for a change that a person has just made.
+    pub async fn save_incidents(&self) {
+        log_failure(self.table.save(&self.store).await);
+        self.store.flush().await;
+    }
+
     pub(super) async fn load(&self) -> Result<(), StoreError> {
         self.table.load(&self.store).await?;
         self.silences.load(&self.store).await

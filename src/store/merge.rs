@@ -39,6 +39,9 @@ fn merge<R: Merge>(ours: &[u8], stored: &[u8]) -> Option<Merged> {
     } else if merged == ours {
         Merged::SameAsOurs
     } else {
-        Merged::New { value: merged.encode().ok()?, expires_at: merged.expires_at().unwrap_or(NEVER) }
+        Merged::New {
+            value: merged.encode().ok()?,
+            expires_at: merged.expires_at().unwrap_or(NEVER),
+        }
     })
 }

@@ -120,6 +120,11 @@ impl Store {
         self.memory.count::<R>()
     }
 
+    /// The ids of a type's records that are `wanted`. It is local, and goes through all of them.
+    pub fn ids<R: Record>(&self, wanted: impl Fn(&str) -> bool) -> Vec<Arc<str>> {
+        self.memory.ids::<R>(wanted)
+    }
+
     pub async fn get<R: Record, T>(
         &self,
         id: &str,
@@ -266,9 +271,11 @@ impl Store {
         let health = self.memory.health();
         match &self.backend {
             Backend::None => health,
-            Backend::Shared(shared) => {
-                Health { available: shared.is_available(), in_doubt: !shared.is_trusted(), ..health }
-            }
+            Backend::Shared(shared) => Health {
+                available: shared.is_available(),
+                in_doubt: !shared.is_trusted(),
+                ..health
+            },
             Backend::Journal(journal) => Health {
                 available: !journal.is_failing(),
                 set_aside: journal.set_aside.clone(),

@@ -14,14 +14,15 @@ use crate::{PROTECT, assert_forwarded, assert_held};
 
 const HOUR: Duration = Duration::from_hours(1);
 
-fn given(rig: &Rig, reason: &str) -> Attribution {
+pub fn attribution(rig: &Rig, reason: &str) -> Attribution {
     Attribution { by: "ops".into(), reason: Some(reason.into()), at: rig.gate.services.clock.now() }
 }
 
-fn for_an_hour(rig: &Rig, cluster: &str, reason: &str) -> Directive {
-    let given = given(rig, reason);
+pub fn for_an_hour(rig: &Rig, cluster: &str, reason: &str) -> Directive {
+    let given = attribution(rig, reason);
     Directive {
         cluster: cluster.into(),
+        client: None,
         resource: None,
         guard: None,
         until: given.at + HOUR,
@@ -35,7 +36,7 @@ pub async fn give(rig: &Rig, kind: DirectiveKind, cluster: &str, reason: &str) {
 
 pub async fn approve_the_hold(rig: &Rig) {
     let id = rig.finding(HeldChange).id;
-    rig.gate.guards.approve(&id, given(rig, "checked"), HOUR).await.unwrap();
+    rig.gate.guards.approve(&id, attribution(rig, "checked"), HOUR).await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]
@@ -50,7 +51,7 @@ async fn an_approval_lets_one_change_through_once_and_outlasts_a_rejection() {
     let scale = Gke.request("POST", "/web:setSize", "{}");
     assert_forwarded(&rig.exchange(scale, answer(400, "{}")).await);
     assert_forwarded(&Gke.scale(&rig, "web", 0).await);
-    let spent = rig.gate.guards.approve(&id, given(&rig, ""), HOUR).await;
+    let spent = rig.gate.guards.approve(&id, attribution(&rig, ""), HOUR).await;
     assert!(matches!(spent, Err(DirectiveError::NotHeld)));
 
     Gke.read(&rig, "web", running(4)).await;
@@ -132,4 +133,27 @@ async fn a_freeze_outranks_earlier_approvals_and_yields_to_later_ones() {
     let thaw = Directive { guard: Some(Guard::Freeze), ..for_an_hour(&rig, "prod", "") };
     rig.gate.guards.give(DirectiveKind::Approval, thaw).await.unwrap();
     assert_forwarded(&Gke.upgrade(&rig, "a", 34).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approval_by_id_is_given_once_listed_and_revoked() {
+    let rig = Gke.replacing("", running(1)).await;
+    Gke.delete(&rig, "old").await;
+    let (guards, id) = (&rig.gate.guards, rig.finding(HeldChange).id);
+    let first = guards.approve(&id, attribution(&rig, "first"), HOUR).await.unwrap();
+    let second = guards.approve(&id, attribution(&rig, "second"), 2 * HOUR).await.unwrap();
+    assert_eq!(second.directive, first.directive);
+    let timeline = format!("{:?}", rig.gate.services.reporter.incident(&id).unwrap().timeline);
+    assert_eq!(timeline.matches("Approved").count(), 1, "{timeline}");
+
+    give(&rig, DirectiveKind::Freeze, "staging", "").await;
+    let listed: Vec<_> = guards.all_in_force().await.into_iter().map(|it| it.incident).collect();
+    assert_eq!(listed, [Some(id.clone()), None]);
+    assert_eq!(guards.end(|it| it.id == first.id, attribution(&rig, "")).await.unwrap().len(), 1);
+    assert!(guards.hold(&id).await.unwrap().approval.is_none());
+    assert_eq!((rig.finding(HeldChange).id, guards.all_in_force().await.len()), (id, 1));
+    assert_held(&Gke.delete(&rig, "old").await, "replacement");
+
+    approve_the_hold(&rig).await;
+    assert_forwarded(&Gke.delete(&rig, "old").await);
 }

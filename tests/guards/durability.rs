@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::clouds::Machines::Hetzner;
 use crate::clouds::Pools::Gke;
-use crate::clouds::{ALL_MACHINES, node, running};
+use crate::clouds::{ALL_MACHINES, GKE, node, running};
 use crate::directives::{approve_the_hold, give};
 use crate::support::{Rig, START, answer, ok, request, wait};
 use crate::{PROTECT, assert_forwarded, assert_held};
@@ -91,14 +91,39 @@ async fn a_lost_incident_is_opened_again_and_ends_when_the_budget_refills() {
 async fn reads_of_very_many_clusters_take_bounded_room_and_a_later_one_is_still_guarded() {
     let rig = Rig::new("storms: { rate: 1000000/s }").await;
     for number in 0..1100 {
-        let url = "https://container.googleapis.com/v1/projects/p/locations/l/clusters";
-        let read = request(&format!("GET {url}/other-{number}/nodePools/web"), "");
+        let read = request(&format!("GET {GKE}-{number}/nodePools/web"), "");
         rig.exchange(read, ok(r#"{"status": "RUNNING"}"#)).await;
     }
+    Gke.read(&rig, "old", running(10)).await;
     assert_eq!(rig.gate.services.store.count::<Cluster>(), 1000);
 
-    rig.exchange(Gke.creation("new"), ok(r#"{"status": "DONE"}"#)).await;
-    Gke.read(&rig, "old", running(10)).await;
-    Gke.read(&rig, "new", running(1)).await;
+    Gke.create(&rig, "new", running(1)).await;
+    rig.gate.services.store.evict_all();
     assert_held(&Gke.delete(&rig, "old").await, "of its capacity");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cluster_that_is_gone_leaves_no_record() {
+    let rig = Rig::new("").await;
+    Gke.read(&rig, "web", running(3)).await;
+    let gone = answer(404, r#"{"error": {"code": 404, "status": "NOT_FOUND"}}"#);
+    rig.exchange(request(&format!("GET {GKE}"), ""), gone).await;
+    assert_eq!(rig.gate.services.store.list::<Cluster>("").await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn an_approvals_incident_is_on_disk_when_the_approval_is_answered() {
+    let (folder, clock) = (tempfile::tempdir().unwrap(), Clock::starting_at(START));
+    let rig = start(folder.path(), &clock).await;
+    Gke.read(&rig, "old", running(10)).await;
+    Gke.create(&rig, "new", running(1)).await;
+    Gke.delete(&rig, "old").await;
+    let id = rig.finding(HeldChange).id;
+    approve_the_hold(&rig).await;
+    drop(rig);
+
+    let rig = start(folder.path(), &clock).await;
+    let incident = rig.gate.services.reporter.incident(&id).unwrap();
+    assert!(!incident.is_open() && format!("{:?}", incident.timeline).contains("Approved by ops"));
+    assert_eq!(rig.gate.guards.all_in_force().await[0].incident, Some(id));
 }

@@ -3,13 +3,13 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use noopgate::guards::MachineAlias;
 use noopgate::guards::rules::Machine as MachineRecord;
-use noopgate::model::IncidentKind::RiskyChange;
+use noopgate::model::IncidentKind::{HeldChange, RiskyChange};
 use serde_json::json;
 
 use crate::clouds::Machines::{Compute, DigitalOcean, Ec2, Hetzner};
 use crate::clouds::Pools::Aks;
 use crate::clouds::{ALL_MACHINES, COMPUTE, DROPLETS, Machine, node, query, running, xml};
-use crate::support::{Rig, answer, request, wait};
+use crate::support::{Rig, answer, ok, request, wait};
 use crate::{PROTECT, assert_forwarded, assert_held};
 
 const SPENT: &str = "running machines may go within 10m";
@@ -140,6 +140,7 @@ async fn every_kind_of_batch_counts_each_of_its_machines() {
     let in_group = format!("POST {COMPUTE}/r-a/instanceGroupManagers/g/deleteInstances");
     for (cloud, batch) in [
         (Ec2, terminate(&[1, 2])),
+        (Compute, request(&in_group.replace("zones/r-a", "regions/r"), &instances)),
         (Compute, request(&in_group, instances)),
         (DigitalOcean, request(&format!("DELETE {DROPLETS}?tag_name=node"), "")),
     ] {
@@ -195,4 +196,82 @@ async fn of_a_machines_tags_only_its_cluster_and_name_are_kept() {
             format!("{:?}", rig.gate.services.store.list::<MachineRecord>("").await.unwrap());
         assert!(kept.contains("prod") && !kept.contains("s3cret"), "{kept}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_machine_whose_tag_is_an_id_is_protected_by_its_name() {
+    let tagged =
+        |number| Machine { prefix: "prod-pool1", cluster: Some("c-m-x7k2"), ..node(number) };
+    for cloud in ALL_MACHINES {
+        let rig = Rig::new(PROTECT).await;
+        cloud.list(&rig, [1, 2].map(tagged)).await;
+        assert_forwarded(&cloud.delete(&rig, tagged(1)).await);
+        assert_held(&cloud.delete(&rig, tagged(2)).await, SPENT);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_autoscalers_machines_are_known_by_their_group() {
+    let group = |cluster: &str, members: &[(u32, &str)]| {
+        let member = |(number, health): &(u32, &str)| {
+            format!(
+                "<member><InstanceId>i-{number}</InstanceId><LifecycleState>InService</LifecycleState>\
+                     <HealthStatus>{health}</HealthStatus></member>"
+            )
+        };
+        format!(
+            "<member><AutoScalingGroupName>eks-{cluster}</AutoScalingGroupName><Instances>{}</Instances>\
+             <Tags><member><Key>eks:cluster-name</Key><Value>{cluster}</Value></member></Tags></member>",
+            members.iter().map(member).collect::<String>()
+        )
+    };
+    let groups = group("prod", &[(1, "Healthy"), (2, "Healthy"), (3, "Unhealthy")])
+        + &group("dev", &[(4, "Healthy"), (5, "Healthy")]);
+    let call = |action: &str| query("autoscaling", &format!("Action={action}&Version=2011-01-01"));
+    let shown = format!(
+        "<DescribeAutoScalingGroupsResponse><DescribeAutoScalingGroupsResult><AutoScalingGroups>{groups}\
+         </AutoScalingGroups></DescribeAutoScalingGroupsResult></DescribeAutoScalingGroupsResponse>"
+    );
+    let rig = Rig::new(PROTECT).await;
+    rig.exchange(call("DescribeAutoScalingGroups"), xml(&shown)).await;
+    let mut verdicts = Vec::new();
+    for number in 1..=6 {
+        let terminate = call(&format!("TerminateInstanceInAutoScalingGroup&InstanceId=i-{number}"));
+        verdicts.push(rig.exchange(terminate, xml("<R/>")).await.verdict().to_owned());
+    }
+    assert_eq!(verdicts, ["forwarded", "held", "forwarded", "forwarded", "forwarded", "held"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollout_that_replaces_each_machine_is_never_held() {
+    let rig = DigitalOcean.running(PROTECT, 5).await;
+    let show = async |id: u32, status: &str, created: Option<String>| {
+        let droplet =
+            json!({"id": id, "status": status, "created_at": created, "tags": ["cluster:prod"]});
+        rig.exchange(request(&format!("GET {DROPLETS}/{id}"), ""), ok(json!({"droplet": droplet})))
+            .await;
+    };
+    assert_forwarded(&DigitalOcean.delete(&rig, node(1)).await);
+    show(11, "new", None).await;
+    assert_held(&DigitalOcean.delete(&rig, node(2)).await, SPENT);
+    show(11, "active", None).await;
+    assert_forwarded(&DigitalOcean.delete(&rig, node(2)).await);
+
+    wait(60).await;
+    show(12, "active", Some(rig.gate.services.clock.now().timestamp().to_string())).await;
+    assert_forwarded(&DigitalOcean.delete(&rig, node(3)).await);
+
+    // A machine that is only read for the first time, or again, replaces nothing.
+    show(13, "active", Some("2026-01-01T00:00:00Z".into())).await;
+    show(11, "active", None).await;
+    assert_held(&DigitalOcean.delete(&rig, node(4)).await, SPENT);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_held_batch_names_all_its_members() {
+    let (rig, all) = (Ec2.running(PROTECT, 40).await, Vec::from_iter(1..=40));
+    assert_held(&rig.exchange(terminate(&all), Ec2.accepted()).await, SPENT);
+    let evidence = rig.finding(HeldChange).evidence;
+    let is_named = |n| evidence.iter().any(|it| it.detail.ends_with(&format!("/i-{n} (node-{n})")));
+    assert!(all.iter().all(is_named), "{evidence:#?}");
 }

@@ -2,14 +2,21 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../store/valkey.rs"]
+mod valkey;
 
+mod clients;
 mod clouds;
+mod clusters;
 mod directives;
 mod durability;
 mod machines;
 mod pools;
+mod protected;
 mod repairs;
 mod replacement;
+mod replicas;
+mod resizes;
 mod rollouts;
 
 use support::Reply;

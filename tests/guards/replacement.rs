@@ -143,15 +143,6 @@ async fn instance_groups_outrank_the_configured_count() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_resize_counts_only_once_a_read_shows_the_pool_at_rest() {
-    let rig = Gke.replacing("", running(1)).await;
-    assert_forwarded(&Gke.scale(&rig, "new", 10).await);
-    assert_held(&Gke.delete(&rig, "old").await, "is not ready");
-    Gke.read(&rig, "new", running(1)).await;
-    assert_forwarded(&Gke.delete(&rig, "old").await);
-}
-
-#[tokio::test(start_paused = true)]
 async fn an_unread_old_pool_is_flagged_and_under_protect_held() {
     for cloud in ALL_POOLS {
         for (policy, verdict, kind) in
@@ -182,7 +173,70 @@ async fn a_hold_speaks_its_controllers_terms_and_no_phrase_that_is_misread() {
 
     let id = reply.headers["x-noopgate-incident"].to_str().unwrap();
     assert_held(&reply, &format!("noopgate approve {id}"));
-    assert_held(&reply, "deletionPolicy: Orphan");
+    assert_held(&reply, "Crossplane will keep trying");
+    assert_eq!(rig.finding(HeldChange).cause.error_code, None);
     assert!(!reply.text().contains("not-found") && !reply.text().contains("failedPrecondition"));
     assert!(rig.finding(HeldChange).cause.summary.contains("not-found-pages"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_test_clusters_pools_can_be_torn_down_in_any_order() {
+    for cloud in ALL_POOLS {
+        for order in [["main", "spot"], ["spot", "main"]] {
+            let rig = Rig::new("").await;
+            for (name, nodes) in [("main", 3), ("spot", 1)] {
+                cloud.create(&rig, name, running(nodes)).await;
+                wait(90).await;
+            }
+            for name in order {
+                assert_forwarded(&cloud.delete(&rig, name).await);
+            }
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_recent_pool_is_held_for_its_next_version_only_until_that_goes_too() {
+    let rig = Rig::new("").await;
+    Gke.create(&rig, "web-1", running(3)).await;
+    wait(90).await;
+    Gke.create(&rig, "web-2", running(1)).await;
+    assert_held(&Gke.delete(&rig, "web-1").await, TOO_SMALL);
+    assert_forwarded(&Gke.delete(&rig, "web-2").await);
+    assert_forwarded(&Gke.delete(&rig, "web-1").await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_of_another_name_replaces_only_its_own_clients_pool_of_the_same_purpose() {
+    let taint = json!([{"key": "dedicated", "value": "ml", "effect": "NO_SCHEDULE"}]);
+    for (name, maker, taints, verdict) in [
+        ("ingress", "controller", json!([]), "held"),
+        ("ingress", "10.0.0.7", json!([]), "held"),
+        ("ingress", "team-ml", json!([]), "forwarded"),
+        ("ingress", "controller", taint.clone(), "forwarded"),
+        ("batch-2", "team-ml", taint, "held"),
+    ] {
+        let rig = Rig::new("").await;
+        Gke.read(&rig, "batch", running(10)).await;
+        rig.exchange_as(maker, Gke.creation(name), Gke.accepted()).await;
+        let mut pool = Gke.body(name, running(1));
+        pool["config"]["taints"] = taints;
+        Gke.show(&rig, name, pool).await;
+        assert_eq!(Gke.delete(&rig, "batch").await.verdict(), verdict, "{name} by {maker}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_that_takes_other_pods_neither_keeps_a_hold_nor_lifts_one() {
+    let mut gpus = Gke.body("gpus", running(10));
+    gpus["config"]["accelerators"] = json!([{"acceleratorCount": "1"}]);
+    let rig = Rig::new("").await;
+    Gke.read(&rig, "old", running(10)).await;
+    rig.exchange(Gke.creation("gpus"), Gke.accepted()).await;
+    assert_held(&Gke.delete(&rig, "old").await, "is not ready");
+    Gke.show(&rig, "gpus", gpus).await;
+    assert_eq!(rig.findings(HeldChange), []);
+
+    Gke.create(&rig, "new", running(1)).await;
+    assert_held(&Gke.delete(&rig, "old").await, TOO_SMALL);
 }

@@ -10,13 +10,14 @@ use std::time::Duration;
 
 use noopgate::budgets::Throttle;
 use noopgate::guards::DirectiveKind;
-use noopgate::guards::rules::{Attribution, Directive};
+use noopgate::guards::rules::{Attribution, Cluster, Directive};
 use noopgate::model::{Clock, IncidentKind, Time};
 use noopgate::store::{FILE_NAME, Store};
 use serde_json::json;
 use tempfile::TempDir;
 
 use crate::support::{Pair, Rig, START, ok, request};
+use crate::valkey::Valkey;
 
 const FIXTURE: &str = "tests/store/format-1";
 const FILES: [&str; 2] = [FILE_NAME, "state.db.clean"];
@@ -78,7 +79,7 @@ async fn live_a_little(folder: &Path) {
         .await
         .unwrap();
     let given = Attribution { by, reason: Some("upgrade".into()), at: gate.services.clock.now() };
-    let freeze = Directive { cluster: "c".into(), resource: None, guard: None, until, given };
+    let freeze = Directive { cluster: "c".into(), until, given, ..Directive::default() };
     gate.guards.give(DirectiveKind::Freeze, freeze).await.unwrap();
     assert_eq!(delete_pool(&rig).await, "held");
     close(rig).await;
@@ -128,4 +129,48 @@ async fn every_record_in_a_file_of_format_1_is_still_read() {
     let lost: Vec<_> =
         saved.iter().filter(|(_, id)| shared.store.forgotten_at(id) > Time(0)).collect();
     assert!(lost.is_empty() && shared.store.health().set_aside.is_none(), "{lost:?}");
+}
+
+/// A row of format 1 is a hash of its version and of its header and value in CBOR.
+fn copy_to_valkey(folder: &Path, valkey: &Valkey) {
+    let database = rusqlite::Connection::open(folder.join(FILE_NAME)).unwrap();
+    let mut select =
+        database.prepare("SELECT kind, id, durable, expires_at, value FROM records").unwrap();
+    let mut client = redis::Client::open(valkey.url("valkey")).unwrap();
+    for row in select.query_map([], |row| row.try_into()).unwrap() {
+        let (table, id, durable, expires_at, value): (String, String, bool, i64, Vec<u8>) =
+            row.unwrap();
+        let mut bytes = Vec::new();
+        ciborium::into_writer(&(&table, &id, durable, 1, expires_at.cast_unsigned()), &mut bytes)
+            .unwrap();
+        bytes.extend(value);
+        let mut save = redis::cmd("HSET");
+        save.arg(format!("noopgate:record:{table}:{id}"))
+            .arg("version")
+            .arg(1)
+            .arg("row")
+            .arg(bytes);
+        save.exec(&mut client).unwrap();
+    }
+    valkey.ask::<()>(&["HSET", "noopgate:meta", "format", "1"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
+async fn every_record_in_a_valkey_of_format_1_is_still_read() {
+    let (valkey, old) = (Valkey::start(), TempDir::new().unwrap());
+    copy(FIXTURE.as_ref(), old.path());
+    copy_to_valkey(old.path(), &valkey);
+    let clock = Clock::starting_at(START + Duration::from_secs(600));
+    let store = valkey.connect("valkey", &[], clock.clone()).await.unwrap();
+    assert_eq!(store.health().records, records(old.path()).len());
+
+    let rig = Rig::on_store("", clock, store.clone()).await;
+    let [held] = &store.list::<Cluster>("").await.unwrap()[..] else { panic!("one cluster") };
+    let id = held.1.holds.keys().next().unwrap();
+    assert_eq!(rig.gate.guards.hold(id).await.unwrap().freezes.len(), 1);
+    assert_eq!(delete_pool(&rig).await, "held");
+    assert_eq!(rig.finding(IncidentKind::HeldChange).id, *id);
+    read_machines(&rig).await;
+    assert!(records(old.path()).iter().all(|(_, id)| store.forgotten_at(id) == Time(0)));
 }

@@ -1,9 +1,11 @@
 //! Records for the tests, and short ways to use them.
 
 use noopgate::model::{Clock, Time};
-use noopgate::store::{Record, Settings, Store};
+use noopgate::store::{Record, Store};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
+
+pub use crate::valkey::flags;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Counter<const DURABLE: bool> {
@@ -48,16 +50,6 @@ pub async fn fill(store: &Store, id: &str) {
     let mut dice = fastrand::Rng::with_seed(xxhash_rust::xxh3::xxh3_64(id.as_bytes()));
     let padding: String = (0..1000).map(|_| dice.alphanumeric()).collect();
     store.update(id, |proof: &mut Proof| proof.padding.clone_from(&padding)).await.unwrap();
-}
-
-/// The flags, as a user would give them.
-pub fn flags(flags: &[&str]) -> Settings {
-    #[derive(clap::Parser)]
-    struct Command {
-        #[command(flatten)]
-        store: noopgate::cli::StoreFlags,
-    }
-    <Command as clap::Parser>::parse_from([&["noopgate"], flags].concat()).store.into()
 }
 
 pub const MIB: usize = 1 << 20;

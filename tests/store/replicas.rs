@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use noopgate::model::{Clock, Key, Time};
-use noopgate::store::Store;
+use noopgate::store::{Store, StoreError};
 use tempfile::TempDir;
 
 use crate::records::*;
@@ -243,4 +243,72 @@ async fn a_bad_url_is_refused_without_showing_its_password() {
     let refusal = Store::connect(settings, "unused".as_ref(), clock()).await.err().unwrap();
     let message = format!("{refusal:#}");
     assert!(message.contains("percent-encode") && !message.contains("hunter2"), "{message}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
+async fn a_record_of_any_size_reaches_the_others_and_breaks_no_link() {
+    let valkey = Valkey::start();
+    let (first, second) = (valkey.replica().await, valkey.replica().await);
+    for bytes in [1 << 10, 17 << 10, 1 << 20] {
+        first.update("a", |proof: &mut Proof| proof.padding = "x".repeat(bytes)).await.unwrap();
+        let length = second.get("a", |proof: Option<&Proof>| proof.unwrap().padding.len());
+        assert_eq!(length.await.unwrap(), bytes);
+    }
+    assert!(!is_in_doubt(&first) && first.forgotten_at("a") == Time(0));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
+async fn a_full_valkey_ends_the_trust_at_once_and_still_shares_holds() {
+    let valkey = Valkey::start();
+    let (first, second) = (valkey.replica().await, valkey.replica().await);
+    valkey.ask::<()>(&["CONFIG", "SET", "maxmemory", "1"]);
+    // An update that had waited for its lease to end would say that the store is out of reach.
+    let refused = first.update("a", |_: &mut Proof| ()).await;
+    assert!(matches!(refused, Err(StoreError::Full)), "{refused:?}");
+    assert!(second.catch_up().await && is_in_doubt(&second) && !first.health().available);
+    bump::<HOLD>(&first, "held").await;
+    assert_eq!(count::<HOLD>(&second, "held").await, Some(1));
+
+    valkey.ask::<()>(&["CONFIG", "SET", "maxmemory", "0"]);
+    eventually("both trust again", || !is_in_doubt(&first) && !is_in_doubt(&second)).await;
+    assert!(second.forgotten_at("a") > Time(0));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
+async fn a_removal_outlasts_a_snapshot_from_before_it() {
+    let mut valkey = Valkey::start();
+    let store = valkey.replica().await;
+    bump::<HOLD>(&store, "lifted").await;
+    valkey.ask::<()>(&["SAVE"]);
+    store.remove::<Hold>("lifted").await.unwrap();
+    for n in 0..20 {
+        bump::<PROOF>(&store, &n.to_string()).await;
+    }
+    valkey.kill();
+    eventually("the loss is noticed", || !store.health().available).await;
+    valkey.restart();
+    eventually("it is back", || !is_in_doubt(&store)).await;
+    assert_eq!(count::<HOLD>(&valkey.replica().await, "lifted").await, None);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
+async fn cluster_mode_and_a_sentinel_are_plainly_not_supported() {
+    for (arguments, expected) in [
+        (
+            &["--cluster-enabled", "yes", "--bind", "127.0.0.1"][..],
+            "cluster mode are not supported",
+        ),
+        (&["--sentinel"], "a Sentinel is not supported"),
+    ] {
+        let valkey = Valkey::start_with(arguments);
+        for database in ["", "?db=1"] {
+            let settings = flags(&["--store", &(valkey.url("valkey") + database)]);
+            let refusal = Store::connect(settings, "unused".as_ref(), clock()).await.err().unwrap();
+            assert!(refusal.to_string().contains(expected), "{refusal}");
+        }
+    }
 }

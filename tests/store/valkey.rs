@@ -1,21 +1,33 @@
 //! A real Valkey from the lab, on a socket of its own.
 
+// The guards' tests use a part of this.
+#![allow(dead_code)]
+
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use noopgate::model::Clock;
-use noopgate::store::Store;
+use noopgate::store::{Settings, Store};
 use tempfile::TempDir;
 use tokio::net::UnixListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::records::{clock, flags};
+/// The flags, as a user would give them.
+pub fn flags(flags: &[&str]) -> Settings {
+    #[derive(clap::Parser)]
+    struct Command {
+        #[command(flatten)]
+        store: noopgate::cli::StoreFlags,
+    }
+    <Command as clap::Parser>::parse_from([&["noopgate"], flags].concat()).store.into()
+}
 
 pub struct Valkey {
     folder: TempDir,
     process: Child,
+    arguments: Vec<String>,
 }
 
 /// One replica's own way to Valkey. Dropping it cuts that replica off.
@@ -23,8 +35,13 @@ pub type Wire = AbortOnDropHandle<()>;
 
 impl Valkey {
     pub fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    pub fn start_with(arguments: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
-        Self { process: spawn(folder.path()), folder }
+        let arguments: Vec<_> = arguments.iter().map(|it| it.to_string()).collect();
+        Self { process: spawn(folder.path(), &arguments), folder, arguments }
     }
 
     pub fn kill(&mut self) {
@@ -32,13 +49,13 @@ impl Valkey {
         self.process.wait().unwrap();
     }
 
-    /// Starts it again, with no data.
+    /// Starts it again, with the data of its last `SAVE` or else with none.
     pub fn restart(&mut self) {
-        self.process = spawn(self.folder.path());
+        self.process = spawn(self.folder.path(), &self.arguments);
     }
 
     pub async fn replica(&self) -> Store {
-        self.connect("valkey", &[], clock()).await.unwrap()
+        self.connect("valkey", &[], Clock::system()).await.unwrap()
     }
 
     pub async fn connect(
@@ -53,7 +70,7 @@ impl Valkey {
 
     pub async fn replica_in(&self, state_dir: &TempDir) -> Store {
         let settings = flags(&["--store", &self.url("valkey")]);
-        Store::connect(settings, state_dir.path(), clock()).await.unwrap()
+        Store::connect(settings, state_dir.path(), Clock::system()).await.unwrap()
     }
 
     /// Relays a socket named `name` to Valkey's.
@@ -62,9 +79,12 @@ impl Valkey {
         std::fs::remove_file(&near).ok();
         let listener = UnixListener::bind(near).unwrap();
         AbortOnDropHandle::new(tokio::spawn(async move {
+            let mut relays = tokio::task::JoinSet::new();
             while let Ok((mut replica, _)) = listener.accept().await {
                 let mut valkey = tokio::net::UnixStream::connect(&far).await.unwrap();
-                tokio::io::copy_bidirectional(&mut replica, &mut valkey).await.ok();
+                relays.spawn(async move {
+                    tokio::io::copy_bidirectional(&mut replica, &mut valkey).await
+                });
             }
         }))
     }
@@ -74,7 +94,7 @@ impl Valkey {
         redis::cmd(words[0]).arg(&words[1..]).query(&mut client).unwrap()
     }
 
-    fn url(&self, socket: &str) -> String {
+    pub fn url(&self, socket: &str) -> String {
         format!("redis+unix://{}", self.folder.path().join(socket).display())
     }
 }
@@ -85,12 +105,14 @@ impl Drop for Valkey {
     }
 }
 
-fn spawn(folder: &Path) -> Child {
+fn spawn(folder: &Path, arguments: &[String]) -> Child {
     let lab = std::env::var_os("NOOPGATE_LAB").map_or("target/lab".into(), PathBuf::from);
     let socket = folder.join("valkey");
+    let settings = folder.join("valkey.conf");
+    std::fs::write(&settings, format!("port 0\nunixsocket {socket:?}\ndir {folder:?}\n")).unwrap();
     let process = Command::new(lab.join("obs/bin/valkey-server"))
-        .args(["--port", "0", "--save", "", "--unixsocket"])
-        .arg(&socket)
+        .arg(settings)
+        .args(arguments)
         .stdout(Stdio::null())
         .spawn()
         .expect("valkey-server is missing: `cargo xtask lab --install` installs it");

@@ -35,11 +35,6 @@ pub fn stalled_repair(machine: &DeadMachine, key: &Key) -> Finding {
             }
         }
     };
-    let code = match machine.symptom {
-        Symptom::Off => "machine_off",
-        Symptom::Unreachable { tainted: true } => "node_unreachable",
-        Symptom::Unreachable { tainted: false } => "taint_missing",
-    };
     Finding {
         id: DeadMachine::incident(key, &machine.subject.id),
         kind: IncidentKind::StalledRepair,
@@ -51,8 +46,8 @@ pub fn stalled_repair(machine: &DeadMachine, key: &Key) -> Finding {
         service: machine.seen_by.service.clone(),
         operation: machine.seen_by.operation.clone(),
         since: machine.since,
-        action: "Flagged; noopgate repairs nothing itmachine.".into(),
-        cause: Cause { summary, error_code: Some(code.into()), ..Cause::default() },
+        action: "Flagged; noopgate repairs nothing itself.".into(),
+        cause: Cause { summary, ..Cause::default() },
         evidence,
         fixes,
         owner: None,

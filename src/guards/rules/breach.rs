@@ -15,16 +15,20 @@ pub enum Guard {
     MachineDeletes,
     Rollouts,
     Admission,
+    ProtectedDelete,
+    MassDeletes,
     Freeze,
 }
 
 impl Guard {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Replacement,
         Self::UndrainedDelete,
         Self::MachineDeletes,
         Self::Rollouts,
         Self::Admission,
+        Self::ProtectedDelete,
+        Self::MassDeletes,
         Self::Freeze,
     ];
 
@@ -35,6 +39,8 @@ impl Guard {
             Self::MachineDeletes => "machine_deletes",
             Self::Rollouts => "rollouts",
             Self::Admission => "admission",
+            Self::ProtectedDelete => "protected_delete",
+            Self::MassDeletes => "mass_deletes",
             Self::Freeze => "freeze",
         }
     }
@@ -46,6 +52,8 @@ impl Guard {
             Self::MachineDeletes => policy.machine_deletes.action,
             Self::Rollouts => policy.rollouts.action,
             Self::Admission => policy.admission.action,
+            Self::ProtectedDelete => policy.protected_delete.action,
+            Self::MassDeletes => policy.mass_deletes.action,
             Self::Freeze => GuardAction::Hold,
         }
     }
@@ -95,6 +103,12 @@ impl Breach {
     pub(super) fn weighed(self, policy: &GuardPolicy, protected: bool) -> Option<Self> {
         let holds = match self.guard.action(policy) {
             GuardAction::Off => return None,
+            // `protect` is what raises the one, and says nothing of the other.
+            GuardAction::Flag
+                if matches!(self.guard, Guard::ProtectedDelete | Guard::MassDeletes) =>
+            {
+                false
+            }
             GuardAction::Flag => protected,
             GuardAction::Hold => protected || !self.unsure,
         };

@@ -10,6 +10,8 @@ use crate::model::Facts;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Description {
+    /// Set where the id does not end in the name.
+    pub name: Option<SmolStr>,
     pub phase: Option<Phase>,
     /// In all zones.
     pub nodes: Option<u64>,
@@ -24,6 +26,8 @@ pub struct Description {
     pub vcpus: Option<u64>,
     pub version: Option<SmolStr>,
     pub drain: Option<Drain>,
+    pub taints: Vec<SmolStr>,
+    pub accelerated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,10 +59,17 @@ pub enum Drain {
 
 impl From<&Facts> for Description {
     fn from(facts: &Facts) -> Self {
-        // Every read of a pool comes here, so the facts are walked once and none is looked up.
+        Self::from_facts(facts.iter().map(|(name, value)| (name.as_str(), value)))
+    }
+}
+
+impl Description {
+    /// Every read of a pool comes here, so the facts are walked once and none is looked up.
+    fn from_facts<'f>(facts: impl Iterator<Item = (&'f str, &'f Value)>) -> Self {
         let (mut found, mut power, mut unborn_nodes) = (Self::default(), None, 0);
         for (name, value) in facts {
-            match name.as_str() {
+            match name {
+                "name" => found.name = text(value),
                 "phase" => found.phase = Phase::deserialize(value).ok(),
                 "power" => power = Phase::deserialize(value).ok(),
                 "nodes" => found.nodes = number(value),
@@ -73,16 +84,31 @@ impl From<&Facts> for Description {
                 "vcpus" => found.vcpus = number(value),
                 "version" => found.version = text(value),
                 "drain" => found.drain = Drain::deserialize(value).ok(),
+                "taints" => found.taints = texts(value),
+                "accelerators" => found.accelerated = number(value) > Some(0),
+                "node_phases"
+                    if Self::each_in(value).any(|it| it.phase != Some(Phase::Running)) =>
+                {
+                    power = Some(Phase::Busy)
+                }
                 _ => {}
             }
         }
-        found.phase = power.filter(|power| *power == Phase::Stopped).or(found.phase);
+        found.phase = power.filter(|power| *power != Phase::Running).or(found.phase);
         found.nodes = found.nodes.map(|nodes| nodes.saturating_sub(unborn_nodes));
         found
     }
-}
 
-impl Description {
+    /// The items of a fact that has `each`.
+    pub fn each(facts: &Facts, name: &str) -> Vec<Self> {
+        facts.get(name).into_iter().flat_map(Self::each_in).collect()
+    }
+
+    fn each_in(list: &Value) -> impl Iterator<Item = Self> {
+        let items = list.as_array().into_iter().flatten().filter_map(Value::as_object);
+        items.map(|item| Self::from_facts(item.iter().map(|(name, value)| (name.as_str(), value))))
+    }
+
     pub fn flag(facts: &Facts, name: &str) -> bool {
         facts.get(name).is_some_and(is_true)
     }
@@ -93,6 +119,11 @@ impl Description {
 
     pub fn texts(facts: &Facts, name: &str) -> Vec<SmolStr> {
         facts.get(name).map(texts).unwrap_or_default()
+    }
+
+    /// Whether the same pods could run on both pools.
+    pub(super) fn has_purpose_of(&self, other: &Self) -> bool {
+        self.taints == other.taints && self.accelerated == other.accelerated
     }
 
     /// Whether a write with these facts replaces the nodes of a pool that was last read as `known`.

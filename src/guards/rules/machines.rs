@@ -1,11 +1,13 @@
 //! `machine_deletes`: a budget for deleting one cluster's running machines.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Breach, Cluster, ClusterRef, Description, Guard, Phase, Subject};
-use crate::model::{Facts, Target, Time};
-use crate::policy::guards::MachineDeletesPolicy;
+use crate::model::{Facts, ResourceId, Target, Time};
+use crate::policy::guards::DeleteBudget;
 use crate::policy::{Policy, duration};
 
 /// How a Kubernetes node names its machine.
@@ -29,12 +31,17 @@ pub struct Machine {
     pub tags: Vec<SmolStr>,
     pub phase: Option<Phase>,
     pub dead_since: Option<Time>,
+    /// When it was made, or was first seen starting.
+    pub born: Option<Time>,
+    /// Only its group's reads have shown it.
+    pub by_group: bool,
     pub seen: Time,
 }
 
 impl Machine {
     pub fn after_read(&self, target: &Target, facts: &Facts, now: Time) -> Self {
         let phase = Description::from(facts).phase;
+        let is_starting = phase == Some(Phase::Starting);
         let is_dead = matches!(phase, Some(Phase::Stopped | Phase::Failed));
         Self {
             name: Description::text(facts, "name").unwrap_or_else(|| target.id.name().into()),
@@ -43,8 +50,31 @@ impl Machine {
             tags: Description::texts(facts, "tags"),
             phase,
             dead_since: is_dead.then(|| self.dead_since.unwrap_or(now)),
+            born: self.born.or_else(|| created(facts)).or(is_starting.then_some(now)),
+            by_group: false,
             seen: now,
         }
+    }
+
+    /// The machines that a group lists, by id. Each goes by the group's name and cluster.
+    pub fn listed_by(group: &Target, facts: &Facts, now: Time) -> Vec<(ResourceId, Self)> {
+        // The machines belong to another service of the same account.
+        let account = group.root.as_str().splitn(3, '/').nth(2).unwrap_or_default();
+        let template = Description::text(facts, "member_ids").unwrap_or_default();
+        let Some((service, collection)) = template.split_once("/*/") else { return Vec::new() };
+        let like = Self {
+            name: group.id.name().into(),
+            account: format!("{service}/{account}").into(),
+            cluster: Description::text(facts, "cluster"),
+            by_group: true,
+            seen: now,
+            ..Self::default()
+        };
+        let member = |member: Description| {
+            let id = format!("{}/{collection}/{}", like.account, member.name?);
+            Some((id.as_str().into(), Self { phase: member.phase, ..like.clone() }))
+        };
+        Description::each(facts, "members").into_iter().filter_map(member).collect()
     }
 
     pub fn leave(&mut self) {
@@ -60,24 +90,31 @@ impl Machine {
         !matches!(self.phase, Some(Phase::Stopped | Phase::Failed | Phase::Leaving))
     }
 
-    /// Without a tag, the machines that match one `protect` pattern are one cluster, wherever
-    /// they run.
+    /// It is protected if its tag or its name matches `protect`, since some tags are only ids.
+    /// Without a tag, the machines that match one pattern are one cluster, wherever they run.
     pub fn cluster(&self, policy: &Policy) -> Option<ClusterRef> {
-        let account = &self.account;
-        Some(match &self.cluster {
-            Some(tag) => ClusterRef { id: format!("{account}/machines/{tag}"), name: tag.clone() },
-            None => {
-                let pattern = policy.protecting(&self.name)?;
-                ClusterRef { id: format!("machines/{pattern}"), name: pattern.into() }
-            }
-        })
+        // GKE puts this before the name of the cluster.
+        let unprefixed = || policy.protecting(self.name.strip_prefix("gke-")?);
+        let pattern = || policy.protecting(&self.name).or_else(unprefixed);
+        let Some(tag) = &self.cluster else {
+            return pattern()
+                .map(|it| ClusterRef { id: format!("machines/{it}"), name: it.into() });
+        };
+        let name = if policy.protects(tag) { tag } else { pattern().unwrap_or(tag) };
+        Some(ClusterRef { id: format!("{}/machines/{tag}", self.account), name: name.into() })
     }
+}
+
+/// Clouds give whole seconds, so this is the end of that second.
+fn created(facts: &Facts) -> Option<Time> {
+    let at: jiff::Timestamp = facts.get("created")?.as_str()?.parse().ok()?;
+    Some(Time(at.as_nanosecond().try_into().ok()?) + Duration::from_millis(999))
 }
 
 pub(super) fn judge(
     cluster: &Cluster,
     machines: &[Subject],
-    policy: &MachineDeletesPolicy,
+    policy: &DeleteBudget,
     now: Time,
 ) -> Option<Breach> {
     let recent = |at: &Time| now.since(*at) < policy.per;
@@ -90,10 +127,11 @@ pub(super) fn judge(
         let reason = format!("at most {max} of the cluster's running machines may go within {per}");
         let advice = match asked > max {
             true => "Delete fewer machines in one call, or stop them first",
-            false => "Wait for the budget to refill",
+            false => "Wait for the budget to refill, or for a new machine to run",
         };
-        Breach::new(Guard::MachineDeletes, reason, advice)
-            .with_detail(format!("Deleted within {per}: {spent}. In this request: {asked}."))
+        Breach::new(Guard::MachineDeletes, reason, advice).with_detail(format!(
+            "Deleted within {per} and not replaced: {spent}. In this request: {asked}."
+        ))
     })
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use super::resize::Resizing;
 use super::{Description, Phase};
 use crate::model::{Digest, IncidentId, Time};
 
@@ -21,12 +22,15 @@ pub(super) struct Pool {
     pub live: BTreeMap<SmolStr, u64>,
     /// `None` for a pool that was there before noopgate looked.
     pub made: Option<Time>,
+    /// The client whose create made it.
+    pub made_by: Option<SmolStr>,
     /// Its create has not been seen to finish.
     pub starting: bool,
     /// The pools that were being made along with it. It replaces none of them.
     pub siblings: Vec<SmolStr>,
     pub was_ready: bool,
     pub resized: Option<Resize>,
+    pub resizing: Option<Resizing>,
     pub roll: Option<Roll>,
     pub last_update: Option<AcceptedUpdate>,
     /// When its delete was forwarded.
@@ -35,7 +39,7 @@ pub(super) struct Pool {
     pub gone: Option<Time>,
 }
 
-/// A new configured size, which outdates what its groups showed before.
+/// A size that the pool is known to have been given, which outdates what its groups showed before.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Resize {
     pub at: Time,
@@ -82,6 +86,11 @@ impl Roll {
 }
 
 impl Pool {
+    /// `key` is the end of its id.
+    pub fn name<'p>(&'p self, key: &'p str) -> &'p str {
+        self.shown.as_ref().and_then(|shown| shown.name.as_deref()).unwrap_or(key)
+    }
+
     pub fn phase(&self) -> Option<Phase> {
         self.shown.as_ref()?.phase
     }
@@ -120,8 +129,11 @@ impl Pool {
             let size = |link: &SmolStr| self.live.get(group_key(link)).copied().or(per_zone);
             return shown.groups.iter().try_fold(0, |sum, link| size(link)?.checked_add(sum));
         }
-        let zones = shown.zones.unwrap_or(shown.groups.len().max(1) as u64);
-        shown.nodes.or(per_zone.map(|nodes| nodes.saturating_mul(zones)))
+        shown.nodes.or(per_zone.map(|nodes| nodes.saturating_mul(self.zones())))
+    }
+
+    pub fn zones(&self) -> u64 {
+        self.shown.as_ref().map_or(1, |it| it.zones.unwrap_or(it.groups.len().max(1) as u64))
     }
 
     /// Whether this pool was made, after `since`, in a way that may replace `old`.
@@ -134,6 +146,7 @@ impl Pool {
     pub fn is_unchanged_by(&self, shown: &Description, now: Time) -> bool {
         self.shown.as_ref() == Some(shown)
             && self.gone.is_none()
+            && !self.shows_end_of_resize(now)
             && !self.delete_has_failed(shown, now)
             && !self.roll.as_ref().is_some_and(|roll| roll.has_shown(shown, now))
     }
@@ -155,16 +168,16 @@ impl Pool {
         }
         self.live.retain(|group, _| shown.groups.iter().any(|link| group_key(link) == group));
         self.shown = Some(shown.clone());
+        if self.shows_end_of_resize(now) {
+            self.resizing = None;
+        }
     }
 
-    /// False if it was last resized to the same.
-    pub fn resize(&mut self, nodes_per_zone: u64, now: Time) -> bool {
-        let is_new = self.resized.as_ref().is_none_or(|last| last.nodes_per_zone != nodes_per_zone);
-        if is_new {
+    pub fn resize(&mut self, nodes_per_zone: u64, now: Time) {
+        if self.resized.as_ref().is_none_or(|last| last.nodes_per_zone != nodes_per_zone) {
             self.resized = Some(Resize { at: now, nodes_per_zone });
             self.live.clear();
         }
-        is_new
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &str> {
@@ -177,5 +190,8 @@ impl Pool {
         let current = current.filter(|(_, group)| Some(group.seen) > since);
         let sizes: Vec<_> = current.map(|(key, group)| (key.clone(), group.nodes)).collect();
         self.live.extend(sizes);
+        if self.groups_show_end_of_resize(groups) {
+            self.resizing = None;
+        }
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::{Change, Cluster, Description, Subject};
-use crate::model::{Digest, Hazard, Intent, Kind, Outline, Owner, ResourceId, Target, Time};
+use crate::model::{Digest, Facts, Hazard, Intent, Kind, Outline, Owner, ResourceId, Target, Time};
 
 /// A pool's cluster is its parent.
 pub fn cluster_id(pool: &Target) -> &ResourceId {
@@ -59,32 +59,46 @@ impl Change {
                 Self::CreatePool { may_update: true }
             }
             _ => {
+                let known = cluster.and_then(|it| it.description(name));
                 // A whole pool never equals its read, so only the facts can be compared.
                 let changes_nodes = match intent.sets.iter().any(|set| set.field.is_root()) {
-                    true => wanted.replaces_nodes_of(cluster.and_then(|it| it.description(name))),
+                    true => wanted.replaces_nodes_of(known),
                     false => !keeps_settings,
                 };
-                let rolls = intent.rolls && changes_nodes;
-                if !rolls && !wanted.empties() && wanted.nodes_per_zone.is_none() {
-                    return None;
-                }
-                Self::UpdatePool { wanted, rolls }
+                return Self::of_update(wanted, known, intent.rolls && changes_nodes);
             }
         })
     }
 
+    /// The changes to the known pools that a write to their cluster lists. The cloud leaves the
+    /// others as they are.
+    pub fn of_listed_pools(facts: &Facts, cluster: &Cluster) -> Vec<(SmolStr, Self)> {
+        let change = |mut wanted: Description| {
+            let name = wanted.name.take()?;
+            let known = cluster.description(&name).filter(|_| cluster.has_pool(&name))?;
+            let rolls = wanted.replaces_nodes_of(Some(known));
+            Some((name, Self::of_update(wanted, Some(known), rolls)?))
+        };
+        Description::each(facts, "pools").into_iter().filter_map(change).collect()
+    }
+
+    fn of_update(wanted: Description, known: Option<&Description>, rolls: bool) -> Option<Self> {
+        let differs = |known: &Description| wanted.nodes.is_some() && wanted.nodes != known.nodes;
+        let resizes = wanted.nodes_per_zone.is_some() || known.is_some_and(differs);
+        (rolls || resizes || wanted.empties()).then_some(Self::UpdatePool { wanted, rolls })
+    }
+
     /// The pool, or those of its machines that the write deletes.
-    pub fn subjects_in_pool(&self, intent: &Intent) -> Vec<Subject> {
-        let pool = &intent.target.id;
+    pub fn subjects_in_pool(&self, pool: Subject, facts: &Facts) -> Vec<Subject> {
         if *self != Self::DeleteMachines {
-            return vec![pool.into()];
+            return vec![pool];
         }
-        let mut names = Description::texts(&intent.facts, "machines");
+        let mut names = Description::texts(facts, "machines");
         names.sort_unstable();
         names.dedup();
         names
             .into_iter()
-            .map(|name: SmolStr| Subject { id: format!("{pool}/{name}"), name })
+            .map(|name: SmolStr| Subject { id: format!("{}/{name}", pool.id), name })
             .collect()
     }
 }

@@ -63,7 +63,37 @@ pub enum Change {
     DeleteMachines,
     /// Of machines that no read has shown, or that the request does not name legibly.
     DeleteUnknown,
+    /// Of a whole cluster, or of something that keeps data.
+    CreateResource,
+    DeleteResource,
+    /// The client is past its budget for deletes.
+    MassDelete,
+    /// Any write of a client that is frozen. Each subject's name says what it would change.
+    FrozenWrite,
     Edit(Edit),
+}
+
+impl Change {
+    /// Its record is the client's, and one hold stands for all such changes.
+    pub fn is_about_client(&self) -> bool {
+        matches!(self, Self::MassDelete | Self::FrozenWrite)
+    }
+
+    /// Whether the end of its operation says something that the next read may not.
+    pub fn follows_operation(&self) -> bool {
+        match self {
+            Self::UpdatePool { wanted, .. } => wanted.nodes.or(wanted.nodes_per_zone).is_some(),
+            other => matches!(other, Self::DeletePool { .. } | Self::DeleteResource),
+        }
+    }
+
+    pub fn is_delete(&self) -> bool {
+        use Change::*;
+        matches!(
+            self,
+            DeletePool { .. } | DeleteMachines | DeleteUnknown | DeleteResource | MassDelete
+        )
+    }
 }
 
 impl Proposal {
@@ -72,18 +102,29 @@ impl Proposal {
         &self.subjects[0]
     }
 
+    /// The key of that pool in its cluster's record.
+    pub fn pool(&self) -> &str {
+        self.subject().id.rsplit('/').next().unwrap_or_default()
+    }
+
     /// The same for each retry of the change, on every replica.
     pub fn incident(&self, key: &Key, kind: IncidentKind) -> IncidentId {
         // A delete is one change however it is worded; each distinct update is its own.
         let variant = match self.change {
-            Change::DeletePool { .. } | Change::DeleteMachines => Digest::ABSENT,
+            Change::DeletePool { .. } | Change::DeleteMachines | Change::DeleteResource => {
+                Digest::ABSENT
+            }
+            Change::MassDelete => Digest([2; 16]),
+            Change::FrozenWrite => Digest([3; 16]),
             _ if kind == IncidentKind::RiskyChange => Digest([1; 16]),
             _ => self.fingerprint,
         };
         let mut parts = vec![self.cluster.id.as_bytes(), &variant.0];
         // A wave of flagged machine deletes is one incident, not one for each machine.
         let wave = matches!(self.change, Change::DeleteMachines | Change::DeleteUnknown);
-        if !(wave && kind == IncidentKind::RiskyChange) {
+        let is_one_for_all =
+            self.change.is_about_client() || (wave && kind == IncidentKind::RiskyChange);
+        if !is_one_for_all {
             parts.extend(self.subjects.iter().map(|subject| subject.id.as_bytes()));
         }
         // The id goes into the refusal, where a stray status code would be misread.

@@ -1,4 +1,4 @@
-//! `undrained_delete`.
+//! `undrained_delete` and `protected_delete`.
 
 use super::replacement::Replacement;
 use super::{Breach, Drain, Guard};
@@ -13,7 +13,7 @@ pub(super) fn judge_drain(
         let reason = "no read has shown whether the pool has nodes";
         return Some(breach(reason, "Let the controller read the pool").unsure());
     };
-    let nodes = replacement.old.nodes();
+    let nodes = replacement.old.most_nodes();
     let breach = match asked.or(shown.drain) {
         _ if nodes == Some(0) => return None,
         Some(Drain::Respects) => return None,
@@ -30,4 +30,9 @@ pub(super) fn judge_drain(
         Some(nodes) => breach.with_detail(format!("Nodes in the pool: {nodes}.")),
         None => breach,
     })
+}
+
+pub(super) fn protected_delete() -> Breach {
+    let reason = "its name is under `protect`, and a delete cannot be undone";
+    Breach::new(Guard::ProtectedDelete, reason, "Check that it is meant to go, and has a backup")
 }

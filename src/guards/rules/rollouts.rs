@@ -27,8 +27,8 @@ pub(super) fn judge_update(
     // To roll a pool that is rolling or broken is to repair it.
     if rolls && !pool.is_rolling() && pool.phase() != Some(Phase::Failed) {
         let others = cluster.pools.iter().filter(|(_, other)| other.is_rolling());
-        let others: Vec<_> = others.map(|(name, _)| name).collect();
-        breaches.extend(too_many_rolling(Guard::Rollouts, &others, policy));
+        let others: Vec<SmolStr> = others.map(|(key, other)| other.name(key).into()).collect();
+        breaches.extend(too_many_rolling(Guard::Rollouts, &Vec::from_iter(&others), policy));
         if let Some((from, to)) = pool.version().zip(wanted.version.as_ref())
             && is_downgrade(from, to)
         {

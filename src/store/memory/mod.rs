@@ -71,6 +71,11 @@ impl Memory {
         self.table_of::<R>().map_or(0, |table| table.slots.len())
     }
 
+    pub fn ids<R: Record>(&self, wanted: impl Fn(&str) -> bool) -> Vec<Id> {
+        let slots = self.table_of::<R>().into_iter().flat_map(|table| &table.slots);
+        slots.filter(|it| wanted(it.key()) && self.is_live(it)).map(|it| it.key().clone()).collect()
+    }
+
     pub fn get<R: Record, T>(
         &self,
         id: &str,

@@ -70,7 +70,11 @@ impl Memory {
         self.insert_row(row, Some((Contents::Decoded(Box::new(record)), weight)))
     }
 
-    fn insert_row(&self, mut row: Row, decoded: Option<(Contents, usize)>) -> Result<(), StoreError> {
+    fn insert_row(
+        &self,
+        mut row: Row,
+        decoded: Option<(Contents, usize)>,
+    ) -> Result<(), StoreError> {
         let table = self.table(&row.table, row.durable)?;
         let (mut locked, created) = self.lock(table, &row.id);
         let (id, slot) = locked.pair_mut();
@@ -83,7 +87,8 @@ impl Memory {
             Some(Merged::SameAsStored) => {}
             Some(Merged::SameAsOurs) => (is_taken, store_lacks_some) = (false, is_later),
             Some(Merged::New { value, expires_at }) => {
-                (row.value, row.expires_at, decoded, store_lacks_some) = (value, expires_at, None, true);
+                (row.value, row.expires_at, decoded, store_lacks_some) =
+                    (value, expires_at, None, true);
             }
         }
         slot.version = slot.version.max(row.version);

@@ -14,7 +14,7 @@ use crate::model::Time;
 use crate::store::record::AnyRecord;
 use crate::store::{Record, StoreError};
 
-pub(super) type Id = Arc<str>;
+pub type Id = Arc<str>;
 pub(super) type LockedSlot<'a> = RefMut<'a, Id, Slot>;
 
 #[derive(Default)]

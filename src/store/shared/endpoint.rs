@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, ensure};
 use redis::AsyncConnectionConfig;
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
@@ -53,17 +53,14 @@ impl Endpoint {
         self.info.redis_settings().db()
     }
 
-    pub async fn connect(&self, config: AsyncConnectionConfig) -> anyhow::Result<MultiplexedConnection> {
+    pub async fn connect(
+        &self,
+        config: AsyncConnectionConfig,
+    ) -> anyhow::Result<MultiplexedConnection> {
         let config = config.set_connection_timeout(Some(CONNECT_DEADLINE));
         let (config, client) = (config.set_response_timeout(Some(REPLY_DEADLINE)), self.client()?);
         let Some(dial) = &self.dialer else {
-            let connected = client.get_multiplexed_async_connection_with_config(&config).await;
-            // Such servers refuse to select a database, before they can be asked what they are.
-            return connected.map_err(|error| match error.to_string() {
-                text if text.contains("cluster mode") => anyhow!(NO_CLUSTER),
-                text if text.contains("unknown command 'SELECT'") => anyhow!(NO_SENTINEL),
-                _ => error.into(),
-            });
+            return Ok(client.get_multiplexed_async_connection_with_config(&config).await?);
         };
         let (settings, stream) = (client.get_connection_info().redis_settings(), dial());
         let stream = stream.map_err(redis::RedisError::from)?;
@@ -77,6 +74,8 @@ impl Endpoint {
     fn client(&self) -> anyhow::Result<Client> {
         // With RESP3, a connection that subscribes can still be pinged.
         let mut settings = self.info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
+        // A server that is not supported may refuse the database, so that is selected later.
+        settings = settings.set_db(0);
         if let Some(path) = &self.password_file {
             settings = settings.set_password(read(path)?.trim_end_matches(['\r', '\n']));
         }

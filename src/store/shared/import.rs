@@ -18,7 +18,9 @@ pub(super) fn import_journal(path: &Path, last_joined: Option<SystemTime>, memor
     let loaded = load_copy(path, &saved).map_err(anyhow::Error::from);
     let (imported, path) = (memory.import_durable(&saved), path.display());
     match loaded.and(imported.map_err(Into::into)) {
-        Ok(records) => tracing::info!(%path, records, "moving holds and freezes to the shared store"),
+        Ok(records) => {
+            tracing::info!(%path, records, "moving holds and freezes to the shared store")
+        }
         Err(error) => tracing::error!(
             %error, %path, "cannot move all holds and freezes to the shared store, so check them"
         ),

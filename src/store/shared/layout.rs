@@ -43,7 +43,10 @@ impl Layout {
         let grace = if row.durable { REMOVAL_KEPT } else { Duration::from_secs(1) };
         let keep = (row.expires_at != NEVER).then(|| row.expires_at.since(now) + grace);
         let mut put = redis::cmd("EVALSHA");
-        put.arg(&self.put_hash).arg(2).arg(format!("{RECORDS}{}:{}", row.table, row.id)).arg(LEASES);
+        put.arg(&self.put_hash)
+            .arg(2)
+            .arg(format!("{RECORDS}{}:{}", row.table, row.id))
+            .arg(LEASES);
         put.arg(based_on).arg(row.version).arg(encode(row));
         put.arg(keep.unwrap_or_default().as_millis() as u64).arg(row.durable);
         put.arg(&self.replica).arg(&self.changed).arg(&self.lapsed);

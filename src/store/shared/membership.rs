@@ -173,10 +173,11 @@ impl Membership {
 
 /// Whether waiting could help, as opposed to a wrong password, certificate or version.
 fn is_transient(error: &anyhow::Error) -> bool {
-    error.is::<StoreError>() || error.downcast_ref::<RedisError>().is_some_and(|error| {
-        let is_busy = matches!(error.code(), Some("LOADING" | "BUSY" | "READONLY" | "OOM"));
-        is_busy || (error.is_io_error() && io_kind(error) != Some(io::ErrorKind::InvalidData))
-    })
+    error.is::<StoreError>()
+        || error.downcast_ref::<RedisError>().is_some_and(|error| {
+            let is_busy = matches!(error.code(), Some("LOADING" | "BUSY" | "READONLY" | "OOM"));
+            is_busy || (error.is_io_error() && io_kind(error) != Some(io::ErrorKind::InvalidData))
+        })
 }
 
 /// rustls reports a failed handshake as invalid data.

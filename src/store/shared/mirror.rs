@@ -20,12 +20,13 @@ impl Replica {
     /// Connections that keep memory up to date, once all that is stored has been loaded.
     pub(super) async fn connect(&self) -> anyhow::Result<Connections> {
         let mut commands = self.endpoint.connect(AsyncConnectionConfig::new()).await?;
-        check_server(&mut commands).await?;
+        check_server(&mut commands, self.endpoint.database()).await?;
         for script in [PUT, RENEW] {
             redis::cmd("SCRIPT").arg("LOAD").arg(script).exec_async(&mut commands).await?;
         }
 
-        let (layout, memory, peers) = (self.layout.clone(), Arc::clone(&self.memory), Arc::clone(&self.peers));
+        let (layout, memory, peers) =
+            (self.layout.clone(), Arc::clone(&self.memory), Arc::clone(&self.peers));
         let config = AsyncConnectionConfig::new().set_push_sender(move |push| {
             layout.apply(&push, &memory, &peers);
             Ok::<_, ()>(())
@@ -58,7 +59,11 @@ impl Replica {
 
     /// Gives Valkey those of the records that it has lost, or of which it lacks a change. Where it
     /// has a later copy, that one is taken in.
-    pub(super) async fn sync(&self, all: &[Address], valkey: &mut Connection) -> anyhow::Result<()> {
+    pub(super) async fn sync(
+        &self,
+        all: &[Address],
+        valkey: &mut Connection,
+    ) -> anyhow::Result<()> {
         for addresses in all.chunks(BATCH) {
             let (mut batch, now) = (redis::pipe(), self.memory.clock.now());
             for address in addresses {
@@ -99,12 +104,15 @@ impl Replica {
     }
 }
 
-async fn check_server(valkey: &mut Connection) -> anyhow::Result<()> {
+async fn check_server(valkey: &mut Connection, database: i64) -> anyhow::Result<()> {
     let hello: HashMap<String, Value> = redis::cmd("HELLO").arg(3).query_async(valkey).await?;
     match hello.get("mode").map(redis::from_redis_value_ref::<String>).transpose()?.as_deref() {
         Some("cluster") => bail!(NO_CLUSTER),
         Some("sentinel") => bail!(NO_SENTINEL),
         _ => {}
+    }
+    if database != 0 {
+        redis::cmd("SELECT").arg(database).exec_async(valkey).await?;
     }
     let format: Option<i32> = redis::Cmd::hget(META, "format").query_async(valkey).await?;
     let format = format.unwrap_or(FORMAT);

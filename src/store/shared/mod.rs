@@ -70,7 +70,8 @@ impl Shared {
     ) -> anyhow::Result<Self> {
         let endpoint = Endpoint::new(url, settings)?;
         let identity = Identity::new(state_dir)?;
-        let changes = Changes::Unshared { durable: Default::default(), evicted: Default::default() };
+        let changes =
+            Changes::Unshared { durable: Default::default(), evicted: Default::default() };
         let mut memory = Memory::new(clock, settings.cap(), changes);
         memory.mergers = settings.mergers;
         import_journal(&state_dir.join(FILE_NAME), identity.last_joined(), &memory);
@@ -83,10 +84,9 @@ impl Shared {
             is_loaded: AtomicBool::new(false),
             has_loss: AtomicBool::new(false),
         });
-        let membership =
-            Membership::join(replica.clone(), identity).await.map_err(
-                |error| anyhow!("cannot use the store at {}: {error}", replica.endpoint.address()),
-            )?;
+        let membership = Membership::join(replica.clone(), identity).await.map_err(|error| {
+            anyhow!("cannot use the store at {}: {error}", replica.endpoint.address())
+        })?;
         let closing = CancellationToken::new();
         let running = AbortOnDropHandle::new(tokio::spawn(membership.run(closing.clone())));
         let locks = [const { Mutex::const_new(()) }; LOCKS];
@@ -179,7 +179,9 @@ impl Shared {
         change: impl FnOnce(&Memory) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
         match shared {
-            Err(StoreError::Unreachable | StoreError::Full) if R::DURABLE => change(&self.replica.memory),
+            Err(StoreError::Unreachable | StoreError::Full) if R::DURABLE => {
+                change(&self.replica.memory)
+            }
             shared => shared,
         }
     }

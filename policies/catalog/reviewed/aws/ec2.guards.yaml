@@ -1,8 +1,9 @@
-# What the guards read of instances. docs/guards.md explains each fact.
+# What the guards read of instances and volumes. docs/guards.md explains each fact.
 resources:
   instance:
     facts:
       name: { at: tagSet, tag: [Name] }
+      created: launchTime
       # An interrupted Spot Instance is shutting down, stopping or stopped.
       phase:
         at: instanceState.name
@@ -21,6 +22,9 @@ resources:
           - kubernetes.io/cluster/*
           - sigs.k8s.io/cluster-api-provider-aws/cluster/*
           - KubernetesCluster
+  volume:
+    role: data
+    facts: { name: { at: tagSet, tag: [Name] } }
 
 operations:
   # The fact is there even when the ids cannot be read.

@@ -1,5 +1,8 @@
-# What the guards read of EKS node groups. docs/guards.md explains each fact.
+# What the guards read of EKS clusters and node groups. docs/guards.md explains each fact.
 resources:
+  cluster:
+    role: cluster
+    facts: { uid: createdAt }
   nodegroup:
     facts:
       phase:
@@ -17,6 +20,7 @@ resources:
       nodes: scalingConfig.desiredSize
       vcpus: { at: instanceTypes, as: aws_vcpus }
       version: version
+      taints: { at: taints, as: taints }
 
 operations:
   DeleteNodegroup:

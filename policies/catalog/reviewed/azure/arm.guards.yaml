@@ -1,10 +1,10 @@
-# What the guards read of AKS agent pools. docs/guards.md explains each fact.
+# What the guards read of AKS clusters and their agent pools. docs/guards.md explains each fact.
 resources:
   agentPool:
     facts:
       phase:
         at: properties.provisioningState
-        map:
+        map: &phases
           Creating: starting
           Succeeded: running
           Upgrading: rolling
@@ -18,8 +18,29 @@ resources:
       machine_type: properties.vmSize
       vcpus: { at: properties.vmSize, as: azure_vcpus }
       version: properties.orchestratorVersion
+      taints: { at: properties.nodeTaints, as: taints }
+  managedCluster:
+    role: cluster
+    facts:
+      uid: properties.resourceUID
+      pools:
+        at: properties.agentPoolProfiles
+        each:
+          <<: &profile
+            name: name
+            power: { at: powerState.code, map: { Stopped: stopped } }
+            nodes: count
+            machine_type: vmSize
+            version: orchestratorVersion
+          phase: { at: provisioningState, map: *phases, or: busy }
+          vcpus: { at: vmSize, as: azure_vcpus }
+          taints: { at: nodeTaints, as: taints }
 
 operations:
+  managedCluster.put:
+    facts:
+      pools: { at: properties.agentPoolProfiles, each: *profile }
+      pool_collection: { or: agentpools }
   agentPool.put:
     rolls: true
     facts:

@@ -1,4 +1,4 @@
-# What the guards read of instances and their groups. docs/guards.md explains each fact.
+# What the guards read of instances, their groups and disks. docs/guards.md explains each fact.
 resources:
   zones.instances:
     facts:
@@ -15,9 +15,12 @@ resources:
           SUSPENDED: stopped
           REPAIRING: failed
         or: busy
+      created: creationTimestamp
       cluster: { at: labels, tag: [goog-k8s-cluster-name, k8s-cluster-name, "capg-cluster-*"] }
   zones.instanceGroupManagers:
     facts: { nodes: targetSize, unborn_nodes: currentActions.creating }
+  zones.disks: { role: data }
+  regions.disks: { role: data }
 
 operations:
   instanceGroupManagers.deleteInstances:
@@ -25,3 +28,6 @@ operations:
     keys: { instance: instances }
     links: ["gcp/compute/projects/{project}/zones/{zone}/instanceGroupManagers/{instanceGroupManager}"]
     facts: { deletes_machines: { or: true } }
+  # Its instances lie in several zones, which only their links name.
+  regionInstanceGroupManagers.deleteInstances:
+    facts: { deletes_machines: { or: true }, machine_links: instances }

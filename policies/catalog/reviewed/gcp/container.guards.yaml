@@ -1,5 +1,8 @@
-# What the guards read of GKE node pools. docs/guards.md explains each fact.
+# What the guards read of GKE clusters and node pools. docs/guards.md explains each fact.
 resources:
+  cluster:
+    role: cluster
+    facts: { uid: id }
   nodePool:
     facts:
       phase:
@@ -19,6 +22,9 @@ resources:
       groups: instanceGroupUrls
       vcpus: { at: config.machineType, as: google_vcpus }
       version: version
+      link: selfLink
+      taints: { at: config.taints, as: taints }
+      accelerators: { at: config.accelerators, as: count }
       drain: { at: nodeDrainConfig.respectPdbDuringNodePoolDeletion, map: { "true": respects }, or: ignores }
 
 operations:

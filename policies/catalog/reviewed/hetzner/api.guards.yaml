@@ -1,8 +1,9 @@
-# What the guards read of servers. docs/guards.md explains each fact.
+# What the guards read of servers and volumes. docs/guards.md explains each fact.
 resources:
   server:
     facts:
       name: name
+      created: created
       # A server that is off is still billed, and Rancher marks none as a node.
       always_on: { or: true }
       phase:
@@ -10,3 +11,6 @@ resources:
         map: { initializing: starting, starting: starting, running: running, "off": stopped, deleting: leaving }
         or: busy
       cluster: { at: labels, tag: [cluster, cluster.x-k8s.io/cluster-name, "caph-cluster-*"] }
+  volume:
+    role: data
+    facts: { name: name }

@@ -1,0 +1,3 @@
+# What `protected_delete` guards. docs/guards.md explains the roles.
+resources:
+  backup-vault: { role: data }

@@ -1,0 +1,4 @@
+# What `protected_delete` guards. docs/guards.md explains the roles.
+resources:
+  keyspace: { role: data }
+  table: { role: data }

@@ -1,0 +1,5 @@
+# What `protected_delete` guards. docs/guards.md explains the roles.
+resources:
+  cache-cluster: { role: data }
+  replication-group: { role: data }
+  serverless-cache: { role: data }

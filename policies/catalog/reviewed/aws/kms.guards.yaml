@@ -1,0 +1,6 @@
+# What `protected_delete` guards. docs/guards.md explains the roles.
+resources:
+  key: { role: data }
+
+operations:
+  ScheduleKeyDeletion: { facts: { deletes: { or: true } } }

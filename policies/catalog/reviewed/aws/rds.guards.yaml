@@ -1,0 +1,5 @@
+# What `protected_delete` guards. docs/guards.md explains the roles.
+resources:
+  db-instance: { role: data }
+  db-cluster: { role: data }
+  global-cluster: { role: data }

@@ -1,0 +1,6 @@
+# What `protected_delete` guards. docs/guards.md explains the roles.
+resources:
+  zone: { role: data, facts: { name: Name } }
+
+operations:
+  DeleteHostedZone: { resource: zone }

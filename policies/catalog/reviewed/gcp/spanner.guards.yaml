@@ -1,0 +1,7 @@
+# What `protected_delete` guards. docs/guards.md explains the roles.
+resources:
+  instances: { role: data }
+  instances.databases: { role: data }
+
+operations:
+  instances.databases.dropDatabase: { facts: { protected_with_parent: { or: true } } }
