@@ -80,6 +80,51 @@ tests:
               description: Run `noopgate incidents --kind stalled_repair`, or open /incidents?kind=stalled_repair.
               runbook_url: docs/runbook.md#noopgatestalledrepair
 
+  - name: the guards on data and on clients have alerts of their own
+    interval: 1m
+    input_series:
+      - { series: 'noopgate_guard_objections_total{guard="protected_delete",action="held"}', values: 0 0 1x130 }
+      - { series: 'noopgate_guard_objections_total{guard="mass_deletes",action="flagged"}', values: 0 0 9x130 }
+      - { series: noopgate_client_freezes, values: 1x130 }
+      - { series: noopgate_holds_loaded, values: 0x6 1x120 }
+    alert_rule_test:
+      - { alertname: NoopgateProtectedDelete, eval_time: 1m }
+      - { alertname: NoopgateMassDeletes, eval_time: 20m }
+      - { alertname: NoopgateClientFrozen, eval_time: 1h }
+      - { alertname: NoopgateHoldsNotLoaded, eval_time: 8m }
+      - alertname: NoopgateProtectedDelete
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: critical, guard: protected_delete, action: held }
+            exp_annotations:
+              summary: The delete of a protected cluster or of its data was held
+              description: Run `noopgate incidents` to see which one, and who sent it.
+              runbook_url: docs/runbook.md#noopgateprotecteddelete
+      - alertname: NoopgateMassDeletes
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: critical, guard: mass_deletes, action: flagged }
+            exp_annotations:
+              summary: A client is deleting many resources, and its deletes are flagged
+              description: Run `noopgate incidents` to see which client, and `noopgate freeze --client NAME` to stop it.
+              runbook_url: docs/runbook.md#noopgatemassdeletes
+      - alertname: NoopgateClientFrozen
+        eval_time: 2h1m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: A client has been frozen for two hours
+              description: Run `noopgate freeze` to see which one, and who froze it.
+              runbook_url: docs/runbook.md#noopgateclientfrozen
+      - alertname: NoopgateHoldsNotLoaded
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: A replica has not loaded the holds, and refuses guarded deletes
+              description: It has not reached the shared store since it started. Its log says why.
+              runbook_url: docs/runbook.md#noopgateholdsnotloaded
+
   - name: a quota alerts when it stays nearly spent
     interval: 1m
     input_series:

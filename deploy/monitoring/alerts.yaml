@@ -44,6 +44,40 @@ groups:
           description: "Run `noopgate incidents --kind risky_change`, or open /incidents?kind=risky_change."
           runbook_url: docs/runbook.md#noopgateriskychange
 
+      - alert: NoopgateProtectedDelete
+        expr: sum without (instance, pod) (increase(noopgate_guard_objections_total{guard="protected_delete"}[15m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "The delete of a protected cluster or of its data was {{ $labels.action }}"
+          description: "Run `noopgate incidents` to see which one, and who sent it."
+          runbook_url: docs/runbook.md#noopgateprotecteddelete
+
+      - alert: NoopgateMassDeletes
+        expr: sum without (instance, pod) (increase(noopgate_guard_objections_total{guard="mass_deletes"}[15m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "A client is deleting many resources, and its deletes are {{ $labels.action }}"
+          description: "Run `noopgate incidents` to see which client, and `noopgate freeze --client NAME` to stop it."
+          runbook_url: docs/runbook.md#noopgatemassdeletes
+
+      - alert: NoopgateClientFrozen
+        expr: max without (instance, pod) (noopgate_client_freezes) > 0
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: A client has been frozen for two hours
+          description: "Run `noopgate freeze` to see which one, and who froze it."
+          runbook_url: docs/runbook.md#noopgateclientfrozen
+
+      - alert: NoopgateHoldsNotLoaded
+        expr: noopgate_holds_loaded == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A replica has not loaded the holds, and refuses guarded deletes
+          description: It has not reached the shared store since it started. Its log says why.
+          runbook_url: docs/runbook.md#noopgateholdsnotloaded
+
       - alert: NoopgateStalledRepair
         expr: max without (instance, pod) (noopgate_open_incidents{kind="stalled_repair"}) > 0
         labels: { severity: critical }

@@ -47,7 +47,7 @@ pub fn running(nodes: u64) -> Pool {
 pub fn signed(service: &str, request: Request<Bytes>) -> Request<Bytes> {
     let credential = format!("AKIARTX3GSDSQAAAAAAA/20270101/eu-west-1/{service}/aws4_request");
     let header =
-        format!("AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders=host, Attribution=0");
+        format!("AWS4-HMAC-SHA256 Credential={credential}, SignedHeaders=host, Signature=0");
     with_header(request, "authorization", &header)
 }
 

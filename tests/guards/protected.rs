@@ -83,8 +83,8 @@ async fn clusters_and_data_are_held_by_their_names_and_under_a_freeze() {
 
 #[tokio::test(start_paused = true)]
 async fn what_has_only_an_id_goes_by_the_name_that_a_read_showed() {
-    let volumes = "<R><volumeSet><item><volumeId>vol-1</volumeId><tagSet><item><key>Name</key>\
-                   <value>prod-db</value></item></tagSet></item></volumeSet></R>";
+    let volumes = "<DescribeVolumesResponse><volumeSet><item><volumeId>vol-1</volumeId><tagSet><item><key>Name</key>\
+                   <value>prod-db</value></item></tagSet></item></volumeSet></DescribeVolumesResponse>";
     let zone = "<GetHostedZoneResponse><HostedZone><Name>prod.example.</Name></HostedZone></GetHostedZoneResponse>";
     let in_ec2 = |action: &str| query("ec2", &format!("Action={action}&Version=2016-11-15"));
     let of_zone = |method: &str| {

@@ -18,7 +18,11 @@ pub fn refusal(id: Option<&IncidentId>, proposal: &Proposal, breaches: &[Breach]
     }
     // Some SDKs append words of their own, so the command does not end the text.
     match id {
-        Some(id) => text + &format!(" Run `noopgate approve {id}` to let it through."),
+        Some(id) => {
+            text + &format!(
+                " To let it through, run: noopgate approve {id} (add --reason to say why)"
+            )
+        }
         None => text,
     }
 }

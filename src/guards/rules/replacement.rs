@@ -24,8 +24,9 @@ pub(super) struct Replacement<'c> {
 
 impl<'c> Replacement<'c> {
     /// A later pool replaces the old one if its name is a version of the old name. With another
-    /// name, it has to take the same pods, be the deleting client's, and not be part of one set-up
-    /// with the old pool. Once there is a replacement, each later pool that takes the pods helps.
+    /// name, it has to take the same pods, be the deleting client's, and be part of neither the old
+    /// pool's set-up nor a third pool's replacement. Once there is a replacement, each later pool
+    /// that takes the pods and is promised to no other helps.
     pub fn of(
         cluster: &'c Cluster,
         old: &'c Pool,
@@ -43,16 +44,25 @@ impl<'c> Replacement<'c> {
                 .zip(old.shown.as_ref())
                 .is_none_or(|(new, old)| new.has_purpose_of(old))
         };
-        let replaces = |&(new_name, new): &(&str, &Pool)| {
+        let earlier_versions = |new_name: &'c str, new: &'c Pool| {
+            let earlier = cluster.pools.iter().filter(move |(_, pool)| pool.made < new.made);
+            earlier.filter(move |(key, pool)| are_versions(pool.name(key), new_name)).map(|it| it.1)
+        };
+        let replaces = |&(new_name, new): &(&'c str, &'c Pool)| {
             let is_set_up_together = old.made.is_some_and(|made| new.made <= Some(made + window));
             let is_own =
                 new.made_by.as_ref().is_none_or(|by| may_be_same(by, &delete.sender.client));
             are_versions(name, new_name)
-                || (takes_pods(new) && (is_held || (is_own && !is_set_up_together)))
+                || (takes_pods(new)
+                    && !earlier_versions(new_name, new).any(Pool::is_staying)
+                    && (is_held || (is_own && !is_set_up_together)))
         };
         let later: Vec<_> = replacement.later().filter(|(_, pool)| pool.is_staying()).collect();
         if later.iter().any(replaces) {
-            let helps = |it: &(&str, &Pool)| replaces(it) || (takes_pods(it.1) && it.1.is_ready());
+            let is_free = |name, new| !earlier_versions(name, new).any(|pool| pool.was_ready);
+            let helps = |&(name, new): &(&'c str, &'c Pool)| {
+                replaces(&(name, new)) || (takes_pods(new) && new.is_ready() && is_free(name, new))
+            };
             replacement.new = later.into_iter().filter(helps).collect();
         }
         replacement
@@ -137,7 +147,10 @@ impl<'c> Replacement<'c> {
         let was_replaced = |name: &str, pool: &Pool| {
             let replaces =
                 |new: &Pool| new.succeeds(name, pool, self.since) && new.made < pool.deleted;
+            // A pool with a successor of its own name shares that only with its own versions.
+            let has_own = self.new.iter().any(|(new, _)| are_versions(self.name, new));
             name != self.name
+                && (!has_own || are_versions(self.name, name))
                 && pool.was_ready
                 && pool.nodes().is_some()
                 && self.new.iter().any(|(_, new)| replaces(new))
