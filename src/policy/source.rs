@@ -24,7 +24,12 @@ impl Source {
             // The lines around a mistake may hold secrets.
             let mut options = RenderOptions::new(&UserMessageFormatter);
             options.snippets = SnippetMode::Off;
-            let message = error.without_snippet().render_with_options(options);
+            let mut message = error.without_snippet().render_with_options(options);
+            // Text that is copied from a web page often has these, and no editor shows them.
+            let text = String::from_utf8_lossy(bytes);
+            if let Some(line) = text.lines().position(|line| line.contains('\u{a0}')) {
+                message += &format!(". Line {} has a no-break space in place of a space", line + 1);
+            }
             located(file, error.location(), &format!("not valid YAML: {message}"))
         };
         let values = parse::<Value>(bytes).map_err(syntax_error)?;

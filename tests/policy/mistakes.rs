@@ -86,6 +86,12 @@ fn broken_yaml_and_repeated_keys_are_reported_with_their_line() {
 }
 
 #[test]
+fn a_no_break_space_is_named() {
+    let complaint = complaint("extends:\u{a0}default\nmode: observe");
+    assert!(complaint.contains("Line 1 has a no-break space"), "{complaint}");
+}
+
+#[test]
 fn a_value_in_the_wrong_place_is_not_repeated() {
     for text in ["access: hunter2", "access: { clients: hunter2, ]"] {
         assert!(!complaint(text).contains("hunter2"), "{text}");
