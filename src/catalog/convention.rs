@@ -5,7 +5,7 @@ use anyhow::{Context, bail};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::overlay;
+use super::{ANY_RESOURCE, overlay};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,12 +30,12 @@ pub(super) fn expand(service: &mut Value) -> anyhow::Result<()> {
     let names: Vec<String> = resources.keys().cloned().collect();
     for name in &names {
         // The entry for any path holds what is assumed of every resource of a plain REST API.
-        if name != "any"
-            && resources.contains_key("any")
+        if name != ANY_RESOURCE
+            && resources.contains_key(ANY_RESOURCE)
             && resources[name]["rest"].is_object()
             && resources[name]["like"].is_null()
         {
-            resources[name]["like"] = "any".into();
+            resources[name]["like"] = ANY_RESOURCE.into();
         }
     }
     for name in &names {

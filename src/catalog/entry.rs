@@ -83,6 +83,8 @@ pub enum Spelling {
     ArnName,
     Lowercase,
     NoTrailingDot,
+    /// The value is a secret, such as an API key, so an id holds its digest.
+    Secret,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -140,6 +142,8 @@ pub struct Operation {
     pub hazards: BTreeMap<FieldPath, Hazard>,
     /// The operation is never suppressed.
     pub never: Option<Hazard>,
+    /// It renews a lease or is a heartbeat, so it is never suppressed or slowed.
+    pub renews: bool,
     /// Concurrency tokens outside `sets`.
     pub tokens: Vec<FieldPath>,
     /// Whole ids of other resources that the write may change.
@@ -163,10 +167,19 @@ pub struct Operation {
 }
 
 impl Operation {
+    /// Every member of a request that the entry accounts for.
+    pub fn members(&self) -> impl Iterator<Item = &FieldPath> {
+        let lists = [&self.noise, &self.neutral, &self.filters, &self.tokens];
+        let pages = self.pages.iter().map(|pages| &pages.token);
+        let listed = lists.into_iter().chain(self.keys.values()).chain(pages).flatten();
+        listed.chain(self.sets.keys()).chain(self.require.keys()).chain(self.hazards.keys())
+    }
+
     /// Whether some request to this operation could be suppressed.
     pub fn is_suppressible(&self) -> bool {
         self.kind == Kind::Update
             && self.never.is_none()
+            && !self.renews
             && self.revises.is_none()
             && self.resource.is_some()
             && !self.sets.is_empty()

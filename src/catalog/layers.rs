@@ -26,6 +26,41 @@ pub fn overlay(lower: &mut Value, upper: Value) {
     }
 }
 
+/// The generator only guesses which lists are sets, so their order stays part of a request and of
+/// a state. Tags and IAM policies are the exceptions: their rules are written out in the generator.
+pub(super) fn distrust_sets(generated: &mut Value) {
+    for (resource, _, rule) in set_rules(generated) {
+        if rule.get("verbatim").is_none() && !resource.contains("iamPolicy") {
+            rule["keep_order"] = true.into();
+        }
+    }
+}
+
+/// A layer that calls a list a set confirms the generator's guess.
+pub(super) fn confirm_sets(merged: &mut Value, layer: &mut Value) {
+    for (resource, path, _) in set_rules(layer) {
+        let steps = ["resources", resource, "fields", path];
+        let rule = steps.iter().try_fold(&mut *merged, |value, step| value.get_mut(step));
+        rule.and_then(Value::as_object_mut).map(|rule| rule.remove("keep_order"));
+    }
+}
+
+/// Each rule that says `same: [set]`, with its resource and its path.
+fn set_rules(layer: &mut Value) -> impl Iterator<Item = (&str, &str, &mut Value)> {
+    fn entries<'v>(
+        value: &'v mut Value,
+        key: &str,
+    ) -> impl Iterator<Item = (&'v String, &'v mut Value)> + use<'v> {
+        value.get_mut(key).and_then(Value::as_object_mut).into_iter().flatten()
+    }
+    let rules = entries(layer, "resources").flat_map(|(resource, entry)| {
+        entries(entry, "fields").map(move |(path, rule)| (resource.as_str(), path.as_str(), rule))
+    });
+    rules.filter(|(.., rule)| {
+        rule["same"].as_array().is_some_and(|it| it.iter().any(|it| it == "set"))
+    })
+}
+
 pub(super) fn build(mut merged: Value) -> anyhow::Result<Service> {
     let mut take = |key| match merged.as_object_mut().and_then(|members| members.remove(key)) {
         None => Ok(Map::new()),

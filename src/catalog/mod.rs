@@ -37,6 +37,17 @@ static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/catalog_fil
 /// What holds for a plain REST API, under whatever its own entry says.
 pub const CONVENTION: &str = "rest/api";
 
+/// The resource that stands for each path of a plain REST API that no other resource describes.
+pub const ANY_RESOURCE: &str = "any";
+
+/// The built-in services that are laid over [`CONVENTION`], each with the hosts that it is known by.
+pub const PLAIN_SERVICES: [(&str, &[&str]); 4] = [
+    ("cloudflare/api", &["api.cloudflare.com"]),
+    ("github/api", &["api.github.com"]),
+    ("grafana/api", &["*.grafana.net", "grafana", "grafana.*"]),
+    ("keycloak/admin", &["keycloak", "keycloak.*"]),
+];
+
 pub struct Catalog {
     services: HashMap<SmolStr, Layers>,
     /// The hosts that users listed, each with its service.
@@ -60,6 +71,9 @@ impl Catalog {
             }
         }
         let convention = catalog.services[CONVENTION].built_in.clone();
+        for (name, _) in PLAIN_SERVICES {
+            catalog.services.entry(name.into()).or_default().built_in.extend(&convention);
+        }
         let mut edited = BTreeSet::new();
         for entry in user_entries {
             let Some(name) = entry["service"].as_str().filter(|name| name.contains('/')) else {
@@ -150,17 +164,25 @@ impl Layers {
         let mut merged = json!({});
         let mut built_in = self.built_in.clone();
         // Without its ending, `container` sorts before `container.guards`.
-        built_in.sort_by_key(|(path, _)| path.trim_end_matches(".yaml"));
-        for (path, bytes) in built_in {
-            let layer = match path.ends_with(".yaml") {
-                true => serde_saphyr::from_slice(bytes).context(path)?,
-                false => {
-                    serde_json::from_slice(&Catalog::file(path).context(path)?).context(path)?
-                }
-            };
+        built_in.sort_by_key(|(path, _)| {
+            (service_of(path) != Some(CONVENTION), path.trim_end_matches(".yaml"))
+        });
+        let mut add = |mut layer: Value, is_generated: bool| {
+            match is_generated {
+                true => layers::distrust_sets(&mut layer),
+                false => layers::confirm_sets(&mut merged, &mut layer),
+            }
             overlay(&mut merged, layer);
+        };
+        for (path, bytes) in built_in {
+            if path.ends_with(".yaml") {
+                add(serde_saphyr::from_slice(bytes).context(path)?, false);
+            } else {
+                let json = Catalog::file(path).context(path)?;
+                add(serde_json::from_slice(&json).context(path)?, true);
+            }
         }
-        self.user.iter().for_each(|layer| overlay(&mut merged, layer.clone()));
+        self.user.iter().for_each(|layer| add(layer.clone(), false));
         merged["service"] = name.into();
         convention::expand(&mut merged)?;
         Ok(merged)

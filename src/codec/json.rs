@@ -10,7 +10,11 @@ use super::{DEEPEST, DecodeError, Result, ValueBudget};
 
 /// A repeated key is an error, because the cloud may take either of its values.
 pub fn parse(bytes: &[u8]) -> Result<Value> {
-    let (budget, error) = (&ValueBudget::new(), &Cell::new(DecodeError::Malformed));
+    parse_within(bytes, &ValueBudget::new())
+}
+
+pub fn parse_within(bytes: &[u8], budget: &ValueBudget) -> Result<Value> {
+    let error = &Cell::new(DecodeError::Malformed);
     let mut deserializer = serde_json::Deserializer::from_slice(bytes);
     let value = Strict { depth: 0, budget, error }.deserialize(&mut deserializer);
     value.and_then(|value| deserializer.end().map(|()| value)).map_err(|_| error.get())

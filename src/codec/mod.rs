@@ -29,11 +29,15 @@ pub const LARGEST_BODY: usize = 8 << 20;
 pub const MOST_VALUES: usize = 250_000;
 
 /// How many more values a tree may have.
-struct ValueBudget(Cell<usize>);
+pub struct ValueBudget(Cell<usize>);
 
 impl ValueBudget {
     fn new() -> Self {
-        Self(Cell::new(MOST_VALUES))
+        Self::of(MOST_VALUES)
+    }
+
+    pub fn of(values: usize) -> Self {
+        Self(Cell::new(values))
     }
 
     fn take(&self, values: usize) -> Result<()> {

@@ -1,15 +1,17 @@
 //! Builds the canonical id of a resource, and of its relatives, from the variables of a request.
 
 use serde_json::Value;
-use smol_str::{SmolStr, StrExt};
+use smol_str::{SmolStr, StrExt, format_smolstr};
 
 use super::Request;
 use crate::catalog::{IdSegment, IdTemplate, Operation, Resource, Service, Spelling, Variables};
 use crate::codec::{DecodeError, Result};
-use crate::model::{FieldPath, ResourceId, Target, scalar_text};
+use crate::model::{FieldPath, Key, ResourceId, Target, ends_in, is_among, scalar_text, words};
 
 /// A request that names more resources than this is not decoded.
 pub(super) const MOST_TARGETS: usize = 1000;
+
+const SHORTEST_SECRET: usize = 16;
 
 pub(super) enum Address {
     Exact(Target),
@@ -34,7 +36,13 @@ pub(super) fn bind(variables: &mut Variables, name: &SmolStr, value: SmolStr) {
 }
 
 /// Gives each variable its canonical spelling. Doing so twice changes nothing.
-pub(super) fn respell(service: &Service, resource: &Resource, variables: &mut Variables) {
+pub(super) fn respell(
+    key: &Key,
+    service: &Service,
+    resource: &Resource,
+    variables: &mut Variables,
+) {
+    follow_named_account(resource, variables);
     for (name, value) in variables {
         for spelling in resource.spelling.get(name).into_iter().flatten() {
             *value = match spelling {
@@ -43,12 +51,61 @@ pub(super) fn respell(service: &Service, resource: &Resource, variables: &mut Va
                 Spelling::ArnName => arn_name(value).into(),
                 Spelling::Lowercase => value.to_lowercase_smolstr(),
                 Spelling::NoTrailingDot => value.trim_end_matches('.').into(),
+                Spelling::Secret => conceal(key, value),
             };
+        }
+        if ends_in(name, "token") {
+            *value = conceal(key, value);
+        } else if name == "path" && value.len() >= SHORTEST_SECRET {
+            *value = conceal_secret_segments(key, value);
         }
         if service.fold_case {
             *value = value.to_lowercase_smolstr();
         }
     }
+}
+
+/// An ARN or a queue's URL may name another account than the caller's, and its spelling in an id
+/// leaves that out.
+fn follow_named_account(resource: &Resource, variables: &mut Variables) {
+    let is_account = |text: &&str| text.len() == 12 && text.bytes().all(|it| it.is_ascii_digit());
+    let named = variables.iter().find_map(|(name, value)| {
+        let is_full = ["arn:", "https://", "/"].iter().any(|start| value.starts_with(start));
+        let is_shortened = || resource.spelling.contains_key(name) || name == "tagged";
+        (is_full && is_shortened()).then(|| value.split([':', '/']).take(5).find(is_account))?
+    });
+    if let Some(named) = named.map(SmolStr::new)
+        && let Some((_, own)) = variables.iter_mut().find(|(name, _)| name == "account")
+        && is_account(&own.as_str())
+    {
+        *own = named;
+    }
+}
+
+fn conceal(key: &Key, secret: &str) -> SmolStr {
+    match secret.is_empty() || secret.starts_with("digest:") {
+        true => secret.into(),
+        false => format_smolstr!("digest:{}", key.digest(secret.as_bytes()).short()),
+    }
+}
+
+/// In a path that the catalog does not describe, a secret is a long name in a collection such as
+/// `tokens`, or a long run of digits and letters of both cases.
+fn conceal_secret_segments(key: &Key, path: &str) -> SmolStr {
+    const COLLECTIONS: &str = "token tokens key keys apikeys session sessions invites secrets";
+    let is_random = |run: &str| {
+        let kinds = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
+        run.len() >= SHORTEST_SECRET && kinds.iter().all(|kind| run.as_bytes().iter().any(kind))
+    };
+    let mut collection = "";
+    let segments = path.split('/').map(|segment| {
+        let last_word = words(std::mem::replace(&mut collection, segment)).last();
+        let is_listed = last_word.is_some_and(|word| is_among(word, COLLECTIONS));
+        let is_secret = (is_listed && segment.len() >= SHORTEST_SECRET)
+            || segment.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random);
+        if is_secret { conceal(key, segment) } else { segment.into() }
+    });
+    segments.collect::<Vec<_>>().join("/").into()
 }
 
 fn arn_name(text: &str) -> &str {

@@ -90,7 +90,7 @@ impl<'a> Assignments<'a> {
         let understood = match (sets.how, mask) {
             (How::Replace, _) => {
                 self.widen(Reach::Everything, names.field.is_root());
-                self.assign(names.clone(), value);
+                self.assign(names.clone(), place, value);
                 Some(())
             }
             (How::Mask, Some(mask)) => self.mask(&names, value, mask),
@@ -114,15 +114,9 @@ impl<'a> Assignments<'a> {
         }
     }
 
-    fn assign(&mut self, names: FieldNames, value: &Value) {
-        let place = self.resource.fields.at(&names.field);
-        match place.ignored() {
-            Some(Ignored::Token) => self.reader.token(value),
-            Some(_) => {}
-            None => {
-                let node = self.reader.field(&names.field, place, value);
-                self.push(names, value, node);
-            }
+    fn assign(&mut self, names: FieldNames, place: Place<'_>, value: &Value) {
+        if let Some(node) = self.reader.field(&names.field, place, value) {
+            self.push(names, value, node);
         }
     }
 
@@ -146,7 +140,7 @@ impl<'a> Assignments<'a> {
         match value {
             Value::Object(members) => {
                 for (name, member) in members {
-                    let place = place.member(name);
+                    let place = place.member_among(name, members);
                     let descend = deep
                         && member.as_object().is_some_and(|inner| !inner.is_empty())
                         && place.ignored().is_none()
@@ -154,13 +148,13 @@ impl<'a> Assignments<'a> {
                     if descend {
                         self.merge(&names.child(name), member, deep)?;
                     } else {
-                        self.assign(names.child(name), member);
+                        self.assign(names.child(name), place, member);
                     }
                 }
             }
             Value::Array(items) if !deep => {
                 for ((name, node), item) in
-                    self.reader.keyed_items(place, items)?.into_iter().zip(items)
+                    self.reader.keyed_items(&names.field, place, items)?.into_iter().zip(items)
                 {
                     self.push(names.child(&name), item, node);
                 }
@@ -171,6 +165,14 @@ impl<'a> Assignments<'a> {
     }
 
     fn mask(&mut self, names: &FieldNames, value: &Value, mask: &[FieldPath]) -> Option<()> {
+        // The cloud checks a concurrency token whether or not the mask names it.
+        for (name, member) in value.as_object().into_iter().flatten() {
+            let path = names.field.child(name.as_str());
+            let place = self.resource.fields.at(&path);
+            if place.ignored() == Some(Ignored::Token) {
+                self.reader.field(&path, place, member);
+            }
+        }
         for path in mask {
             let steps = if path.steps() == ["*"] { &[] } else { path.steps() };
             let masked = steps.iter().try_fold(value, |value, step| match value {
@@ -186,7 +188,8 @@ impl<'a> Assignments<'a> {
             if masked.is_null() {
                 self.check(&names, masked);
             }
-            self.assign(names, masked);
+            let place = self.resource.fields.at(&names.field);
+            self.assign(names, place, masked);
         }
         Some(())
     }
@@ -194,7 +197,7 @@ impl<'a> Assignments<'a> {
     fn remove(&mut self, names: &FieldNames, value: &Value) -> Option<()> {
         let place = self.resource.fields.at(&names.field);
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        let keys: Vec<_> = match self.reader.keyed_items(place, items) {
+        let keys: Vec<_> = match self.reader.keyed_items(&names.field, place, items) {
             Some(keyed) => keyed.into_iter().map(|(name, _)| name).collect(),
             None => {
                 let in_list = !place.key().is_empty();

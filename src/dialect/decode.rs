@@ -2,9 +2,11 @@
 
 use smol_str::SmolStr;
 
+use super::google::is_grpc;
 use super::reads::ReadRequest;
+use super::request::is_parameter;
 use super::writes::{WriteEntry, opaque};
-use super::{Dialect, Incoming, Parsed, Protocol, Request, address};
+use super::{Dialect, Incoming, Parsed, Protocol, Request, address, headers, renewal};
 use crate::catalog::Catalog;
 use crate::codec::DecodeError;
 use crate::model::{
@@ -59,25 +61,47 @@ impl Decoded {
             None if parsed.polled.is_none() => Some(DecodeError::UnknownOperation),
             _ => parsed.request.as_ref().err().copied(),
         };
-        let request = parsed.request.as_mut().map(std::mem::take).ok();
-        let effect = match (parsed.polled.take(), &parsed.entry, &parsed.operation) {
+        let mut request = parsed.request.as_mut().map(std::mem::take).ok();
+        if let Some(request) = &mut request {
+            request.context.extend(incoming.host[incoming.host_name().len()..].as_bytes());
+        }
+        let mut effect = match (parsed.polled.take(), &parsed.entry, &parsed.operation) {
             (Some(id), ..) => Effect::Poll(id),
             (None, _, Some(operation)) if operation.data => Effect::None,
             (None, Some(service), Some(operation)) if kind.is_write() => {
-                let entry = WriteEntry { key, service, operation, variables: &parsed.variables };
+                let (variables, head) =
+                    (&parsed.variables, head_digest(&parsed, request.as_ref(), incoming, key));
+                let version =
+                    request.as_ref().map(|it| it.version(key, variables)).unwrap_or_default();
+                let entry = WriteEntry { key, service, operation, variables, head, version };
                 let write = request.map(|request| entry.decode(request)).transpose();
                 let write = write.inspect_err(|&cause| error = Some(cause)).ok().flatten();
-                let undecoded = || entry.undecoded(literal_fingerprint(incoming, None, key));
+                let undecoded = || entry.undecoded(literal_fingerprint(head, incoming, None, key));
                 Effect::Write(write.unwrap_or_else(undecoded))
             }
             _ if kind.is_write() => Effect::Write(unknown_write(&parsed, request, incoming, key)),
             (None, Some(service), Some(operation)) if !operation.shows.is_empty() => {
                 let (service, operation) = (service.clone(), operation.clone());
-                let read = ReadRequest::new(key, service, operation, parsed.variables, request);
+                let read = ReadRequest::new(
+                    key,
+                    service,
+                    operation,
+                    std::mem::take(&mut parsed.variables),
+                    request,
+                );
                 Effect::Read(Box::new(read))
             }
             _ => Effect::None,
         };
+        if let Effect::Write(write) = &mut effect
+            && has_undescribed_path(&parsed)
+            && renewal::is_renewing_path(incoming.head.uri.path(), incoming.head.method == "POST")
+        {
+            for intent in &mut write.intents {
+                intent.renews = true;
+                intent.obstacle.get_or_insert(Hazard::SideEffect.into());
+            }
+        }
         let kind = if matches!(effect, Effect::Poll(_)) { Kind::Poll } else { kind };
         let Parsed { provider, account, region, service, protocol, .. } = parsed;
         Decoded { provider, account, region, service, operation, kind, effect, protocol, error }
@@ -136,20 +160,54 @@ fn unknown_write(
     };
     let hazard = if request.is_some() { Hazard::NotDeclarative } else { Hazard::Undecoded };
     let mentions = request.as_ref().map(Request::mentions).unwrap_or_default();
-    let fingerprint = literal_fingerprint(incoming, request, key);
+    let head = head_digest(parsed, request.as_ref(), incoming, key);
+    let target = incoming.head.headers.get("x-amz-target").and_then(|it| it.to_str().ok());
+    let action = incoming.head.uri.path().rsplit('/').next().filter(|_| is_grpc(incoming.head));
+    let renews = target.or(action).is_some_and(renewal::is_renewing_operation)
+        || request.as_ref().is_some_and(|it| renewal::find_lifetime(it, &|_| false).is_some());
+    let fingerprint = literal_fingerprint(head, incoming, request, key);
     let mut write = opaque(Target::whole_service(root.as_str().into()), fingerprint, hazard);
     write.intents[0].mentions = mentions;
+    write.intents[0].renews = renews;
     write
 }
 
-/// For a write that the catalog does not describe. Nothing is known to be noise, but for a few
-/// headers that every SDK renews.
-fn literal_fingerprint(incoming: &Incoming<'_>, request: Option<Request>, key: &Key) -> Digest {
-    let mut form = Vec::new();
-    for part in [incoming.host, incoming.head.method.as_str(), &incoming.head.uri.to_string()] {
-        push_text(&mut form, part);
-    }
-    super::headers::push_significant_headers(&incoming.head.headers, &mut form);
+fn has_undescribed_path(parsed: &Parsed) -> bool {
+    parsed.operation.is_none()
+        || parsed.variables.iter().any(|(name, _)| name == "path" || name == "action")
+}
+
+/// Digests the host, the account, and each header that is not noise or a parameter already.
+fn head_digest(
+    parsed: &Parsed,
+    request: Option<&Request>,
+    incoming: &Incoming<'_>,
+    key: &Key,
+) -> Digest {
+    let noise = parsed.entry.iter().flat_map(|service| &service.noise);
+    let noise = noise.chain(parsed.operation.iter().flat_map(|operation| &operation.noise));
+    let counts = |name: &str| {
+        headers::identifies_a_write(name)
+            && request.is_none_or(|request| !request.parameters.contains_key(name))
+            && !noise.clone().any(|path| is_parameter(path, name))
+    };
+    let mut form = Vec::with_capacity(256);
+    push_text(&mut form, incoming.host);
+    push_text(&mut form, &parsed.account);
+    headers::push_headers(&incoming.head.headers, counts, &mut form);
+    key.digest(&form)
+}
+
+/// For a write that the catalog does not describe.
+fn literal_fingerprint(
+    head: Digest,
+    incoming: &Incoming<'_>,
+    request: Option<Request>,
+    key: &Key,
+) -> Digest {
+    let mut form = head.0.to_vec();
+    push_text(&mut form, incoming.head.method.as_str());
+    push_text(&mut form, &incoming.head.uri.to_string());
     match (request, incoming.body) {
         (Some(request), _) => request.push_canonical(&mut form),
         (None, Some(body)) => form.extend(key.digest(body).0),

@@ -10,9 +10,12 @@ mod address;
 mod assignments;
 mod decode;
 mod headers;
+mod health;
+mod hosts;
 mod made_up_id;
 mod observe;
 mod reads;
+mod renewal;
 mod request;
 mod rest;
 mod state;
@@ -20,7 +23,8 @@ mod traits;
 mod writes;
 
 pub use decode::{Decoded, Effect};
-pub use headers::push_significant_headers;
+pub use headers::push_headers;
+pub use hosts::{intercept_entry_for_host, intercept_entry_for_provider, names_of_host, of_host};
 pub use made_up_id::{MadeUpId, request_id};
 pub use observe::{InspectedAnswer, Inspector, KeptState, StateCache};
 pub use reads::{ReadRequest, Watches};
@@ -28,14 +32,3 @@ pub use request::{Request, query_parameters};
 pub use traits::{
     Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal, Trailers,
 };
-
-use crate::catalog::Catalog;
-
-/// The dialect that a host speaks. One that nobody knows is private, and plain REST if a policy
-/// has it intercepted all the same.
-pub fn of_host(host: &str, catalog: &Catalog) -> (&'static dyn Dialect, HostKind) {
-    // REST is first, so that a host that a user lists is theirs.
-    const DIALECTS: [&dyn Dialect; 3] = [&rest::Rest, &google::Google, &aws::Aws];
-    let claim = |dialect: &'static dyn Dialect| Some((dialect, dialect.host(host, catalog)?));
-    DIALECTS.into_iter().find_map(claim).unwrap_or((&rest::Rest, HostKind::Private))
-}

@@ -47,8 +47,10 @@ pub type StateCache = BoundedCache<u128, CachedState>;
 /// With their weight, which takes a walk of the tree to find.
 type CachedState = (Arc<Target>, Arc<State>, usize);
 
-/// The bytes of a target, and of a state's facts and tokens, roughly.
-const BESIDE_A_TREE: usize = 2048;
+/// The bytes of a target and of a state's facts, roughly.
+const BESIDE_A_TREE: usize = 1536;
+/// A token usually has an output beside it, with its path.
+const BYTES_PER_TOKEN: usize = 96;
 
 pub struct Inspector<'a> {
     pub key: &'a Key,
@@ -167,7 +169,7 @@ impl Inspection<'_> {
                 address::bind(&mut variables, name, text);
             }
         }
-        address::respell(service, resource, &mut variables);
+        address::respell(self.inspector.key, service, resource, &mut variables);
         match address::id_of(service, resource, &variables) {
             None => self.unnamed = true,
             Some(id) if !resource.is_always_watched() && !(self.inspector.watches)(&id) => {
@@ -217,7 +219,7 @@ impl Inspection<'_> {
                 View { id, version: self.read.view.version.clone(), coverage: coverage.clone() };
             let value = self.document.item(item)?;
             let state = read_state(key, resource, variables, view, &value, &self.tokens);
-            let weight = BESIDE_A_TREE + state.tree.weight();
+            let weight = BESIDE_A_TREE + state.tree.weight() + BYTES_PER_TOKEN * state.tokens.len();
             Ok((Arc::new(target), Arc::new(state), weight))
         };
         // An item that is the whole answer needs no cache entry, because the answer has one.

@@ -61,7 +61,7 @@ impl ReadRequest {
         let continued = operation.pages.as_ref().is_some_and(|pages| take_any(&pages.token));
         let filtered = take_any(&operation.filters);
 
-        let version: SmolStr = address::lookup(&routed, "version").cloned().unwrap_or_default();
+        let version = request.version(key, &routed);
         let mut form = operation.revision.0.to_vec();
         push_text(&mut form, &operation.name);
         push_text(&mut form, &version);
@@ -87,16 +87,16 @@ impl ReadRequest {
         };
         for shows in &operation.shows {
             for variables in &each {
-                read.expect(&service.resources[&shows.resource], variables.clone());
+                read.expect(key, &service.resources[&shows.resource], variables.clone());
             }
         }
         read.identity = read.identify();
         read
     }
 
-    fn expect(&mut self, resource: &Resource, mut variables: Variables) {
+    fn expect(&mut self, key: &Key, resource: &Resource, mut variables: Variables) {
         let service = Arc::clone(&self.service);
-        address::respell(&service, resource, &mut variables);
+        address::respell(key, &service, resource, &mut variables);
         match address::locate(&service, resource, &variables) {
             Address::Exact(target) => {
                 if let Some(IdSegment::Path(_)) = resource.id.0.last() {
@@ -110,7 +110,7 @@ impl ReadRequest {
             }
         }
         for child in &resource.children {
-            self.expect(&service.resources[&child.resource], variables.clone());
+            self.expect(key, &service.resources[&child.resource], variables.clone());
         }
     }
 

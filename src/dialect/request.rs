@@ -4,8 +4,10 @@ use http::HeaderValue;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
+use super::{address, headers};
+use crate::catalog::Variables;
 use crate::codec::{DecodeError, Result, form};
-use crate::model::{FieldPath, Shape, push_text};
+use crate::model::{FieldPath, Key, Shape, push_text};
 
 const MOST_MENTIONS: usize = 64;
 
@@ -18,6 +20,8 @@ pub struct Request {
     /// A write's mask starts at the value that is set; a read's, at the root of the answer.
     /// The parameter that it came from is not in `parameters`.
     pub mask: Option<Vec<FieldPath>>,
+    /// Whatever else may select another API or tenant, such as a port or an unknown header.
+    pub context: Vec<u8>,
 }
 
 /// A query as parameters. A repeated name gives a list.
@@ -47,6 +51,11 @@ pub(super) fn header_text(value: &HeaderValue) -> Result<Value> {
     value.to_str().map(Value::from).or(Err(DecodeError::Malformed))
 }
 
+/// Whether a path of the catalog's is `?name`.
+pub(super) fn is_parameter(path: &FieldPath, name: &str) -> bool {
+    parameter_name(path).is_some_and(|parameter| parameter == name)
+}
+
 fn parameter_name(path: &FieldPath) -> Option<SmolStr> {
     let (first, rest) = path.steps().split_first()?;
     let first = first.strip_prefix('?')?;
@@ -55,6 +64,19 @@ fn parameter_name(path: &FieldPath) -> Option<SmolStr> {
 }
 
 impl Request {
+    pub fn new(body: Value, parameters: Map<String, Value>) -> Self {
+        Self { body, parameters, ..Self::default() }
+    }
+
+    /// What a read has to share with a write in order to show what the write sets.
+    pub(super) fn version(&self, key: &Key, variables: &Variables) -> SmolStr {
+        let version = address::lookup(variables, "version").cloned().unwrap_or_default();
+        match self.context.is_empty() {
+            true => version,
+            false => smol_str::format_smolstr!("{version}+{}", key.digest(&self.context).short()),
+        }
+    }
+
     pub fn get(&self, path: &FieldPath) -> Option<&Value> {
         match parameter_name(path) {
             Some(name) => self.parameters.get(name.as_str()),
@@ -108,7 +130,9 @@ impl Request {
         for (name, value) in &self.parameters {
             form.push(b'?');
             push_text(form, name);
-            unknown.push_canonical(value, form);
+            if !headers::is_version_condition(name) {
+                unknown.push_canonical(value, form);
+            }
         }
         let Some(mask) = &self.mask else { return };
         let mut paths: Vec<_> = mask.iter().collect();

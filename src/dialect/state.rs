@@ -3,9 +3,12 @@
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::observe::is_set;
-use crate::catalog::{HealthRule, Resource, Variables, derive_facts, find_tag};
-use crate::model::{Coverage, FieldPath, Health, Key, Owner, Reader, State, View, scalar_text};
+use super::health::health;
+use crate::catalog::{Resource, Variables, derive_facts, find_tag};
+use crate::model::{Coverage, Digest, FieldPath, Key, Owner, Reader, State, View};
+
+const MOST_OUTPUTS: usize = 64;
+pub(super) const MOST_TOKENS: usize = 1024;
 
 pub(super) fn read_state(
     key: &Key,
@@ -19,16 +22,13 @@ pub(super) fn read_state(
     let tree = reader.node(resource.fields.root(), value);
     tokens_beside.iter().for_each(|token| reader.token(token));
     let mut form = Vec::with_capacity(2048);
-    resource.fields.root().push_canonical(value, &mut form);
+    resource.fields.root().push_settings(value, &mut form);
     State {
         digest: key.digest(&form),
-        health: resource
-            .health
-            .as_ref()
-            .map_or(Health::Settled, |rule| health(rule, value, &view.coverage)),
-        tokens: reader.tokens,
-        bookkeeping: reader.bookkeeping,
-        outputs: Vec::new(),
+        health: health(resource, value, &view.coverage),
+        tokens: distinct(reader.tokens, MOST_TOKENS),
+        bookkeeping: reader.bookkeeping.into_iter().take(MOST_OUTPUTS).collect(),
+        outputs: bounded(key, reader.outputs),
         facts: derive_facts(&resource.facts, |path| path.find(value)),
         owner: resource.tags.as_ref().and_then(|path| owner(path.find(value)?)),
         tree,
@@ -36,24 +36,23 @@ pub(super) fn read_state(
     }
 }
 
-fn health(rule: &HealthRule, value: &Value, coverage: &Coverage) -> Health {
-    let status =
-        rule.at.as_ref().and_then(|path| path.find(value)).filter(|status| !status.is_null());
-    let among = |names: &[SmolStr]| {
-        status.is_some_and(|status| {
-            names.iter().any(|name| name.eq_ignore_ascii_case(&scalar_text(status)))
-        })
-    };
-    let needs_no_status =
-        rule.at.is_none() || (status.is_none() && rule.optional && *coverage == Coverage::Whole);
-    let pending = rule.pending.iter().any(|path| path.find(value).is_some_and(is_set));
-    if among(&rule.failed) {
-        Health::Failed
-    } else if !pending && (needs_no_status || among(&rule.settled)) {
-        Health::Settled
-    } else {
-        Health::Busy
+pub(super) fn distinct(mut tokens: Vec<Digest>, most: usize) -> Vec<Digest> {
+    tokens.sort_unstable();
+    tokens.dedup();
+    tokens.truncate(most);
+    tokens.shrink_to_fit();
+    tokens
+}
+
+/// Sorts the outputs. Those past the limit share one digest, at the root.
+fn bounded(key: &Key, mut outputs: Vec<(FieldPath, Digest)>) -> Vec<(FieldPath, Digest)> {
+    outputs.sort_unstable();
+    if outputs.len() > MOST_OUTPUTS {
+        let rest: Vec<u8> = outputs.drain(MOST_OUTPUTS - 1..).flat_map(|(_, it)| it.0).collect();
+        outputs.insert(0, (FieldPath::default(), key.digest(&rest)));
     }
+    outputs.shrink_to_fit();
+    outputs
 }
 
 /// Crossplane tags what it makes with the managed resource's kind and name.

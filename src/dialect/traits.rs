@@ -17,6 +17,9 @@ pub trait Dialect: Send + Sync {
     /// `None` if the host is not this family's. The name is lowercase and has no port.
     fn host(&self, host: &str, catalog: &Catalog) -> Option<HostKind>;
 
+    /// The name of the host's service in the catalog, such as `aws/s3`.
+    fn service(&self, host: &str) -> Option<SmolStr>;
+
     /// Whether the request's body must be passed on as it arrives, like a gRPC stream's.
     fn streams(&self, _host: &str, _head: &Parts, _catalog: &Catalog) -> bool {
         false
@@ -47,6 +50,7 @@ pub enum HostKind {
 }
 
 pub struct Incoming<'a> {
+    /// With its port, unless that is 443.
     pub host: &'a str,
     pub head: &'a Parts,
     /// Inflated. `None` if it is a stream, too large or in an unknown encoding.
@@ -54,6 +58,11 @@ pub struct Incoming<'a> {
 }
 
 impl<'a> Incoming<'a> {
+    pub fn host_name(&self) -> &'a str {
+        let is_port = |text: &str| text.parse::<u16>().is_ok();
+        self.host.rsplit_once(':').filter(|(_, port)| is_port(port)).map_or(self.host, |it| it.0)
+    }
+
     pub fn body(&self) -> Result<&'a Bytes> {
         self.body.ok_or(DecodeError::NotBuffered)
     }

@@ -3,11 +3,13 @@
 use std::sync::LazyLock;
 
 use serde_json::Value;
+use smol_str::SmolStr;
 
-use super::Request;
 use super::address::{self, Address, MOST_TARGETS};
 use super::assignments::Assignments;
-use crate::catalog::{Operation, Resource, Service, Variables, derive_facts};
+use super::state::{MOST_TOKENS, distinct};
+use super::{Request, renewal};
+use crate::catalog::{ANY_RESOURCE, Operation, Resource, Service, Variables, derive_facts};
 use crate::codec::DecodeError::{Ambiguous, TooLarge, TooManyTargets, UnexpectedShape};
 use crate::codec::{LARGEST_BODY, Result};
 use crate::model::{
@@ -21,6 +23,9 @@ pub(super) struct WriteEntry<'a> {
     pub service: &'a Service,
     pub operation: &'a Operation,
     pub variables: &'a Variables,
+    /// The digest of the request's host, account and headers.
+    pub head: Digest,
+    pub version: SmolStr,
 }
 
 /// A write of which only the target is known. It may change anything there.
@@ -92,7 +97,7 @@ impl WriteEntry<'_> {
                 false,
             );
         };
-        address::respell(self.service, resource, variables);
+        address::respell(self.key, self.service, resource, variables);
         match address::locate(self.service, resource, variables) {
             Address::Exact(target) => (target, true),
             Address::Partial { nearest, .. } => (nearest, false),
@@ -123,6 +128,7 @@ impl WriteEntry<'_> {
         static UNKNOWN: LazyLock<Resource> = LazyLock::new(Resource::default);
         let (operation, resource) = (self.operation, self.resource().unwrap_or(&UNKNOWN));
         let (mut named, key_paths) = address::named_by(operation, &request, self.variables)?;
+        let as_sent: Vec<_> = named.iter().map(|variables| self.identity(variables)).collect();
         let targets: Vec<_> = named.iter_mut().map(|variables| self.target(variables)).collect();
 
         let mut found = Assignments::new(resource, Reader::new(self.key, &named[0]));
@@ -133,6 +139,11 @@ impl WriteEntry<'_> {
         let unmet = operation.require.iter().find(|(path, value)| request.get(path) != Some(value));
         for path in &operation.tokens {
             request.take(path).iter().for_each(|token| found.reader.token(token));
+        }
+        if resource.name == ANY_RESOURCE {
+            let is_described = |path: &_| resource.fields.describes(path);
+            let lifetime = renewal::find_lifetime(&request, &is_described);
+            lifetime.iter().for_each(|path| found.block(Hazard::SideEffect, path));
         }
         self.find_marked_hazards(&request, &mut found);
         found.take_from(&mut request, operation);
@@ -159,13 +170,31 @@ impl WriteEntry<'_> {
         }
         TooLarge.unless(targets.len() * found.form.len() <= LARGEST_BODY)?;
 
-        let intent = |((target, exact), variables)| Intent {
+        // One more than a state can have is enough to tell that no state has them all.
+        found.reader.tokens = distinct(std::mem::take(&mut found.reader.tokens), MOST_TOKENS + 1);
+
+        let intent = |(((target, exact), variables), as_sent): (_, Vec<u8>)| Intent {
+            fingerprint: self.key.digest_parts(&[&resource.revision.0, &as_sent, &found.form]),
             facts: facts.clone(),
             mentions: mentions.clone(),
             name: name.clone(),
             ..self.intent(target, exact, variables, resource, &found)
         };
-        Ok(targets.into_iter().zip(&named).map(intent).collect())
+        Ok(targets.into_iter().zip(&named).zip(as_sent).map(intent).collect())
+    }
+
+    /// The part of a fingerprint that says where the write goes, spelled as it was sent.
+    fn identity(&self, variables: &Variables) -> Vec<u8> {
+        let mut identity = [self.operation.revision.0, self.head.0].concat();
+        push_text(&mut identity, &self.operation.name);
+        push_text(&mut identity, &self.version);
+        let mut sorted: Vec<_> = variables.iter().collect();
+        sorted.sort_unstable();
+        for (name, value) in sorted {
+            push_text(&mut identity, name);
+            push_text(&mut identity, value);
+        }
+        identity
     }
 
     fn find_marked_hazards(&self, request: &Request, found: &mut Assignments<'_>) {
@@ -185,11 +214,13 @@ impl WriteEntry<'_> {
         found: &Assignments<'_>,
     ) -> Intent {
         let operation = self.operation;
+        let renews = operation.renews || renewal::is_renewing_operation(&operation.name);
+        let never = operation.never.or(renews.then_some(Hazard::SideEffect));
         let of_the_operation =
             if operation.kind != Kind::Update || !exact || operation.sets.is_empty() {
-                Some(operation.never.unwrap_or(Hazard::NotDeclarative))
+                Some(never.unwrap_or(Hazard::NotDeclarative))
             } else {
-                operation.never.or(operation.revises.as_ref().map(|_| Hazard::SideEffect))
+                never.or(operation.revises.as_ref().map(|_| Hazard::SideEffect))
             };
         let empty = found.sets.is_empty().then_some(Hazard::SetsNothing);
         let obstacles = || {
@@ -198,23 +229,15 @@ impl WriteEntry<'_> {
             let rest = found.obstacles.iter().cloned().chain(empty.map(Obstacle::from));
             secrets.cloned().chain(of_the_operation.map(Obstacle::from)).chain(rest)
         };
+        let is_lifetime = |obstacle: &Obstacle| {
+            let name = obstacle.field.as_ref().and_then(|field| field.steps().last());
+            name.is_some_and(|name| renewal::is_lifetime(name))
+        };
         let wide = obstacles().any(|found| found.hazard.is_wide());
-
-        let mut identity = Vec::with_capacity(256 + found.form.len());
-        identity.extend(operation.revision.0.into_iter().chain(resource.revision.0));
-        push_text(&mut identity, &operation.name);
-        let mut sorted: Vec<_> = variables.iter().collect();
-        sorted.sort_unstable();
-        for (name, value) in sorted {
-            identity.push(b'v');
-            push_text(&mut identity, name);
-            push_text(&mut identity, value);
-        }
-        identity.extend(&found.form);
 
         Intent {
             target,
-            fingerprint: self.key.digest(&identity),
+            fingerprint: Digest::ABSENT,
             // They describe another resource than an ancestor that stands in as the target.
             sets: if exact { found.sets.clone() } else { Vec::new() },
             mentions: Vec::new(),
@@ -229,9 +252,9 @@ impl WriteEntry<'_> {
                 .collect(),
             alternate_names: Vec::new(),
             tokens: found.reader.tokens.clone(),
-            version: address::lookup(variables, "version").cloned().unwrap_or_default(),
+            version: self.version.clone(),
             revision: operation.revises.clone(),
-            renews: false,
+            renews: renews || found.obstacles.iter().any(is_lifetime),
             rolls: !found.rolling.is_empty() || operation.rolls,
             rolling: found.rolling.clone(),
             facts: Facts::new(),

@@ -15,7 +15,7 @@ use crate::catalog::Catalog;
 use crate::codec::{DecodeError, LARGEST_BODY, Result, inflate};
 use crate::dialect::{
     Answer, Decoded, Incoming, InspectedAnswer, Inspector, Protocol, ReadRequest, StateCache,
-    Watches, push_significant_headers,
+    Watches, push_headers,
 };
 use crate::model::{BoundedCache, Controller, Digest, Key, push_text};
 
@@ -71,7 +71,7 @@ impl Decoder {
         let agent = head.headers.get(USER_AGENT).and_then(|agent| agent.to_str().ok());
         let agent = agent.unwrap_or_default();
         let decode = |body: Result<&Bytes>| {
-            let incoming = Incoming { host: &host.name, head, body: body.ok() };
+            let incoming = Incoming { host: &host.authority, head, body: body.ok() };
             let controller = Controller::from_user_agent(agent);
             let sender = Sender { credential: key.digest(credential), controller };
             let mut decoded = Decoded::new(host.dialect, &incoming, &self.catalog, key);
@@ -82,10 +82,10 @@ impl Decoder {
 
         let mut content = Vec::with_capacity(1024 + credential.len() + body.len());
         let (path, query) = (head.uri.path(), head.uri.query().unwrap_or_default());
-        for part in [&host.name, head.method.as_str(), path, query, agent] {
+        for part in [&host.authority, head.method.as_str(), path, query, agent] {
             push_text(&mut content, part);
         }
-        push_significant_headers(&head.headers, &mut content);
+        push_headers(&head.headers, |_| true, &mut content);
         content.extend(credential.len().to_le_bytes());
         content.extend_from_slice(credential);
         content.extend_from_slice(body);

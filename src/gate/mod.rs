@@ -117,18 +117,23 @@ impl Gate {
         if kind == HostKind::Token && !settings.policy.bypasses(client) {
             self.budgets.token_connection(&self.services, &settings.policy, client, host);
         }
-        let intercepted = is_intercepted(&settings.policy, client, host, kind);
+        let intercepted = settings.intercepts(client, host, kind);
         if !intercepted && kind == HostKind::ControlPlane {
             self.has_tunnelled_control_plane.store(true, Ordering::Relaxed);
         }
         intercepted.then(|| InterceptedHost::new(client, host, dialect))
     }
 
+    /// Whether `hosts.intercept` lists the host or its service.
+    pub fn is_listed(&self, host: &str) -> bool {
+        self.settings.load().lists(host) == Some(true)
+    }
+
     /// Whether a connection would be intercepted now, without counting one.
     pub fn intercepts(&self, client: &Client, host: &str) -> bool {
         let settings = self.settings.load();
         let (_, kind) = dialect::of_host(host, &settings.decoder.catalog);
-        is_intercepted(&settings.policy, client, host, kind)
+        settings.intercepts(client, host, kind)
     }
 
     /// Runs the timers of the rules until shutdown. The reporter's are its own.
@@ -157,6 +162,15 @@ impl Gate {
     }
 }
 
-fn is_intercepted(policy: &Policy, client: &Client, host: &str, kind: HostKind) -> bool {
-    !policy.bypasses(client) && policy.intercepts(host).unwrap_or(kind == HostKind::ControlPlane)
+impl Settings {
+    fn intercepts(&self, client: &Client, host: &str, kind: HostKind) -> bool {
+        !self.policy.bypasses(client) && self.lists(host).unwrap_or(kind == HostKind::ControlPlane)
+    }
+
+    fn lists(&self, host: &str) -> Option<bool> {
+        let names = dialect::names_of_host(host, &self.decoder.catalog);
+        let names = names.iter().map(|name| name.as_str()).chain([host]);
+        // `tunnel` wins over `intercept`, under whichever name.
+        names.filter_map(|name| self.policy.intercepts(name)).min()
+    }
 }

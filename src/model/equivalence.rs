@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::codec::{ValueBudget, json};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Equivalence {
@@ -34,6 +36,10 @@ pub enum Equivalence {
     Zero,
     /// The field's `default` is the field left out.
     Default,
+    /// `""` and `[]` are the field left out. `false` and `0` are not.
+    Empty,
+    /// An AWS account's id is the ARN of its root.
+    AccountRoot,
 }
 
 impl Equivalence {
@@ -50,6 +56,8 @@ impl Equivalence {
             Self::Text => "a number or boolean written as text",
             Self::Duration | Self::Quantity => "units",
             Self::Zero => "a zero value left out",
+            Self::Empty => "an empty value left out",
+            Self::AccountRoot => "an account's id against the ARN of its root",
             Self::Default => "a default left out",
         }
     }
@@ -60,6 +68,7 @@ impl Equivalence {
             Self::Case => text.to_ascii_lowercase(),
             Self::Spacing => text.replace(' ', ""),
             Self::TrailingDot => text.strip_suffix('.')?.to_owned(),
+            Self::AccountRoot => text.strip_suffix(":root")?.rsplit_once(":iam::")?.1.to_owned(),
             Self::Duration => {
                 format!("{}ns", text.parse::<jiff::SignedDuration>().ok()?.as_nanos())
             }
@@ -108,16 +117,35 @@ pub(super) fn full_link(text: &str, project: Option<&str>, collection: Option<St
     }
 }
 
+/// The most values that are read from the JSON inside the strings of one resource.
+pub(super) const MOST_EMBEDDED_VALUES: usize = 50_000;
+
 /// The object or list that a string holds. IAM returns its policies percent-encoded.
-pub(super) fn embedded_json(text: &str) -> Option<Value> {
-    /// A state machine's definition, the longest that a cloud takes. A longer one stays text.
-    const LONGEST: usize = 1 << 20;
-    let json = match text.starts_with('%') {
-        _ if text.len() > LONGEST => return None,
-        true => percent_encoding::percent_decode_str(text).decode_utf8().ok()?,
-        false => Cow::Borrowed(text),
+///
+/// Whatever could make two different documents look alike leaves the string as plain text.
+pub(super) fn embedded_json(text: &str, budget: &ValueBudget) -> Option<Value> {
+    /// A number with more digits may be rounded.
+    const MOST_DIGITS: usize = 16;
+    let json = match text.trim_ascii_start().as_bytes().first()? {
+        b'%' => percent_encoding::percent_decode_str(text).decode_utf8().ok()?,
+        b'{' | b'[' => Cow::Borrowed(text),
+        _ => return None,
     };
-    serde_json::from_str::<Value>(&json).ok().filter(|value| value.is_object() || value.is_array())
+    let has_long_number = json.split([':', ',', '[']).any(|value| {
+        value
+            .trim_start()
+            .trim_start_matches('-')
+            .chars()
+            .take_while(|c| matches!(c, '0'..='9' | '.'))
+            .count()
+            > MOST_DIGITS
+    });
+    let value = json::parse_within(json.as_bytes(), budget).ok().filter(|_| !has_long_number)?;
+    (value.is_object() || value.is_array()).then_some(value)
+}
+
+pub(super) fn is_empty(value: &Value) -> bool {
+    value == "" || value.as_array().is_some_and(Vec::is_empty)
 }
 
 pub(super) fn is_zero(value: &Value) -> bool {

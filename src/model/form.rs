@@ -4,15 +4,25 @@ use std::io::Write as _;
 
 use serde_json::Value;
 
-use super::equivalence::embedded_json;
-use super::{Equivalence, Place};
+use super::equivalence::{MOST_EMBEDDED_VALUES, embedded_json};
+use super::{Equivalence, FieldKind, Place};
+use crate::codec::ValueBudget;
 
 impl Place<'_> {
-    /// Appends the bytes that a fingerprint or a state's digest is taken of.
+    /// Appends the bytes that a request's fingerprint is taken of.
     ///
-    /// They ignore only key order, ignored fields, the order of sets and the layout of embedded
+    /// They ignore only key order, version markers, the order of sets and the layout of embedded
     /// JSON. Case, defaults and units are kept: a cloud may tell `false` from "left out".
     pub fn push_canonical(self, value: &Value, form: &mut Vec<u8>) {
+        self.push_fields(value, true, form);
+    }
+
+    /// Appends the bytes that a state's digest is taken of, which leave out its outputs too.
+    pub fn push_settings(self, value: &Value, form: &mut Vec<u8>) {
+        self.push_fields(value, false, form);
+    }
+
+    fn push_fields(self, value: &Value, with_outputs: bool, form: &mut Vec<u8>) {
         match value {
             Value::Object(members) => {
                 let mut sorted: Vec<_> = members.iter().collect();
@@ -20,35 +30,40 @@ impl Place<'_> {
                 form.push(b'{');
                 for (name, member) in sorted {
                     let place = self.member(name);
-                    if place.ignored().is_none() {
-                        form.push(b':');
-                        push_text(form, name);
-                        place.push_canonical(member, form);
-                    }
+                    let place = match place.kind(name, member) {
+                        FieldKind::Setting => place,
+                        FieldKind::Output if with_outputs => place.within_ignored(),
+                        _ => continue,
+                    };
+                    form.push(b':');
+                    push_text(form, name);
+                    place.push_fields(member, with_outputs, form);
                 }
                 form.push(b'}');
             }
             Value::Array(items) => {
                 form.push(b'[');
-                if self.has(Equivalence::Set) {
+                if self.has(Equivalence::Set) && !self.any(|rule| rule.keep_order) {
                     let mut forms = vec![Vec::new(); items.len()];
                     for (item, form) in items.iter().zip(&mut forms) {
-                        self.item().push_canonical(item, form);
+                        self.item().push_fields(item, with_outputs, form);
                     }
                     forms.sort_unstable();
                     form.extend(forms.concat());
                 } else {
-                    items.iter().for_each(|item| self.item().push_canonical(item, form));
+                    items.iter().for_each(|item| self.item().push_fields(item, with_outputs, form));
                 }
                 form.push(b']');
             }
-            _ => match self.embedded().and_then(|p| Some((p, embedded_json(value.as_str()?)?))) {
-                Some((inner, document)) => {
-                    form.push(b'j');
-                    inner.push_canonical(&document, form);
-                }
-                None => push_scalar(form, value),
-            },
+            Value::String(text)
+                if let Some(inner) = self.embedded()
+                    && let Some(json) =
+                        embedded_json(text, &ValueBudget::of(MOST_EMBEDDED_VALUES)) =>
+            {
+                form.push(b'j');
+                inner.push_fields(&json, with_outputs, form);
+            }
+            scalar => push_scalar(form, scalar),
         }
     }
 }

@@ -41,9 +41,10 @@ pub struct Intent {
     /// Other resources that the write may change in any field.
     pub links: Vec<ResourceId>,
     pub alternate_names: Vec<AlternateName>,
-    /// Concurrency tokens. Each must be among the state's.
+    /// The version markers and outputs that it carries. Each must be among the state's tokens.
     pub tokens: Vec<Digest>,
-    /// The API version. Only a read of the same version can show what the write sets.
+    /// The API version, with a digest of any port or header that may select another API or tenant.
+    /// Only a read of the same version can show what the write sets.
     pub version: SmolStr,
     /// The field of the resource that grows with each such write, if it makes a new revision.
     pub revision: Option<FieldPath>,

@@ -6,6 +6,7 @@ mod controller;
 mod decision;
 mod digest;
 mod equivalence;
+mod field_kind;
 mod form;
 mod hazard;
 mod incident;
@@ -27,6 +28,7 @@ pub use controller::Controller;
 pub use decision::{Action, Decision, Reason, Savings, Verdict};
 pub use digest::{Digest, Key};
 pub use equivalence::Equivalence;
+pub use field_kind::{FieldKind, ends_in, is_among, is_update_time_name, words};
 pub use form::{push_text, scalar_text};
 pub use hazard::Hazard;
 pub use incident::{

@@ -4,11 +4,12 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use smol_str::{SmolStr, format_smolstr};
 
-use super::equivalence::{embedded_json, full_link, is_zero};
+use super::equivalence::{MOST_EMBEDDED_VALUES, embedded_json, full_link, is_empty, is_zero};
 use super::form::{push_scalar, push_text, scalar_text};
 use super::node::MAX_SHOWN_BYTES;
 use super::sensitive::is_private_path;
-use super::{Digest, Equivalence, FieldPath, Ignored, Key, Node, Place};
+use super::{Digest, Equivalence, FieldKind, FieldPath, Ignored, Key, Node, Place};
+use crate::codec::ValueBudget;
 
 /// Turns the values of one resource into nodes, and collects its bookkeeping on the way.
 pub struct Reader<'a> {
@@ -17,7 +18,10 @@ pub struct Reader<'a> {
     variables: &'a [(SmolStr, SmolStr)],
     path: Vec<SmolStr>,
     scratch: Vec<u8>,
+    embedded_values: ValueBudget,
+    /// The version markers and the outputs, each digested together with its path.
     pub tokens: Vec<Digest>,
+    pub outputs: Vec<(FieldPath, Digest)>,
     pub bookkeeping: Vec<(FieldPath, Digest)>,
 }
 
@@ -28,7 +32,9 @@ impl<'a> Reader<'a> {
             variables,
             path: Vec::new(),
             scratch: Vec::new(),
+            embedded_values: ValueBudget::of(MOST_EMBEDDED_VALUES),
             tokens: Vec::new(),
+            outputs: Vec::new(),
             bookkeeping: Vec::new(),
         }
     }
@@ -52,20 +58,14 @@ impl<'a> Reader<'a> {
             Some(default) => (self.node(place.item(), default).meaning == node.meaning
                 || default == value)
                 .then_some(Equivalence::Default),
-            None => (zero && place.has(Equivalence::Zero)).then_some(Equivalence::Zero),
+            None => ((zero && place.has(Equivalence::Zero))
+                || (is_empty(value) && place.has(Equivalence::Empty)))
+            .then_some(Equivalence::Zero),
         };
         if left_out.is_some() {
             node.meaning = Digest::ABSENT;
             node.respelled = left_out;
         }
-        node
-    }
-
-    /// The value of a field that lies at `path` in its resource.
-    pub fn field(&mut self, path: &FieldPath, place: Place<'_>, value: &Value) -> Node {
-        self.path.extend_from_slice(path.steps());
-        let node = self.node(place, value);
-        self.path.clear();
         node
     }
 
@@ -83,14 +83,37 @@ impl<'a> Reader<'a> {
     /// The items of a list under the names that a state has them by, if each has its own.
     pub fn keyed_items(
         &mut self,
+        path: &FieldPath,
         list: Place<'_>,
         items: &[Value],
     ) -> Option<Vec<(SmolStr, Node)>> {
-        let nodes: Vec<Node> = items.iter().map(|item| self.node(list.item(), item)).collect();
-        Some(item_keys(list.key(), items, &nodes)?.into_iter().zip(nodes).collect())
+        self.path.extend_from_slice(path.steps());
+        let (names, nodes, is_keyed) = self.named_items(list, items);
+        self.path.clear();
+        is_keyed.then(|| names.into_iter().zip(nodes).collect())
     }
 
-    /// Notes a concurrency token. An empty one is no precondition.
+    /// Also says whether the names are keys. Otherwise they are positions.
+    fn named_items(&mut self, list: Place<'_>, items: &[Value]) -> (Vec<SmolStr>, Vec<Node>, bool) {
+        let by_value = list.key().first().is_some_and(|key| key.steps() == ["*"]);
+        let keys = item_keys(list.key(), items).filter(|_| !by_value);
+        let is_keyed = by_value || keys.is_some();
+        let positions = || (0..items.len()).map(|index| format_smolstr!("[{index}]")).collect();
+        let mut names = keys.unwrap_or_else(positions);
+        let read = |(name, item): (&SmolStr, &Value)| {
+            self.path.push(name.clone());
+            let node = self.node(list.item(), item);
+            self.path.pop();
+            node
+        };
+        let nodes: Vec<Node> = names.iter().zip(items).map(read).collect();
+        if by_value {
+            names = nodes.iter().map(|node| format_smolstr!("[{}]", node.meaning)).collect();
+        }
+        (names, nodes, is_keyed)
+    }
+
+    /// Notes a concurrency token that has no path, such as a header. An empty one is no condition.
     pub fn token(&mut self, value: &Value) {
         if !is_zero(value) {
             let digest = self.text(&scalar_text(value));
@@ -98,23 +121,63 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// The node of the field at `path`, if it is a setting.
+    pub fn field(&mut self, path: &FieldPath, place: Place<'_>, value: &Value) -> Option<Node> {
+        self.path.extend_from_slice(path.steps());
+        let node = self.setting(place, value);
+        self.path.clear();
+        node
+    }
+
+    /// The node of the current field if it is a setting. Any other field is noted instead.
+    fn setting(&mut self, place: Place<'_>, value: &Value) -> Option<Node> {
+        let kind = place.kind(self.path.last().map_or("", SmolStr::as_str), value);
+        if kind == FieldKind::Setting {
+            return Some(self.node(place, value));
+        }
+        let is_marker = kind == FieldKind::VersionMarker;
+        if value.is_null() || (is_marker && is_zero(value)) {
+            return None;
+        }
+        let digest = self.digest_with_path(place, value);
+        self.tokens.push(digest);
+        if !is_marker {
+            self.outputs.push((FieldPath(self.path.clone()), digest));
+        } else if place.describes_the_resource() {
+            self.token(value);
+        }
+        if is_marker || place.ignored() != Some(Ignored::Output) {
+            self.bookkeeping.push((FieldPath(self.path.clone()), digest));
+        }
+        None
+    }
+
+    fn digest_with_path(&mut self, place: Place<'_>, value: &Value) -> Digest {
+        self.scratch.clear();
+        self.path.iter().for_each(|step| push_text(&mut self.scratch, step));
+        self.scratch.push(b'=');
+        if value.is_object() || value.is_array() {
+            place.within_ignored().push_canonical(value, &mut self.scratch);
+            return self.key.digest(&self.scratch);
+        }
+        let text = scalar_text(value);
+        // A resource's own name may be written short, or under its project's id or number.
+        let is_own_name = matches!(&self.path[..], [it] if it == "name" || it == "selfLink");
+        let text = text.rsplit('/').next().filter(|_| is_own_name).unwrap_or(&text);
+        let start = self.scratch.len();
+        self.scratch.extend(text.as_bytes());
+        if place.has(Equivalence::Case) {
+            self.scratch[start..].make_ascii_lowercase();
+        }
+        self.key.digest(&self.scratch)
+    }
+
     fn object(&mut self, place: Place<'_>, members: &Map<String, Value>) -> Node {
         let mut children = Vec::with_capacity(members.len());
-        for (name, value) in members {
-            let place = place.member(name);
+        for (name, value) in members.iter().filter(|(_, value)| !value.is_null()) {
             self.path.push(SmolStr::new(name));
-            match place.ignored() {
-                None if !value.is_null() => children.push((name.into(), self.node(place, value))),
-                None | Some(Ignored::Output) => {}
-                Some(ignored) => {
-                    if ignored == Ignored::Token {
-                        self.token(value);
-                    }
-                    let digest = self.text(&scalar_text(value));
-                    self.bookkeeping.push((FieldPath(self.path.clone()), digest));
-                }
-            }
-            self.path.pop();
+            let node = self.setting(place.member_among(name, members), value);
+            children.extend(self.path.pop().zip(node));
         }
         children.sort_unstable_by(|a: &(SmolStr, Node), b| a.0.cmp(&b.0));
         let spelling = self.members(&children, |node| node.spelling);
@@ -135,7 +198,7 @@ impl<'a> Reader<'a> {
     }
 
     fn list(&mut self, place: Place<'_>, items: &[Value]) -> Node {
-        let nodes: Vec<Node> = items.iter().map(|item| self.node(place.item(), item)).collect();
+        let (names, nodes, _) = self.named_items(place, items);
         let spelling = self.items(nodes.iter().map(|node| node.spelling));
         let mut meanings: Vec<Digest> = nodes.iter().map(|node| node.meaning).collect();
         let is_set = place.has(Equivalence::Set);
@@ -144,8 +207,6 @@ impl<'a> Reader<'a> {
         }
         let meaning = self.items(meanings.into_iter());
         let scalars = items.iter().all(|item| self.is_safe(place, item));
-        let names = item_keys(place.key(), items, &nodes)
-            .unwrap_or_else(|| (0..items.len()).map(|i| format_smolstr!("[{i}]")).collect());
         let mut children: Vec<_> = names.into_iter().zip(nodes).collect();
         children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         Node {
@@ -173,8 +234,9 @@ impl<'a> Reader<'a> {
         let mut node = Node { meaning: spelling, spelling, shown, ..Node::ABSENT };
         let mut respelled = None;
         if let Value::String(text) = value {
-            if let Some((inner, document)) =
-                place.embedded().and_then(|p| Some((p, embedded_json(text)?)))
+            if let Some((inner, document)) = place
+                .embedded()
+                .and_then(|p| Some((p, embedded_json(text, &self.embedded_values)?)))
             {
                 let Node { meaning, children, .. } = self.node(inner, &document);
                 return Node { meaning, children, respelled: Some(Equivalence::Json), ..node };
@@ -219,19 +281,16 @@ impl<'a> Reader<'a> {
 }
 
 /// A name for each item, if every item has one of its own.
-fn item_keys(key: &[FieldPath], items: &[Value], nodes: &[Node]) -> Option<Vec<SmolStr>> {
-    let by_value = key.first()?.steps() == ["*"];
-    let name = |(item, node): (&Value, &Node)| {
-        if by_value {
-            return Some(format_smolstr!("[{}]", node.meaning));
-        }
+fn item_keys(key: &[FieldPath], items: &[Value]) -> Option<Vec<SmolStr>> {
+    key.first()?;
+    let name = |item: &Value| {
         let parts: Vec<_> =
             key.iter().filter_map(|part| part.find(item)).map(scalar_text).collect();
         (!parts.is_empty()).then(|| format_smolstr!("[{}]", parts.join(" ")))
     };
-    let names: Vec<SmolStr> = items.iter().zip(nodes).map(name).collect::<Option<_>>()?;
+    let names: Vec<SmolStr> = items.iter().map(name).collect::<Option<_>>()?;
     let distinct: foldhash::HashSet<_> = names.iter().collect();
-    (by_value || distinct.len() == names.len()).then_some(names)
+    (distinct.len() == names.len()).then_some(names)
 }
 
 fn shown(value: &impl Serialize) -> Option<SmolStr> {

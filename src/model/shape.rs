@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use smol_str::SmolStr;
 
 use super::{Equivalence, FieldPath, Hazard};
@@ -15,6 +15,10 @@ use super::{Equivalence, FieldPath, Hazard};
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
     pub same: Vec<Equivalence>,
+    /// With `set`: the order may matter after all, so it stays part of a request and of a state.
+    pub keep_order: bool,
+    /// The rule applies only where each of these members, beside the field, has a listed value.
+    pub when: BTreeMap<String, Vec<Value>>,
     /// The value that means the same as leaving the field out.
     pub default: Option<Value>,
     /// With `self_link`: the collection that a short name is in, such as
@@ -51,7 +55,7 @@ impl Rule {
     }
 }
 
-/// Why a field is no part of a digest or a fingerprint.
+/// Why a field is no part of a state's digest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ignored {
@@ -123,13 +127,16 @@ impl Shape {
             let names = json!({"same": ["set", "one_or_many"], "show": true});
             let actions = json!({"same": ["set", "one_or_many", "case"], "show": true});
             let shown = json!({"show": true});
+            let accounts = json!({"same": ["set", "one_or_many", "account_root"]});
             let rules = json!({
                 "Statement": set, "Statement.Sid": {"default": "", "show": true},
-                "Version": shown, "Id": shown, "Statement.Effect": shown,
+                "Version": {"default": "2008-10-17", "show": true},
+                "Id": shown, "Statement.Effect": shown,
                 "Statement.Principal": shown, "Statement.NotPrincipal": shown,
                 "Statement.Action": actions, "Statement.NotAction": actions,
                 "Statement.Resource": names, "Statement.NotResource": names,
                 "Statement.Principal.*": set, "Statement.NotPrincipal.*": set,
+                "Statement.Principal.AWS": accounts, "Statement.NotPrincipal.AWS": accounts,
                 "Statement.Condition.*.*": {"same": ["set", "one_or_many", "text"]},
             });
             serde_json::from_value(rules).expect("the rules above are valid")
@@ -142,6 +149,7 @@ impl Shape {
             shape: self,
             branch: Some(&self.root),
             named: None,
+            depth: 0,
             in_list: false,
             verbatim: false,
             shown: self.root.rule.show,
@@ -152,6 +160,11 @@ impl Shape {
 
     pub fn at(&self, path: &FieldPath) -> Place<'_> {
         path.steps().iter().fold(self.root(), |place, step| place.step(step))
+    }
+
+    /// Whether a rule names this very path.
+    pub fn describes(&self, path: &FieldPath) -> bool {
+        self.at(path).branch.is_some()
     }
 
     /// The place of each field that holds the one at `path`, outermost first.
@@ -168,6 +181,8 @@ pub struct Place<'s> {
     shape: &'s Shape,
     branch: Option<&'s Branch>,
     named: Option<&'s Rule>,
+    /// How many objects lie above. It is `u8::MAX` within a list or an output.
+    depth: u8,
     in_list: bool,
     verbatim: bool,
     shown: bool,
@@ -184,6 +199,7 @@ impl<'s> Place<'s> {
         let mut place = Place {
             branch: members.and_then(|members| members.get(name).or_else(|| members.get("*"))),
             named: if verbatim { None } else { self.shape.anywhere.get(name) },
+            depth: self.depth.saturating_add(1),
             in_list: false,
             verbatim,
             ..self
@@ -198,12 +214,36 @@ impl<'s> Place<'s> {
         place
     }
 
+    /// As [`Place::member`], but without a rule whose `when` the other members do not meet.
+    pub fn member_among(self, name: &str, members: &Map<String, Value>) -> Place<'s> {
+        let is_met = |(name, allowed): (&String, &Vec<Value>)| {
+            members.get(name).is_some_and(|value| allowed.contains(value))
+        };
+        let place = self.member(name);
+        match place.branch.is_none_or(|branch| branch.rule.when.iter().all(is_met)) {
+            true => place,
+            false => Place { branch: None, ..self }.member(name),
+        }
+    }
+
+    /// Whether a member here is about the resource itself, perhaps within an envelope or a
+    /// `metadata` object, and not about an item of a list or a part of an output.
+    pub(super) fn describes_the_resource(self) -> bool {
+        self.depth <= 3
+    }
+
+    /// The same place, for a walk through the value of an ignored field.
+    pub(super) fn within_ignored(self) -> Place<'s> {
+        let is_output = self.ignored() == Some(Ignored::Output);
+        Place { depth: if is_output { u8::MAX } else { self.depth }, ..self }
+    }
+
     fn step(self, step: &str) -> Place<'s> {
         if step.starts_with('[') { self.item() } else { self.member(step) }
     }
 
     pub fn item(self) -> Place<'s> {
-        Place { in_list: true, ..self }
+        Place { in_list: true, depth: u8::MAX, ..self }
     }
 
     /// The root of the JSON document that a string here holds, if the rules say that it holds one.
@@ -218,6 +258,7 @@ impl<'s> Place<'s> {
         Some(Place {
             shown: self.shown,
             private: true,
+            verbatim: true,
             in_secret: self.any(Rule::hides),
             ..shape.root()
         })
@@ -235,8 +276,10 @@ impl<'s> Place<'s> {
 
     pub fn has(self, equivalence: Equivalence) -> bool {
         // A list within a set is not itself a set, and an item that is zero is still an item.
-        let of_the_list =
-            matches!(equivalence, Equivalence::Set | Equivalence::OneOrMany | Equivalence::Zero);
+        let of_the_list = matches!(
+            equivalence,
+            Equivalence::Set | Equivalence::OneOrMany | Equivalence::Zero | Equivalence::Empty
+        );
         !(self.in_list && of_the_list) && self.any(|rule| rule.same.contains(&equivalence))
     }
 

@@ -19,7 +19,7 @@ pub struct State {
     /// Leaves out bookkeeping and output-only fields.
     pub digest: Digest,
     pub health: Health,
-    /// The resource's concurrency tokens.
+    /// What a write may echo: the version markers and the outputs, each with its path.
     pub tokens: Vec<Digest>,
     /// Fields that move without a change of meaning. A controller that compares them loops.
     pub bookkeeping: Vec<(FieldPath, Digest)>,

@@ -176,7 +176,7 @@ impl Proxy {
         // Whatever the mode: a switch to `bypass` must not cut off a private endpoint.
         let (_, kind) = dialect::of_host(&host, &self.gate.catalog());
         let is_api = (to.port == 443 && matches!(kind, HostKind::ControlPlane | HostKind::Token))
-            || policy.intercepts(&host) == Some(true);
+            || self.gate.is_listed(&host);
         let is_service = is_api || (to.port == 443 && provider_of(&host).is_some());
         let purpose = if is_service { Purpose::CloudService } else { Purpose::Other };
         DialOptions {

@@ -2,6 +2,7 @@
 
 mod azure;
 mod azure_types;
+mod identity;
 mod in_house;
 mod small_clouds;
 #[path = "../support/mod.rs"]

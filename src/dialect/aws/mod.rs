@@ -64,6 +64,10 @@ impl Dialect for Aws {
         Endpoint::of(host).map(|endpoint| endpoint.kind(catalog))
     }
 
+    fn service(&self, host: &str) -> Option<SmolStr> {
+        Endpoint::of(host).map(|endpoint| endpoint.entry)
+    }
+
     fn streams(&self, _host: &str, head: &Parts, _catalog: &Catalog) -> bool {
         let starts = |name: &str, start: &str| {
             head.headers
@@ -79,7 +83,7 @@ impl Dialect for Aws {
     }
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
-        let endpoint = Endpoint::of(incoming.host).unwrap_or_default();
+        let endpoint = Endpoint::of(incoming.host_name()).unwrap_or_default();
         let scope = CredentialScope::of(incoming.head);
         let entry = catalog
             .service(&endpoint.entry)

@@ -15,23 +15,18 @@ use crate::codec::DecodeError::{Malformed, UnexpectedShape, UnknownOperation};
 use crate::codec::xml::Collections;
 use crate::codec::{Result, cbor, form, json, xml};
 use crate::dialect::request::{add_parameter, header_text};
-use crate::dialect::{Incoming, Request, query_parameters};
+use crate::dialect::{Incoming, Request, headers, query_parameters};
 use crate::model::Kind;
 
-/// After `x-amz-` or `x-amzn-`: headers that sign, check or trace a request. All others are lifted.
-const TRANSPORT_HEADERS: [&str; 12] = [
+/// After `x-amz-` or `x-amzn-`: the headers that are no member of any request.
+const TRANSPORT_HEADERS: [&str; 7] = [
     "api-version",
-    "content-sha256",
-    "date",
     "decoded-content-length",
     "query-mode",
     "region-set",
     "sdk-checksum-algorithm",
-    "security-token",
     "te",
-    "trace-id",
     "trailer",
-    "user-agent",
 ];
 
 pub struct Routed {
@@ -95,8 +90,7 @@ fn rpc(incoming: &Incoming<'_>, service: Option<&Service>) -> Option<Routed> {
     };
     let (api, name) = called.unwrap_or_default();
     let parse = if style == Style::Cbor { cbor::parse } else { json::parse_body };
-    let request =
-        || Ok(Request { body: parse(incoming.body()?)?, parameters: query(head)?, mask: None });
+    let request = || Ok(Request::new(parse(incoming.body()?)?, query(head)?));
     Some(Routed::named(style, service, api, name).with(request))
 }
 
@@ -146,7 +140,7 @@ fn rest(
         };
         let mut parameters = query(head)?;
         lift_headers(head, operation, &mut parameters)?;
-        Ok(Request { body, parameters, mask: None })
+        Ok(Request::new(body, parameters))
     };
     let operation = Some(Arc::clone(operation));
     Some(Routed { operation, variables, ..Routed::unknown(style, false) }.with(request))
@@ -189,10 +183,10 @@ fn lift_headers(
     parameters: &mut Map<String, Value>,
 ) -> Result<()> {
     let modelled = operation.wire["headers"].as_array().map_or(&[][..], Vec::as_slice);
-    for (name, value) in &head.headers {
+    for (name, value) in headers::significant(&head.headers) {
         let name = name.as_str();
         let lifted = match name.strip_prefix("x-amz-").or_else(|| name.strip_prefix("x-amzn-")) {
-            Some(rest) => !TRANSPORT_HEADERS.contains(&rest) && !rest.starts_with("checksum-"),
+            Some(rest) => !TRANSPORT_HEADERS.contains(&rest),
             None => name.starts_with("if-") || modelled.iter().any(|header| header == name),
         };
         if lifted {

@@ -16,7 +16,7 @@ use crate::dialect::{Incoming, Request};
 /// How the names of methods that change no resource begin.
 const READS: [&str; 7] = ["Get", "List", "BatchGet", "Search", "Watch", "TestIam", "StreamingPull"];
 
-pub(super) fn is_grpc(head: &Parts) -> bool {
+pub fn is_grpc(head: &Parts) -> bool {
     head.headers
         .get("content-type")
         .is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"))
@@ -94,7 +94,7 @@ fn request(message: protobuf::MessageTree, binding: &Binding) -> Option<Request>
     if message.has_unknown_fields {
         parameters.insert("unknownFields".into(), true.into());
     }
-    Some(Request { body, parameters, mask: None })
+    Some(Request::new(body, parameters))
 }
 
 /// Gives each value the dotted name that it has in a query.

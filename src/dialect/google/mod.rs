@@ -20,6 +20,7 @@ use http::request::Parts;
 use http::uri::PathAndQuery;
 use smol_str::{SmolStr, format_smolstr};
 
+pub(super) use self::grpc::is_grpc;
 use self::grpc_protocol::GrpcProtocol;
 use self::hosts::Endpoint;
 use self::names::CamelCase;
@@ -45,6 +46,10 @@ impl Dialect for Google {
         Endpoint::of(host).map(|endpoint| endpoint.kind())
     }
 
+    fn service(&self, host: &str) -> Option<SmolStr> {
+        Endpoint::of(host).map(|endpoint| format_smolstr!("gcp/{}", endpoint.service))
+    }
+
     fn streams(&self, host: &str, head: &Parts, catalog: &Catalog) -> bool {
         let is_decoded = || {
             let service = service(&Endpoint::of(host)?, head, catalog)?;
@@ -63,7 +68,7 @@ impl Dialect for Google {
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
         let head = incoming.head;
-        let endpoint = Endpoint::of(incoming.host).unwrap_or_default();
+        let endpoint = Endpoint::of(incoming.host_name()).unwrap_or_default();
         let service = service(&endpoint, head, catalog);
         let is_grpc = grpc::is_grpc(head);
         let rpc = service.filter(|_| is_grpc).and_then(|service| grpc::method(head, service));
@@ -84,6 +89,10 @@ impl Dialect for Google {
         complete(&mut variables, address, path.path());
 
         let has_numbered_enums = rest::has_numbered_enums(head);
+        if has_numbered_enums {
+            // The answer to one client's write would be unreadable to another without this.
+            variables.push(("*enums".into(), "numbered".into()));
+        }
         let (numbered_body, numbered_answer) = service
             .filter(|_| has_numbered_enums)
             .and_then(|service| rpc::Methods::of(service).types_of(method, path.path()))

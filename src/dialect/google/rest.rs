@@ -68,7 +68,7 @@ pub(super) fn decode(
             name => add_parameter(&mut parameters, names.member(name), value)?,
         }
     }
-    Ok(Request { body, parameters, mask: None })
+    Ok(Request::new(body, parameters))
 }
 
 /// A batch names its account only in the calls that it holds. This is the first write's path.
@@ -97,8 +97,6 @@ pub(super) fn finish(
     }
     if is_read {
         take_read_mask(request, names);
-    } else {
-        request.parameters.remove("fields");
     }
     Ok(())
 }

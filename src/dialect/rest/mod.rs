@@ -4,27 +4,25 @@ mod azure;
 mod protocol;
 mod provider;
 
+use std::sync::Arc;
+
+use http::Method;
 use http::request::Parts;
-use http::{HeaderMap, Method};
-use serde_json::{Map, Value};
 use smol_str::SmolStr;
+use wildmatch::WildMatch;
 
 use self::protocol::RestProtocol;
 use self::provider::Provider;
-use super::headers::significant;
-use super::request::{add_parameter, header_text};
+use super::headers::{CREDENTIAL_HEADERS, push_headers, significant};
+use super::request::{add_parameter, header_text, is_parameter};
 use super::{Dialect, HostKind, Incoming, Parsed, Request, query_parameters};
-use crate::catalog::{CONVENTION, Catalog, Operation, Service, Variables};
+use crate::catalog::{CONVENTION, Catalog, Operation, PLAIN_SERVICES, Service, Variables};
 use crate::codec::{Result, json};
 use crate::model::Kind;
 
 pub struct Rest;
 
-/// Where APIs take a key.
-const CREDENTIAL_HEADERS: [&str; 6] =
-    ["authorization", "x-api-key", "api-key", "x-auth-token", "x-auth-key", "private-token"];
-
-/// Where they take it in the query.
+/// Where APIs take a key in the query.
 const CREDENTIAL_PARAMETERS: [&str; 6] =
     ["access_token", "api_key", "apikey", "apiKey", "auth_token", "private_token"];
 
@@ -38,14 +36,27 @@ impl Dialect for Rest {
         }
     }
 
+    fn service(&self, host: &str) -> Option<SmolStr> {
+        let lists = |hosts: &[&str]| hosts.iter().any(|it| WildMatch::new(it).matches(host));
+        let plain = || PLAIN_SERVICES.iter().find(|(_, hosts)| lists(hosts)).map(|it| it.0);
+        Provider::of(host).service().or_else(plain).map(SmolStr::new_static)
+    }
+
     fn credential<'a>(&self, head: &'a Parts) -> &'a [u8] {
         credential(head).map_or(&[], |(_, value)| value)
     }
 
     fn parse(&self, incoming: &Incoming<'_>, catalog: &Catalog) -> Parsed {
-        let (head, provider) = (incoming.head, Provider::of(incoming.host));
-        let listed = catalog.rest_service(incoming.host).filter(|_| provider == Provider::Plain);
-        let entry = listed.or_else(|| catalog.service(provider.service().unwrap_or(CONVENTION)));
+        let (head, host) = (incoming.head, incoming.host_name());
+        let provider = Provider::of(host);
+        let listed = catalog.rest_service(host).filter(|_| provider == Provider::Plain);
+        let entry = listed.or_else(|| {
+            // Keycloak runs under any host name, but its paths are unmistakable.
+            let is_keycloak =
+                head.uri.path().trim_start_matches("/auth").starts_with("/admin/realms");
+            let by_path = || is_keycloak.then(|| "keycloak/admin".into());
+            catalog.service(self.service(host).or_else(by_path).as_deref().unwrap_or(CONVENTION))
+        });
         let (provider_name, service) =
             entry.and_then(|entry| entry.service.split_once('/')).unwrap_or_default();
         let (method, path) = (method(head), head.uri.path());
@@ -76,7 +87,7 @@ impl Dialect for Rest {
             }),
         };
 
-        let mut request = request(incoming, provider);
+        let mut request = request(incoming, provider, entry.map(Arc::as_ref), operation.as_deref());
         let account: SmolStr = match provider {
             Provider::Azure => azure::complete(path, &mut variables, request.as_mut().ok()),
             Provider::Plain => incoming.host.into(),
@@ -141,36 +152,44 @@ fn has_side_effect(service: &Service, operation: &Operation, variables: &Variabl
         && unknown.flat_map(|(_, text)| text.split(['/', ':'])).any(is_listed)
 }
 
-fn request(incoming: &Incoming<'_>, provider: Provider) -> Result<Request> {
-    let mut parameters = query_parameters(incoming.head.uri.query())?;
+fn request(
+    incoming: &Incoming<'_>,
+    provider: Provider,
+    service: Option<&Service>,
+    operation: Option<&Operation>,
+) -> Result<Request> {
+    let head = incoming.head;
+    let mut parameters = query_parameters(head.uri.query())?;
     if parameters.get("page").is_some_and(|page| page == "1") {
         parameters.remove("page");
     }
-    lift_headers(&incoming.head.headers, provider, &mut parameters)?;
-    if let Some((name, _)) = credential(incoming.head) {
-        parameters.remove(name);
-    }
-    Ok(Request { body: json::parse_body(incoming.body()?)?, parameters, mask: None })
-}
-
-/// Nobody knows which headers an in-house API heeds, so all of them count but the well-known ones.
-fn lift_headers(
-    headers: &HeaderMap,
-    provider: Provider,
-    parameters: &mut Map<String, Value>,
-) -> Result<()> {
-    for (name, value) in significant(headers) {
+    for (name, value) in significant(&head.headers) {
         let name = name.as_str();
-        let counts = match provider {
-            Provider::Plain if name == "content-type" => {
-                !JSON_TYPES.iter().any(|json| value.as_bytes().starts_with(json))
-            }
-            Provider::Plain => name != "cookie",
-            _ => name.starts_with("if-"),
-        };
-        if counts {
-            add_parameter(parameters, name, header_text(value)?)?;
+        let members = operation.into_iter().flat_map(Operation::members);
+        let mut members = members.chain(service.into_iter().flat_map(|service| &service.noise));
+        let is_other_format = provider == Provider::Plain
+            && name == "content-type"
+            && !JSON_TYPES.iter().any(|json| value.as_bytes().starts_with(json));
+        if name.starts_with("if-") || is_other_format || members.any(|it| is_parameter(it, name)) {
+            add_parameter(&mut parameters, name, header_text(value)?)?;
         }
     }
-    Ok(())
+    let credential = credential(head).map_or("", |(name, _)| name);
+    parameters.remove(credential);
+    let mut request = Request::new(json::parse_body(incoming.body()?)?, parameters);
+    if provider == Provider::Plain {
+        // Nobody knows which headers this API heeds. Any of them may choose a version or a tenant.
+        let selects = |name: &str| {
+            name != credential && !is_about_format(name) && !request.parameters.contains_key(name)
+        };
+        push_headers(&head.headers, selects, &mut request.context);
+        request.context.pop();
+    }
+    Ok(request)
+}
+
+/// Whether a header is one that a client may send with its writes and not with its reads.
+fn is_about_format(name: &str) -> bool {
+    ["accept", "content-", "sec-"].iter().any(|start| name.starts_with(start))
+        || matches!(name, "cache-control" | "cookie" | "origin" | "pragma" | "prefer" | "referer")
 }

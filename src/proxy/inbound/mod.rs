@@ -171,7 +171,7 @@ impl Downstream {
         let Some(host) = proxy.gate.admit_host(client, &to.host) else { return Ok(None) };
         let trust = proxy.settings.trust.load();
         match trust.leaves.get(&trust.authority, &to.host) {
-            Ok(leaf) => Ok(Some((host, leaf))),
+            Ok(leaf) => Ok(Some((host.on_port(to.port), leaf))),
             Err(_) if trust.authority.is_expired() && proxy.is_guarded(&to.host) => {
                 Err(ProxyError::ExpiredCa)
             }

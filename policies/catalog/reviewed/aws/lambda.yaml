@@ -40,6 +40,8 @@ operations:
   GetFunctionConfiguration:
     wire: { gather: { LayerArns: Layers.Arn } }
   UpdateFunctionConfiguration:
+    # Each update also moves the function to the newest patch of its runtime.
+    never: side_effect
     resets: false
     sets:
       Layers: LayerArns

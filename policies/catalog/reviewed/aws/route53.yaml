@@ -11,6 +11,8 @@ resources:
       Weight: { show: true }
       # A TXT record may prove ownership, so values are not shown.
       ResourceRecords: { same: [set, zero] }
+      # A text ends in a quote, so only a host name can end in a dot.
+      ResourceRecords.Value: { same: [trailing_dot] }
       AliasTarget: { show: true }
       AliasTarget.DNSName: { same: [case, trailing_dot] }
   zone:

@@ -17,13 +17,13 @@ resources:
         "**.currentOrchestratorVersion": &output { ignore: output }
         "**.status": *output
         # AKS fills it in. A write may echo it, and another value rolls the pool back.
-        "**.nodeImageVersion": &assigned { ignore: token }
+        "**.nodeImageVersion": *output
         "**.vmSize": &enum { same: [case], show: true }
         "**.mode": *enum
         "**.osDiskType": *enum
         "**.vnetSubnetID": *enum
         "**.podSubnetID": *enum
-        "**.availabilityZones": &set { same: [set, zero], show: true }
+        "**.availabilityZones": &set { same: [set, empty], show: true }
         "**.nodeTaints": *set
         "**.nodeLabels": { verbatim: true, whole: true, default: {} }
         "**.enableAutoScaling": &off { default: false }
@@ -62,7 +62,7 @@ resources:
       "**.effectiveOutboundIPs": *output
       properties.addonProfiles.*.identity: *output
       properties.ingressProfile.webAppRouting.identity: *output
-      properties.nodeResourceGroup: *assigned
+      properties.nodeResourceGroup: *output
       "**.enabled": &shown { show: true }
       # A switch written as text, whose name only looks like a secret's.
       "**.enableSecretRotation": *shown

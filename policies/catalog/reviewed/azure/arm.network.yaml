@@ -4,7 +4,21 @@ resources:
     like: resource
     rest: { path: "/subscriptions/{subscription}/resourcegroups/{group}/providers/microsoft.network/{type}/{name}" }
     fields:
-      "**": { same: [zero] }
+      "**": { same: [empty] }
+      # Only these switches are known to be off when they are left out.
+      "**.enableFloatingIP": &off { default: false }
+      "**.enableTcpReset": *off
+      "**.disableOutboundSnat": *off
+      "**.allowBackendPortConflict": *off
+      "**.enableDdosProtection": *off
+      "**.enableVmProtection": *off
+      "**.disableBgpRoutePropagation": *off
+      "**.enableIPForwarding": *off
+      "**.enableAcceleratedNetworking": *off
+      "**.disableTcpStateTracking": *off
+      "**.allowGatewayTransit": *off
+      "**.allowForwardedTraffic": *off
+      "**.useRemoteGateways": *off
       "**.protocol": &enum { same: [case], show: true }
       "**.flowLogs": { ignore: output }
       "**.sslCertificates": { never: secret }
@@ -151,7 +165,7 @@ resources:
       properties: *shown
       sku.tier: *regional
       # Azure fills it in. A write may echo it, and another value is forwarded.
-      properties.ipAddress: { ignore: token }
+      properties.ipAddress: { ignore: output }
       properties.ipConfiguration: { ignore: output }
       properties.dnsSettings.fqdn: { ignore: output }
       properties.ddosSettings: { default: { protectionMode: VirtualNetworkInherited } }
@@ -209,6 +223,8 @@ resources:
       properties.MXRecords: *set
       properties.TXTRecords: &unshown_set { same: [set] }
       properties.CNAMERecord.cname: &host { same: [trailing_dot, case], show: true }
+      properties.MXRecords.exchange: *host
+      properties.SRVRecords.target: *host
   privateRecordSet:
     like: recordSet
     rest: { path: "/subscriptions/{subscription}/resourcegroups/{group}/providers/microsoft.network/privatednszones/{name}/{type2}/{record}" }

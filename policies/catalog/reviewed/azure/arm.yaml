@@ -25,8 +25,8 @@ resources:
     tags: tags
     fields:
       id: { ignore: output }
-      name: { ignore: output }
-      type: { ignore: output }
+      name: { ignore: output, same: [case] }
+      type: { ignore: output, same: [case] }
       systemData: { ignore: bookkeeping }
       "**.etag": &token { ignore: token }
       "**.eTag": *token
@@ -87,7 +87,7 @@ resources:
       kind: *enum
       sku: { show: true }
       sku.name: *enum
-      zones: { same: [set, zero], show: true }
+      zones: { same: [set, empty], show: true }
   child:
     like: resource
     rest: { path: "/subscriptions/{subscription}/resourcegroups/{group}/providers/{provider}/{type}/{name}/{type2}/{name2}" }

@@ -20,7 +20,7 @@ resources:
     children: [{ resource: nodePool, each: node_pools }]
     fields:
       "": { show: true }
-      "**": { same: [zero] }
+      "**": { same: [empty] }
       id: { ignore: output }
       status: { ignore: output }
       created_at: { ignore: output }
@@ -32,7 +32,7 @@ resources:
     keys: { pool: id }
     fields:
       "": { show: true }
-      "**": { same: [zero] }
+      "**": { same: [empty] }
       id: { ignore: output }
       nodes: { ignore: output }
       tags: *set
@@ -44,13 +44,13 @@ resources:
     health: { at: status, settled: [active], failed: [errored], optional: true }
     fields:
       "": { show: true }
-      "**": { same: [zero] }
+      "**": { same: [empty] }
       id: { ignore: output }
       ip: { ignore: output }
       ipv6: { ignore: output }
       status: { ignore: output }
       created_at: { ignore: output }
-      # Sent as a slug, read as an object, and fixed at creation.
+      # It is sent as a slug and read as an object, and it is fixed at creation.
       region: { ignore: output }
       droplet_ids: *set
       forwarding_rules: *set
@@ -63,11 +63,16 @@ resources:
       tls_cipher_policy: { default: DEFAULT }
       size: { default: lb-small }
       size_unit: { default: 1 }
+      "**.redirect_http_to_https": &off { default: false }
+      "**.enable_proxy_protocol": *off
+      "**.enable_backend_keepalive": *off
+      "**.disable_lets_encrypt_dns_records": *off
+      "**.tls_passthrough": *off
       firewall: { default: {} }
       firewall.allow: *set
       firewall.deny: *set
       # Fixed at creation. A write may echo it, and another value is forwarded.
-      vpc_uuid: { ignore: token }
+      vpc_uuid: { ignore: output }
       health_check.check_interval_seconds: { default: 10 }
       health_check.response_timeout_seconds: { default: 5 }
       health_check.healthy_threshold: { default: 3 }
@@ -78,7 +83,7 @@ resources:
     health: { at: status, settled: [succeeded], failed: [failed], pending: [pending_changes], optional: true }
     fields:
       "": { show: true }
-      "**": { same: [zero] }
+      "**": { same: [empty] }
       id: { ignore: output }
       status: { ignore: output }
       created_at: { ignore: output }
@@ -102,12 +107,12 @@ resources:
     keys: { record: id }
     spelling: { domain: [lowercase] }
     fields:
-      "**": { same: [zero] }
+      "**": { same: [empty] }
       id: { ignore: output }
       type: { show: true }
       name: { show: true, same: [case] }
       ttl: { show: true }
-      data: { same: [trailing_dot] }
+      data: { same: [trailing_dot, case], show: true, when: { type: [CNAME, MX, NS, SRV] } }
   sshKey:
     rest: { path: "/v2/account/keys/{key}", envelope: ssh_key, list: ssh_keys }
     keys: { key: id }
@@ -118,9 +123,10 @@ resources:
     rest: { path: "/v2/vpcs/{vpc}", envelope: vpc, list: vpcs }
     keys: { vpc: id }
     fields:
-      "**": { same: [zero] }
+      "**": { same: [empty] }
       name: { show: true }
 operations:
+  loadBalancer.put: { noise: [region] }
   # These take only some of the fields that a read shows.
   record.put: { sets: { "": { how: merge } } }
   kubernetesCluster.put: &resetting { sets: { "": { how: merge } }, resets: true }
