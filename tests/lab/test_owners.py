@@ -1,17 +1,20 @@
-"""The Crossplane objects behind a looping resource, found in a real API server."""
+"""`serve --find-owners` with a real API server: one incident from the wire and the object."""
 
 import json
+import shlex
 from collections.abc import Callable
 from typing import Any
 
 from rig.cloud import Cloud, Handler
 from rig.gke import CLUSTER, CLUSTER_URL, FakeGke
+from rig.go_controller import BACKGROUND, REORDERED_SCOPES, GoController
 from rig.kubernetes import Kubernetes
 from rig.noopgate import QUICK_LOOPS, Noopgate
 from rig.programs import eventually
-from rig.stand_ins import install_kind, service_account
+from rig.stand_ins import create_looping, install_kind, service_account
 
 MANAGED, COMPOSITE = "container.gcp.upbound.io", "platform.example.org"
+SECRET = "hunter2"
 
 
 def node_pool(name: str, external_name: str, cluster: str, composite: str) -> str:
@@ -71,3 +74,98 @@ def test_a_loop_names_its_managed_resource_up_to_the_claim(
         "tagged": ["NodePool/shop-tagged", *above],
         "batch": [],
     }
+
+
+def posted_events(kubernetes: Kubernetes) -> dict[str, dict[str, Any]]:
+    query = ["--all-namespaces", "--field-selector=reason=ReconcileLoop", "--output=json"]
+    events = json.loads(kubernetes.kubectl("get", "events", *query).stdout)["items"]
+    return {event["involvedObject"]["kind"]: event for event in events}
+
+
+def test_both_sides_make_one_incident_whose_patch_ends_the_loop(
+    kubernetes: Kubernetes,
+    go_controller: GoController,
+    noopgate: Noopgate,
+    gke: FakeGke,
+    gke_cloud: Cloud,
+) -> None:
+    gke.pools.clear()
+    flags = ["--find-owners", f"--kubeconfig={kubernetes.kubeconfig}"]
+    server = noopgate.serve(gke_cloud, QUICK_LOOPS, flags)
+    go_controller.start(server.client_env())
+    go_controller.create(BACKGROUND, "joined", REORDERED_SCOPES)
+
+    def fields() -> list[str]:
+        return [incident["cause"]["field"] for incident in server.incidents()]
+
+    field = "spec.forProvider.nodeConfig.oauthScopes"
+    go_controller.wait_until(lambda: fields() == [field], "one incident with the manifest's path")
+    calls = server.calls(kind="update")
+    go_controller.wait_until(lambda: server.calls(kind="update") > calls + 10, "more updates")
+    [incident] = server.incidents()
+    assert (incident["cause"]["field"], incident["controller"]) == (field, "crossplane")
+    assert incident["resource"].endswith("/nodePools/joined")
+    assert lineage(incident["owner"]) == ["NodePool/joined"]
+    assert posted_events(kubernetes) == {}
+
+    kubernetes.kubectl(*shlex.split(incident["fixes"][0]["snippet"])[1:], "--warnings-as-errors")
+
+    def updates_in_some_passes() -> int:
+        reads, updates = server.calls(kind="read"), server.calls(kind="update")
+        go_controller.wait_until(lambda: server.calls(kind="read") > reads + 8, "more passes")
+        return server.calls(kind="update") - updates
+
+    updates_in_some_passes()
+    assert updates_in_some_passes() == 0
+
+
+def test_a_loop_through_a_tunnel_gets_an_incident_and_events_without_its_secrets(
+    kubernetes: Kubernetes, noopgate: Noopgate
+) -> None:
+    group = "repo.github.upbound.io"
+    install_kind(kubernetes, group, "Repository", ["v1"], "Cluster", ["managed"])
+    install_kind(kubernetes, COMPOSITE, "XRepo", ["v1"], "Cluster", ["composite"])
+    install_kind(kubernetes, COMPOSITE, "Repo", ["v1"], "Namespaced", ["claim"])
+    kubernetes.kubectl("create", "namespace", "sales")
+    names = {"name": "shop", "namespace": "sales"}
+    claim, composite = ({"apiVersion": f"{COMPOSITE}/v1", "kind": it} for it in ["Repo", "XRepo"])
+    kubernetes.apply(json.dumps(claim | {"metadata": names}))
+    spec = {"claimRef": claim | names}
+    kubernetes.apply(json.dumps(composite | {"metadata": {"name": "shop-1"}, "spec": spec}))
+    parent = composite | {"name": "shop-1", "uid": "1", "controller": True}
+    manifest = {
+        "apiVersion": f"{group}/v1",
+        "kind": "Repository",
+        "metadata": {"name": "shop-repo", "ownerReferences": [parent]},
+        "spec": {"forProvider": {"description": f"old {SECRET}", "token": SECRET}},
+    }
+    status = {"atProvider": {"description": f"new {SECRET}", "token": SECRET}}
+    create_looping(kubernetes, manifest, status, message=SECRET)
+    rules = [
+        {"apiGroups": [group, COMPOSITE], "resources": ["*"], "verbs": ["get", "list"]},
+        {"apiGroups": [""], "resources": ["events"], "verbs": ["list", "watch", "create", "patch"]},
+    ]
+    kubeconfig = service_account(kubernetes, "poster", rules)
+    server = noopgate.serve(flags=["--find-owners", "--post-events", f"--kubeconfig={kubeconfig}"])
+
+    def repositories() -> list[dict[str, Any]]:
+        return [it for it in server.incidents("noop_loop") if it["service"] == group]
+
+    [incident] = eventually(repositories, "the incident", 60)
+    assert incident["cause"]["field"] == "spec.forProvider.description"
+    assert lineage(incident["owner"]) == ["Repository/shop-repo", "XRepo/shop-1", "Repo/shop"]
+    assert "hosts:\n  intercept: [github]" in [fix["snippet"] for fix in incident["fixes"]]
+
+    events = posted_events(kubernetes)
+    for kind in ["Repository", "Repo"]:
+        assert "spec.forProvider.description" in events[kind]["message"]
+        assert f"noopgate explain {incident['id']}" in events[kind]["message"]
+    assert "ReconcileLoop" in kubernetes.kubectl("describe", "-n", "sales", "repo", "shop").stdout
+
+    kubernetes.kubectl("delete", "repository", "shop-repo")
+    eventually(lambda: not repositories(), "the end of the incident", 60)
+    server.stop()
+    stored = [path.read_bytes() for path in server.state_dir.rglob("*") if path.is_file()]
+    assert any(b"shop-repo" in content for content in stored)
+    assert not any(SECRET.encode() in content for content in stored)
+    assert SECRET not in json.dumps([incident, events, server.log()])

@@ -101,6 +101,8 @@ owners:
   # The API groups of your managed resources and their composites, in which incidents' owners are
   # looked up, such as container.gcp.upbound.io.
   apiGroups: []
+  # Post each loop's cause as an Event on its object and on its claim.
+  postEvents: false
 
 networkPolicy:
   enabled: true

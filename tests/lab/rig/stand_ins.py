@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -44,3 +45,40 @@ def service_account(kubernetes: Kubernetes, name: str, rules: Sequence[dict[str,
     kubernetes.kubectl("create", "clusterrolebinding", name, *binding)
     token = kubernetes.kubectl("create", "token", name).stdout.strip()
     return kubernetes.kubeconfig_for(name, token)
+
+
+def repeated_event(
+    subject: dict[str, Any], reason: str, count: int, message: str = ""
+) -> dict[str, Any]:
+    """The Event that a controller would have after `count` attempts in the last ten minutes."""
+    metadata, now = subject["metadata"], datetime.now(UTC)
+    names = {key: metadata[key] for key in ["name", "namespace", "uid"] if key in metadata}
+    return {
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {
+            "name": f"{metadata['name']}.{subject['kind']}.{reason}".lower(),
+            "namespace": metadata.get("namespace", "default"),
+        },
+        "involvedObject": {"apiVersion": subject["apiVersion"], "kind": subject["kind"], **names},
+        "type": "Warning" if reason.startswith("Cannot") else "Normal",
+        "reason": reason,
+        "message": message,
+        "count": count,
+        "firstTimestamp": f"{now - timedelta(minutes=10):%FT%TZ}",
+        "lastTimestamp": f"{now + timedelta(seconds=1):%FT%TZ}",
+    }
+
+
+def create_looping(
+    kubernetes: Kubernetes,
+    manifest: dict[str, Any],
+    status: dict[str, Any],
+    reason: str = "UpdatedExternalResource",
+    message: str = "",
+) -> None:
+    """Creates an object with the status and the Events that a looping controller would give it."""
+    created = kubernetes.kubectl("create", "-f-", "-ojson", stdin=json.dumps(manifest)).stdout
+    with_status = json.dumps(json.loads(created) | {"status": status})
+    kubernetes.kubectl("replace", "--subresource=status", "-f-", stdin=with_status)
+    kubernetes.apply(json.dumps(repeated_event(json.loads(created), reason, 300, message)))

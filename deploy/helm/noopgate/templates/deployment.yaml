@@ -103,6 +103,10 @@ spec:
             {{- if .Values.owners.apiGroups }}
             - --find-owners
             {{- end }}
+            {{- if .Values.owners.postEvents }}
+            {{- if not .Values.owners.apiGroups }}{{ fail "owners.postEvents needs owners.apiGroups" }}{{ end }}
+            - --post-events
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}

@@ -20,6 +20,11 @@ rules:
   {{- end }}
   {{- with .Values.owners.apiGroups }}
   - { apiGroups: {{ toJson . }}, resources: ["*"], verbs: [get, list] }
+  - { apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get] }
+  - { apiGroups: [""], resources: [events], verbs: [list, watch] }
+  {{- if $.Values.owners.postEvents }}
+  - { apiGroups: [""], resources: [events], verbs: [create, patch] }
+  {{- end }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
