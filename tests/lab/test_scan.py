@@ -122,8 +122,7 @@ def test_a_namespace_shows_the_loops_of_its_claims(firewalls: Kubernetes) -> Non
 def test_it_says_which_permission_is_missing(firewalls: Kubernetes) -> None:
     create_looping(firewalls, firewall("guarded", {"port": 1}), {"atProvider": {"port": 2}})
     events = {"apiGroups": [""], "resources": ["events"], "verbs": ["list"]}
-    groups = [GROUP, COMPOSITES, "apiextensions.k8s.io"]
-    objects = {"apiGroups": groups, "resources": ["*"], "verbs": ["get"]}
+    objects = {"apiGroups": ["*"], "resources": ["*"], "verbs": ["get"]}
 
     done = scan(service_account(firewalls, "no-events", [objects]))
     assert (done.returncode, "no permission to list events" in done.stderr) == (2, True)
