@@ -29,7 +29,9 @@ fn singular(word: &str) -> String {
     match word {
         _ if word.ends_with("ies") => format!("{}y", &word[..word.len() - 3]),
         _ if word.ends_with("sses") || word.ends_with("aliases") => word[..word.len() - 2].into(),
-        _ if ["ss", "us", "alias", "aws"].iter().any(|ending| word.ends_with(ending)) => word.into(),
+        _ if ["ss", "us", "alias", "aws"].iter().any(|ending| word.ends_with(ending)) => {
+            word.into()
+        }
         _ => word.strip_suffix('s').unwrap_or(word).into(),
     }
 }

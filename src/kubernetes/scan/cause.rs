@@ -3,7 +3,7 @@
 use super::compare::{Difference, Weight, compare, repeats_spec};
 use super::error_text::{self, Mentions};
 use super::field::Field;
-use super::logs::LoggedDiff;
+use super::logs::{Change, LoggedDiff};
 use super::redact::Redactor;
 use super::reported::{against_reads, from_changes, from_wire, only};
 use crate::kubernetes::object::Object;
@@ -167,7 +167,15 @@ fn confirmed_by_wire<'o>(
     };
     compared.sort_by_key(|it| (std::cmp::Reverse(it.weight), rank(it).unwrap_or(usize::MAX)));
     if let Some(named) = &wire.field {
-        return located.into_iter().find(|(suspect, _)| suspect.field == *named).map(|it| it.1);
+        if wire.suspects.first().is_some_and(|first| first.field == *named) {
+            return located.into_iter().find(|(suspect, _)| suspect.field == *named).map(|it| it.1);
+        }
+        // The wire has named the map or the list that holds several of its suspects.
+        let (field, is_exact) = root.follow(&Change::named(named).steps);
+        let seen = compared.iter().find(|it| it.field.path == field.path).cloned();
+        let desired = Some(field.desired.clone());
+        return is_exact
+            .then(|| seen.unwrap_or(Difference::between(field, desired, None, Weight::Strong)));
     }
     // That a default is read and not sent is the same fact on both sides, and confirms nothing.
     let is_confirmed = |it: &&Difference<'o>| {

@@ -153,10 +153,6 @@ fn keep_wires_cause(account: &mut ObjectDiagnosis, wire: &Finding, object_knows:
     if !object_knows {
         cause.summary.clone_from(&wire.cause.summary);
     }
-    // Taking the cloud's value only ends one round of a fight.
-    if wire.kind == IncidentKind::Fight {
-        account.fixes.clear();
-    }
 }
 
 fn symptom(kind: IncidentKind, verb: Verb) -> String {

@@ -38,9 +38,14 @@ enum FieldOwner {
 impl<'a> Advisor<'a> {
     pub fn fixes(&self, diagnosis: &Diagnosis<'a>, is_update: bool) -> Vec<Fix> {
         let is_failing = self.kind == IncidentKind::FailingLoop;
+        let is_stale = diagnosis.named().is_some_and(|it| self.is_stale(it));
+        // Taking the cloud's value would end only one round of a fight.
+        if self.kind == IncidentKind::Fight && !is_stale {
+            return Vec::new();
+        }
         let mut fixes = Vec::from_iter(self.edit(diagnosis));
         let has_edit = fixes.iter().any(|fix| fix.snippet.is_some());
-        fixes.extend(diagnosis.named().and_then(|it| self.stop_late_initialization(it)));
+        fixes.extend(self.stop_late_initialization().filter(|_| is_stale && has_edit));
         if fixes.is_empty() {
             fixes.push(Fix::new(self.where_to_look(diagnosis, is_failing, is_update), None));
         }
@@ -80,17 +85,16 @@ impl<'a> Advisor<'a> {
             return Some(Fix::new(advice, None));
         }
         let spec_schema = self.schema.and_then(|it| Declared::As(it).member("spec").known());
-        let is_stale =
-            |it: &Difference<'_>| self.owner_of(&it.field.path) == FieldOwner::Controller;
+
         let edit = |it: &Difference<'a>| {
-            let removal = Edit::remove(it, spec_schema).filter(|_| is_stale(it));
+            let removal = Edit::remove(it, spec_schema).filter(|_| self.is_stale(it));
             removal.or_else(|| Edit::align(it, spec_schema))
         };
         let edits: Vec<_> =
             faults.iter().copied().map(edit).collect::<Option<_>>().unwrap_or_default();
         let removes = !edits.is_empty() && edits.iter().all(|edit| edit.value.is_null());
         let advice = match basis {
-            _ if removes && is_stale(first) => format!(
+            _ if removes && self.is_stale(first) => format!(
                 "Remove {place}. The controller once copied it from the cloud, and the copy is out of date."
             ),
             Basis::Refusal => format!(
@@ -131,12 +135,15 @@ impl<'a> Advisor<'a> {
         has_pending || is_deferred || awaits_reboot
     }
 
-    fn stop_late_initialization(&self, difference: &Difference<'_>) -> Option<Fix> {
-        let is_stale = self.owner_of(&difference.field.path) == FieldOwner::Controller;
+    fn is_stale(&self, difference: &Difference<'_>) -> bool {
+        self.owner_of(&difference.field.path) == FieldOwner::Controller
+    }
+
+    fn stop_late_initialization(&self) -> Option<Fix> {
         let advice = "The controller will copy the field again. To prevent that, turn off late \
                       initialization before you remove it. Do this only for objects that exist \
                       already: without it, a new object may not save its external name.";
-        self.without_policy("LateInitialize", advice).filter(|_| is_stale)
+        self.without_policy("LateInitialize", advice)
     }
 
     /// Takes one action out of the management policies. A list that names `Delete` overrides

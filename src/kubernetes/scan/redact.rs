@@ -5,25 +5,10 @@ use serde_json::Value;
 
 use super::field::{Field, has_user_map_name, names};
 use crate::kubernetes::names::singular_words;
-use crate::model::{Key, Reader, Shape};
+use crate::model::{Key, Reader, Shape, is_sensitive_name};
 
-/// A field is hidden, with all below it, if its name holds one of these.
-const SENSITIVE: [&str; 14] = [
-    "password",
-    "passwd",
-    "passphrase",
-    "pwd",
-    "secret",
-    "token",
-    "credential",
-    "privatekey",
-    "accesskey",
-    "apikey",
-    "externalid",
-    "connectionstring",
-    "webhook",
-    "sharedkey",
-];
+/// These hold secrets too, though their names do not say so.
+const SECRET_IN_EFFECT: [&str; 2] = ["externalid", "webhook"];
 /// How the names of fields end that hold free text or a key.
 const FREE_TEXT: [&str; 16] = [
     "description",
@@ -115,13 +100,10 @@ fn is_hidden(field: &Field<'_>) -> bool {
 
 fn is_private_name(name: &str) -> bool {
     let words = singular_words(name);
-    is_sensitive(&words.concat())
+    is_sensitive_name(name)
+        || SECRET_IN_EFFECT.iter().any(|it| words.concat().contains(it))
         || has_user_map_name(name)
         || words.last().is_some_and(|word| FREE_TEXT.contains(&word.as_str()))
-}
-
-fn is_sensitive(text: &str) -> bool {
-    SENSITIVE.iter().any(|word| text.contains(word))
 }
 
 fn is_harmless(name: &str, text: &str) -> bool {
@@ -149,7 +131,7 @@ fn is_harmless(name: &str, text: &str) -> bool {
     is_amount
         || is_address
         || matches!(text, "true" | "false")
-        || (is_enum && !is_sensitive(&text.to_ascii_lowercase()))
+        || (is_enum && !is_sensitive_name(text))
         || (has_harmless_name && is_word && is_safe_link && !has_password)
 }
 

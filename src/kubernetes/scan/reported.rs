@@ -181,9 +181,12 @@ pub(super) fn from_wire<'o>(
     let is_same_setting = same_value
         || !is_flat(field.desired)
         || suspect.sent.as_deref().is_none_or(|it| it == Suspect::NOT_RECORDED);
+    let is_steady = suspect.relation != Relation::Moves;
     let observed = match &suspect.read {
         None if suspect.relation == Relation::OnlySent && same_value => Some(Value::Null),
-        Some(read) if same_value && !read.contains("digest:") && is_flat(field.desired) => {
+        Some(read)
+            if same_value && is_steady && !read.contains("digest:") && is_flat(field.desired) =>
+        {
             read.parse().ok().and_then(|value| typed_like(&field, value))
         }
         _ => None,
