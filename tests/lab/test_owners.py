@@ -7,7 +7,7 @@ from typing import Any
 
 from rig.cloud import Cloud, Handler
 from rig.gke import CLUSTER, CLUSTER_URL, FakeGke
-from rig.go_controller import BACKGROUND, REORDERED_SCOPES, GoController
+from rig.go_controller import BACKGROUND, REORDERED_SCOPES, SORTED_SCOPES, GoController
 from rig.kubernetes import Kubernetes
 from rig.noopgate import QUICK_LOOPS, Noopgate
 from rig.programs import eventually
@@ -74,6 +74,33 @@ def test_a_loop_names_its_managed_resource_up_to_the_claim(
         "tagged": ["NodePool/shop-tagged", *above],
         "batch": [],
     }
+
+
+def test_a_field_that_no_update_sends_is_found_by_comparing_the_spec_with_the_reads(
+    kubernetes: Kubernetes, noopgate: Noopgate, start_cloud: Callable[[Handler], Cloud]
+) -> None:
+    """A classic provider's status has no settings, and the proxy has not seen the create."""
+    group = "container.gcp.crossplane.io"
+    install_kind(kubernetes, group, "NodePool", ["v1"], "Cluster", ["managed"])
+    spec = {"forProvider": {"cluster": CLUSTER, "config": REORDERED_SCOPES}}
+    kind = {"apiVersion": f"{group}/v1", "kind": "NodePool"}
+    kubernetes.apply(json.dumps(kind | {"metadata": {"name": "adopted"}, "spec": spec}))
+    gke = FakeGke()
+    gke.add_pool("adopted")
+    gke.pools["adopted"]["config"]["oauthScopes"] = SORTED_SCOPES
+    flags = ["--find-owners", f"--kubeconfig={kubernetes.kubeconfig}"]
+    server = noopgate.serve(start_cloud(gke), QUICK_LOOPS, flags)
+    client, url = server.session(), f"{CLUSTER_URL}/nodePools/adopted"
+
+    def joined() -> list[dict[str, Any]]:
+        client.get(url)
+        client.put(url, json={"imageType": "COS_CONTAINERD"})
+        return [incident for incident in server.incidents("noop_loop") if incident["owner"]]
+
+    [incident] = eventually(joined, "the owner")
+    assert incident["cause"]["field"] == "spec.forProvider.config.oauthScopes"
+    patch = {"spec": {"forProvider": {"config": {"oauthScopes": SORTED_SCOPES}}}}
+    assert incident["fixes"][0]["patch"] == patch
 
 
 def posted_events(kubernetes: Kubernetes) -> dict[str, dict[str, Any]]:

@@ -138,3 +138,37 @@ fn a_classic_providers_go_cmp_diff_is_read() {
     let incident = the_one(scan_with_log(&[updates(&object), object], &log));
     assert_eq!(field(&incident), Some("scalingConfig.minSize"));
 }
+
+#[test]
+fn every_field_of_a_short_diff_is_patched() {
+    let object = managed(json!({"a": 1, "b": 1}), json!({"a": 2, "b": 2}));
+    let incident =
+        the_one(scan_with_log(&[object], &upjet_log(&[["a", "2", "1"], ["b", "2", "1"]])));
+    assert_eq!((field(&incident), patch(&incident)), (Some("a"), &json!({"a": 2, "b": 2})));
+}
+
+#[test]
+fn an_output_in_the_diff_is_not_taken_for_a_setting() {
+    let object = managed(json!({"name": "a"}), json!({"name": "a", "portIds": {"http": "1"}}));
+    let log = upjet_log(&[["port_ids.%", "", "<computed>"], ["port_ids.http", "1", ""]]);
+    let incident = the_one(scan_with_log(&[object], &log));
+    assert_eq!(field(&incident), Some("status.atProvider.portIds"));
+    assert!(patch(&incident).is_null());
+}
+
+#[test]
+fn passes_far_ahead_of_the_poll_interval_are_a_storm_of_reads() {
+    let passes = |count: u64, poll_minutes: u64| {
+        let line = |minute: u64| {
+            let fields = json!({
+                "controller": "managed/compute.gcp.upbound.io/v1beta2, kind=service",
+                "request": {"name": "web"},
+                "requeue-after": at_minute(minute + poll_minutes),
+            });
+            format!("{}\tDEBUG\tp\tExternal resource is up to date\t{fields}\n", at_minute(minute))
+        };
+        scan_with_log(&[], &(0..count).map(line).collect::<String>())
+    };
+    assert_eq!(the_one(passes(30, 60))["kind"], "storm");
+    assert_eq!([passes(30, 1).len(), passes(4, 60).len()], [0, 0]);
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 use askama::Template;
 
 use crate::kubernetes::scan::{Loop, Scan};
-use crate::model::{IncidentKind, Relation, Suspect};
+use crate::model::{Equivalence, IncidentKind, Relation, Suspect};
 use crate::report::text::columns;
 use crate::report::words::{self, inert, number, several};
 
@@ -109,6 +109,9 @@ fn field(found: &Loop) -> String {
 
 fn difference(suspect: &Suspect) -> String {
     match (suspect.relation, suspect.equivalence) {
+        (Relation::Equivalent, Some(Equivalence::IamPolicy)) => {
+            "the same policy, written in another way".into()
+        }
         (Relation::Equivalent, Some(how)) => format!("differs only in {}", how.describe()),
         (Relation::OnlySent, _) => "only in the spec".into(),
         (Relation::OnlyRead, _) => "only in the cloud".into(),

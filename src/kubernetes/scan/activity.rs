@@ -21,6 +21,8 @@ pub(in crate::kubernetes) const EVENT_SELECTORS: [&str; 4] = [
 const MIN_WRITES: u64 = 5;
 /// This many failures, identical diffs, or writes that no edit explains, make a loop.
 const MIN_REPEATS: u64 = 3;
+/// A new object gets a few passes in quick succession.
+const MIN_READS: u64 = 8;
 /// Edits that go on coming faster than this are themselves a loop.
 const FASTEST_EDITS: Duration = Duration::from_mins(5);
 /// After this many Events for one object, client-go writes only one every five minutes.
@@ -37,7 +39,7 @@ pub(super) enum Verb {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Source {
     Events,
-    /// A provider's debug log has a line for each Event.
+    /// A provider's debug log has a line for each Event and each pass.
     LoggedEvents,
     LoggedDiffs,
     Condition,
@@ -58,6 +60,8 @@ pub(in crate::kubernetes) struct Series {
     /// This may hold secrets, so it is searched and never shown.
     pub(super) message: String,
     pub(super) diff: Option<LoggedDiff>,
+    /// How long the controller meant to wait after a pass that found nothing to do.
+    pub(super) poll_interval: Duration,
 }
 
 impl Verb {
@@ -73,8 +77,21 @@ impl Verb {
 
 impl Series {
     pub(super) fn new(subject: Reference, source: Source, verb: Verb, at: Time) -> Self {
-        let (failed, count, message, diff) = (false, 1, String::new(), None);
-        Self { subject, source, verb, failed, count, first: at, last: at, as_of: at, message, diff }
+        let (failed, message, diff, poll_interval) = Default::default();
+        let (count, first, last, as_of) = (1, at, at, at);
+        Self {
+            subject,
+            source,
+            verb,
+            failed,
+            count,
+            first,
+            last,
+            as_of,
+            message,
+            diff,
+            poll_interval,
+        }
     }
 
     pub(super) fn of_reason(subject: Reference, reason: &str, at: Time) -> Option<Self> {
@@ -146,6 +163,7 @@ impl Series {
         match self.verb {
             _ if self.failed => IncidentKind::FailingLoop,
             Verb::Create => IncidentKind::VersionLoop,
+            Verb::Observe => IncidentKind::Storm,
             _ => IncidentKind::NoopLoop,
         }
     }
@@ -200,17 +218,30 @@ impl Activity {
                 series.count >= MIN_REPEATS && object.failure().is_some()
             }
             (true, _) => series.count >= MIN_REPEATS && is_recent(series),
+            (_, Verb::Observe) => {
+                series.count >= MIN_READS
+                    && series.period() * 10 < series.poll_interval
+                    && is_recent(series)
+            }
             (_, Verb::Create) => series.count >= MIN_WRITES && is_recent(series),
             _ => object.allows("Update") && is_recent(series) && outnumbers_edits(series, object),
         });
         // Upjet also reports the start of a write that then fails, so failures come first.
-        let found = totals.into_iter().max_by_key(|series| (series.failed, series.count));
-        match (found, condition) {
+        let found =
+            totals.into_iter().max_by_key(|it| (it.failed, it.verb != Verb::Observe, it.count));
+        let mut found = match (found, condition) {
             (Some(found), Some(condition)) => {
-                Some(Series { failed: true, message: condition.message, ..found })
+                Series { failed: true, message: condition.message, ..found }
             }
-            (found, condition) => found.or(condition),
+            (found, condition) => found.or(condition)?,
+        };
+        // Config Connector calls every write an update.
+        if object.controller() == Controller::ConfigConnector
+            && found.message.to_ascii_lowercase().contains("error creating")
+        {
+            found.verb = Verb::Create;
         }
+        Some(found)
     }
 
     /// Adds up the Events of each kind. A restart of the controller begins a new Event.

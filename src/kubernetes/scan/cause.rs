@@ -1,15 +1,18 @@
 //! Decides which field is at fault, and names one only on evidence.
 
+use super::changes::from_changes;
 use super::compare::{Difference, Weight, compare, repeats_spec};
 use super::error_text::{self, Mentions};
 use super::field::Field;
-use super::logs::{Change, LoggedDiff};
+use super::logs::LoggedDiff;
 use super::redact::Redactor;
-use super::reported::{against_reads, from_changes, from_wire, only};
+use super::wire;
 use crate::kubernetes::object::Object;
-use crate::model::{Cause, Origin, Relation, Suspect};
+use crate::model::{Cause, Origin, Suspect};
 
-const MAX_SUSPECTS: usize = 10;
+pub(super) const MAX_SUSPECTS: usize = 10;
+/// A diff with more fields than this is more likely a change under way than a list of faults.
+pub(super) const MAX_FAULTS: usize = 5;
 
 /// Why the first suspects are thought to be at fault, from the strongest reason down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +36,7 @@ pub(super) struct Clues<'a> {
 
 pub(super) struct Diagnosis<'o> {
     pub basis: Option<Basis>,
-    /// The fields that the evidence points to. The cause is named only if one stands out.
+    /// The fields that the evidence points to, the likeliest first.
     pub at_fault: Vec<Difference<'o>>,
     pub other_suspects: Vec<Difference<'o>>,
     pub status_repeats_spec: bool,
@@ -44,7 +47,7 @@ impl<'o> Diagnosis<'o> {
         let status_repeats_spec = repeats_spec(root);
         let mut compared = if clues.is_update { compare(root) } else { Vec::new() };
         if let Some(wire) = clues.wire.filter(|_| clues.is_update && !status_repeats_spec) {
-            compared.extend(against_reads(root, &wire.suspects));
+            compared.extend(wire::against_reads(root, &wire.suspects));
         }
         let locate = |changes| from_changes(root, &compared, status_repeats_spec, changes);
         let refused = locate(clues.error.map(error_text::refused_changes).unwrap_or_default());
@@ -52,7 +55,7 @@ impl<'o> Diagnosis<'o> {
             clues.log.filter(|_| clues.is_update).map(LoggedDiff::changes).unwrap_or_default(),
         );
         let on_wire =
-            clues.wire.map(|wire| confirmed_by_wire(root, &mut compared, wire, clues.redactor));
+            clues.wire.map(|wire| wire::confirm(root, &mut compared, wire, clues.redactor));
 
         let changing = if logged.is_empty() { &compared } else { &logged };
         let rejected = clues.error.and_then(|error| rejected(root, changing, error));
@@ -83,6 +86,8 @@ impl<'o> Diagnosis<'o> {
         match &self.at_fault[..] {
             [only] => Some(only),
             [first, second, ..] if first.weight > second.weight => Some(first),
+            // Each field in the controller's own diff or refusal is enough to keep the loop going.
+            [first, ..] if self.at_fault.len() <= MAX_FAULTS => Some(first),
             _ => None,
         }
     }
@@ -152,45 +157,6 @@ fn rejected<'o>(
     only(changing.into_iter()).filter(|_| error_text::says_invalid(error)).cloned()
 }
 
-/// Moves the differences that the wire suspects too to the front of their weight, and returns the
-/// field that both sides together single out.
-fn confirmed_by_wire<'o>(
-    root: &Field<'o>,
-    compared: &mut [Difference<'o>],
-    wire: &Cause,
-    redactor: &Redactor,
-) -> Option<Difference<'o>> {
-    let locate = |suspect| Some((suspect, from_wire(root, compared, suspect, redactor)?));
-    let located: Vec<_> = wire.suspects.iter().take(MAX_SUSPECTS).filter_map(locate).collect();
-    let rank = |it: &Difference<'_>| {
-        located.iter().position(|(_, other)| other.field.path == it.field.path)
-    };
-    compared.sort_by_key(|it| (std::cmp::Reverse(it.weight), rank(it).unwrap_or(usize::MAX)));
-    if let Some(named) = &wire.field {
-        if wire.suspects.first().is_some_and(|first| first.field == *named) {
-            return located.into_iter().find(|(suspect, _)| suspect.field == *named).map(|it| it.1);
-        }
-        // The wire has named the map or the list that holds several of its suspects.
-        let (field, is_exact) = root.follow(&Change::named(named).steps);
-        let seen = compared.iter().find(|it| it.field.path == field.path).cloned();
-        let desired = Some(field.desired.clone());
-        return is_exact
-            .then(|| seen.unwrap_or(Difference::between(field, desired, None, Weight::Strong)));
-    }
-    // That a default is read and not sent is the same fact on both sides, and confirms nothing.
-    let is_confirmed = |it: &&Difference<'o>| {
-        let suspect = rank(it).map(|index| located[index].0);
-        suspect.is_some_and(|suspect| {
-            suspect.relation != Relation::OnlyRead
-                || it.weight >= Weight::Likely
-                || wire.suspects.len() == 1
-        })
-    };
-    let confirmed = only(compared.iter().filter(is_confirmed))?;
-    let is_outweighed = compared[0].weight > confirmed.weight.max(Weight::FilledIn);
-    (!is_outweighed).then(|| confirmed.clone())
-}
-
 fn suspect(object: &Object, difference: &Difference<'_>, redactor: &Redactor) -> Suspect {
     let show = |side: &Option<serde_json::Value>| match side {
         None => Some(Suspect::NOT_RECORDED.into()),
@@ -226,4 +192,8 @@ fn camel_case(name: &str) -> String {
         let (initial, rest) = part.split_at_checked(1).unwrap_or((part, ""));
         name + &initial.to_ascii_uppercase() + rest
     })
+}
+
+pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
 }

@@ -131,6 +131,7 @@ impl<'o> Comparison<'o> {
     fn field(&mut self, field: Field<'o>, is_top_level: bool) {
         let weight = match (field.desired, field.observed) {
             (desired, observed) if desired == observed => None,
+            (Value::Null, _) if !self.status_repeats_spec => None,
             (Value::Null, _) => only_in_status(&field, is_top_level),
             (_, Value::Null) if !self.status_repeats_spec || is_never_observed(&field) => None,
             (_, Value::Null) => only_in_spec(&field, is_top_level),

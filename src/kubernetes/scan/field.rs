@@ -154,8 +154,7 @@ impl<'o> Field<'o> {
         let plural = || all.iter().find(|name| is_same_name(name, spelling));
         // Config Connector has `networkRef` where Terraform has `network`.
         let reference = || all.iter().find(|name| is_same_name(name, &format!("{spelling}Ref")));
-        let member = self.member(exact.or_else(plural).or_else(reference)?);
-        Some(member).filter(|member| !matches!(member.declared, Declared::Missing))
+        Some(self.member(exact.or_else(plural).or_else(reference)?))
     }
 }
 

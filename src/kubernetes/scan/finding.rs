@@ -12,9 +12,11 @@ use super::redact::Redactor;
 use super::{Activity, Snapshot};
 use crate::kubernetes::PROVIDER;
 use crate::kubernetes::object::Object;
-use crate::model::{Cause, Controller, Evidence, Finding, IncidentId, IncidentKind, Key, Time};
+use crate::model::{
+    Cause, Controller, Evidence, Finding, IncidentId, IncidentKind, Key, Suspect, Time,
+};
 use crate::report::ObjectDiagnosis;
-use crate::report::words::{gap, number};
+use crate::report::words::{gap, number, several};
 
 /// An object that loops.
 pub struct Loop {
@@ -117,7 +119,11 @@ impl Snapshot {
         let mut account = ObjectDiagnosis {
             cause: Cause {
                 field: diagnosis.named().map(|difference| difference.label()),
-                summary: format!("{} {}", symptom(kind, verb), reason(object, &diagnosis, &clues)),
+                summary: format!(
+                    "{} {}",
+                    symptom(kind, verb),
+                    reason(object, &diagnosis, kind, verb)
+                ),
                 suspects: diagnosis.suspects(object, redactor),
                 error_code: error.and_then(error_code),
             },
@@ -142,7 +148,8 @@ fn keep_wires_cause(account: &mut ObjectDiagnosis, wire: &Finding, object_knows:
     let cause = &mut account.cause;
     cause.error_code = wire.cause.error_code.clone().or(cause.error_code.take());
     if object_knows {
-        cause.suspects.extend(wire.cause.suspects.iter().cloned());
+        let is_named = |it: &&Suspect| wire.cause.field.as_ref() == Some(&it.field);
+        cause.suspects.extend(wire.cause.suspects.iter().filter(is_named).cloned());
     } else if wire.cause.field.is_some() || cause.suspects.is_empty() {
         cause.suspects.splice(..0, wire.cause.suspects.iter().cloned());
         cause.field.clone_from(&wire.cause.field);
@@ -161,15 +168,22 @@ fn symptom(kind: IncidentKind, verb: Verb) -> String {
         (IncidentKind::Fight, _) => {
             "Something else undoes each of the controller's updates.".into()
         }
+        (_, Verb::Observe) => {
+            "The controller reads the resource far more often than its poll interval asks.".into()
+        }
         (_, Verb::Create) => "The controller creates the resource again and again.".into(),
         _ => "The controller updates the resource again and again.".into(),
     }
 }
 
-fn reason(object: &Object, diagnosis: &Diagnosis<'_>, clues: &Clues<'_>) -> String {
-    let fields = match diagnosis.named() {
-        Some(named) => format!("`{}`", named.label()),
-        None => format!("{} fields", diagnosis.at_fault.len()),
+fn reason(object: &Object, diagnosis: &Diagnosis<'_>, kind: IncidentKind, verb: Verb) -> String {
+    let is_failing = kind == IncidentKind::FailingLoop;
+    let fields = match (diagnosis.named(), diagnosis.at_fault.len()) {
+        (Some(named), 1) => format!("`{}`", named.label()),
+        (Some(named), count) => {
+            format!("`{}` and {}", named.label(), several(count as u64 - 1, "other field"))
+        }
+        (None, count) => format!("{count} fields"),
     };
     let unknown = match diagnosis.basis {
         Some(Basis::Refusal) => {
@@ -187,8 +201,9 @@ fn reason(object: &Object, diagnosis: &Diagnosis<'_>, clues: &Clues<'_>) -> Stri
                 "The spec and the cloud differ in {fields}, and no other difference is as likely a cause."
             );
         }
-        None if clues.error.is_some() => "The error does not point to one field.",
-        None if !clues.is_update => "It does not find what it has created.",
+        None if is_failing => "The error does not point to one field.",
+        None if verb == Verb::Observe => "Each change of the object starts another pass.",
+        None if verb == Verb::Create => "It does not find what it has created.",
         None if !object.is_read() => {
             "The cause is unknown, because the object itself was not read."
         }
@@ -201,7 +216,7 @@ fn reason(object: &Object, diagnosis: &Diagnosis<'_>, clues: &Clues<'_>) -> Stri
         None => "The cause is unknown: the status does not show the cloud's settings.",
     };
     let is_tie = diagnosis.other_suspects.first().is_some_and(|it| it.weight >= Weight::Likely);
-    match is_tie && clues.error.is_none() {
+    match is_tie && !is_failing {
         true => "The cause is unknown. The spec and the cloud differ in these fields, and none stands out.".into(),
         false => unknown.into(),
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::cause::{Basis, Diagnosis};
+use super::cause::{Basis, Diagnosis, MAX_FAULTS};
 use super::compare::Difference;
 use super::field::{Field, is_index, is_zero};
 use super::patch::{Edit, Patch, affects_deletion};
@@ -12,8 +12,6 @@ use crate::kubernetes::json::text;
 use crate::kubernetes::object::{Object, is_controllers_entry};
 use crate::model::{Controller, FieldPath, Fix, IncidentKind, Relation};
 
-/// A diff with more fields than this is more likely a change under way than a list of faults.
-const MAX_PATCHED_FIELDS: usize = 5;
 const ALL_POLICIES: [&str; 5] = ["Observe", "Create", "Update", "Delete", "LateInitialize"];
 
 pub(super) struct Advisor<'a> {
@@ -66,7 +64,7 @@ impl<'a> Advisor<'a> {
             .iter()
             .filter(|it| is_named(it) || it.unresolved.is_none())
             .collect();
-        let basis = diagnosis.basis.filter(|_| faults.len() <= MAX_PATCHED_FIELDS)?;
+        let basis = diagnosis.basis.filter(|_| faults.len() <= MAX_FAULTS)?;
         let first = faults.first().filter(|first| first.unresolved.is_none())?;
         let place =
             faults.iter().map(|it| format!("`{}`", it.label())).collect::<Vec<_>>().join(" and ");
@@ -174,6 +172,9 @@ impl<'a> Advisor<'a> {
         match self.object.controller() {
             _ if is_failing => {
                 "`kubectl describe` shows the cloud's error. noopgate does not repeat it, because it may hold secrets."
+            }
+            _ if self.kind == IncidentKind::Storm => {
+                "Watch the object with `kubectl get --watch -o yaml` to see what keeps changing. If it is the status, look for a release of the controller that fixes it."
             }
             _ if !is_update => {
                 "Check that the annotation `crossplane.io/external-name` names the resource that was created, and look in the cloud for duplicates."

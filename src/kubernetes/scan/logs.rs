@@ -14,7 +14,8 @@ use crate::kubernetes::object::{ACK_GROUPS, ObjectId, Reference};
 use crate::model::{Time, as_utf8};
 
 /// A line is parsed only if it holds one of these.
-const MARKS: [&str; 6] = [
+const MARKS: [&str; 7] = [
+    UP_TO_DATE,
     "instanceDiff",
     "desired resource state has changed",
     "changedFields",
@@ -22,6 +23,7 @@ const MARKS: [&str; 6] = [
     "ExternalResource\"",
     NOT_UPDATING,
 ];
+const UP_TO_DATE: &str = "External resource is up to date";
 /// Upjet logs its diff even where the management policies forbid the update.
 const NOT_UPDATING: &str = "Skipping update due to managementPolicies";
 /// Only an object's latest few distinct diffs are kept, so that memory does not grow with the log.
@@ -45,8 +47,10 @@ pub(super) struct Change {
     pub desired: Option<Value>,
     pub observed: Option<Value>,
     pub is_sensitive: bool,
-    /// The controller lists the field, but has no new value for it.
-    pub is_empty: bool,
+    /// Terraform will know the new value only after the update.
+    pub is_computed: bool,
+    /// Terraform lists every member of a set's item, even those that stay as they are.
+    pub is_unchanged: bool,
 }
 
 #[derive(Default)]
@@ -156,6 +160,12 @@ impl<'l> Line<'l> {
                 ..series
             });
         }
+        if self.says(UP_TO_DATE) {
+            let poll_interval = time(&fields["requeue-after"])?.since(self.time);
+            let series =
+                Series::new(self.subject()?, Source::LoggedEvents, Verb::Observe, self.time);
+            return Some(Series { poll_interval, ..series });
+        }
         let diff = if let Some(diff) = fields["instanceDiff"].as_str() {
             LoggedDiff::Upjet(diff.into())
         } else if fields["changedFields"].is_array() {
@@ -240,7 +250,7 @@ impl LoggedDiff {
         count("{Old:") >= 3
             && count("{Old:") == count("{Old:\"\"") + count("{Old:\"0\"")
             && count("NewComputed:true") > 0
-            && self.changes().iter().any(|change| change.is_empty && change.steps.len() == 1)
+            && self.changes().iter().any(|change| change.is_computed && change.steps.len() == 1)
     }
 
     pub fn changes(&self) -> Vec<Change> {
@@ -281,7 +291,8 @@ fn upjet_changes(diff: &str) -> Vec<Change> {
             [4, 5, 6].map(|group| &found[group] == "true");
         let value = |text: String| Some(if text.is_empty() { Value::Null } else { text.into() });
         Change {
-            is_empty: is_computed || old == new,
+            is_computed,
+            is_unchanged: old == new,
             desired: if is_removed { Some(Value::Null) } else { value(new) },
             observed: value(old),
             is_sensitive,

@@ -2,6 +2,7 @@
 
 mod activity;
 mod cause;
+mod changes;
 mod cluster;
 mod compare;
 mod error_text;
@@ -11,9 +12,10 @@ mod fixes;
 mod logs;
 mod patch;
 mod redact;
-mod reported;
+
 mod schema;
 mod snapshot;
+mod wire;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
