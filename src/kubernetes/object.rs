@@ -173,11 +173,15 @@ impl Object {
             .filter(|it| it["fieldsV1"]["f:spec"].is_object())
     }
 
-    /// An edit that only removes a field has no time in `managedFields`, but it renews `Synced`.
-    pub fn last_change(&self) -> Option<Time> {
-        let synced = self.conditions().filter(|it| it["type"] == "Synced");
-        let edits = self.spec_managers().filter_map(|it| time(&it["time"]));
-        edits.chain(synced.filter_map(|it| time(&it["lastTransitionTime"]))).max()
+    /// An edit that only removes a field leaves no time in `managedFields`.
+    pub fn last_edit(&self) -> Option<Time> {
+        let edits = self.spec_managers().filter(|entry| !is_controllers_entry(entry));
+        edits.filter_map(|entry| time(&entry["time"])).max()
+    }
+
+    /// Every edit renews `Synced`, but so does a pass that fails once.
+    pub fn synced_since(&self) -> Option<Time> {
+        time(&self.conditions().find(|it| it["type"] == "Synced")?["lastTransitionTime"])
     }
 
     /// Returns the version that the manifest is written in, which may not be the controller's.

@@ -35,6 +35,16 @@ fn a_burst_that_has_ended_is_no_loop() {
 }
 
 #[test]
+fn a_hot_loop_is_found_while_client_go_holds_back_its_events() {
+    let object = drifting();
+    let later = event(&json!({"kind": "Pod", "metadata": {"name": "p"}}), "Pulled", 1, [5, 5]);
+    assert_eq!(
+        scan(&[event(&object, "UpdatedExternalResource", 24, [0, 1]), later, object]).len(),
+        1
+    );
+}
+
+#[test]
 fn events_of_an_earlier_object_with_the_same_name_do_not_count() {
     let mut object = drifting();
     let events = updates(&object);
@@ -48,7 +58,9 @@ fn an_object_that_was_paused_or_fixed_no_longer_loops() {
     paused["metadata"]["annotations"] = json!({"crossplane.io/paused": "true"});
     observing["spec"]["managementPolicies"] = json!(["Observe"]);
     let mut fixed = managed(json!({"tier": "large"}), json!({"tier": "large"}));
-    fixed["status"]["conditions"][0]["lastTransitionTime"] = at_minute(61).into();
+    let edit =
+        json!({"manager": "kubectl-patch", "time": at_minute(61), "fieldsV1": {"f:spec": {}}});
+    fixed["metadata"]["managedFields"] = json!([edit]);
     for object in [paused, observing, fixed] {
         assert_eq!(scan(&[updates(&object), object]), [Value::Null; 0]);
     }

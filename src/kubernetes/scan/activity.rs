@@ -25,8 +25,9 @@ const MIN_REPEATS: u64 = 3;
 const MIN_READS: u64 = 8;
 /// Edits that go on coming faster than this are themselves a loop.
 const FASTEST_EDITS: Duration = Duration::from_mins(5);
-/// After this many Events for one object, client-go writes only one every five minutes.
-const SPAM_FILTER_BURST: u64 = 25;
+/// After 25 Events for one object, client-go writes only one every five minutes. Some of the 25
+/// may have had reasons that are not read here.
+const SPAM_FILTER_BURST: u64 = 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verb {
@@ -277,9 +278,9 @@ fn outnumbers_edits(series: &Series, object: &Object) -> bool {
     if series.diff.as_ref().is_some_and(LoggedDiff::has_values) {
         return series.count >= MIN_REPEATS;
     }
-    let edited = object.spec_managers().filter_map(|entry| time(&entry["time"])).max();
+
     let plausible = 3 + series.last.since(series.first).as_secs() / FASTEST_EDITS.as_secs();
-    let edits = match edited {
+    let edits = match object.last_edit() {
         Some(edited) if edited <= series.first => 1,
         _ => {
             object.generation().map_or(3, |generation| plausible.min(generation.saturating_sub(1)))

@@ -13,7 +13,7 @@ use super::{Activity, Snapshot};
 use crate::kubernetes::PROVIDER;
 use crate::kubernetes::object::Object;
 use crate::model::{
-    Cause, Controller, Evidence, Finding, IncidentId, IncidentKind, Key, Suspect, Time,
+    Cause, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, Key, Suspect, Time,
 };
 use crate::report::ObjectDiagnosis;
 use crate::report::words::{gap, number, several};
@@ -40,15 +40,21 @@ impl Snapshot {
         let secret = format!("{}{}", object.json["metadata"]["uid"], object.json["spec"]);
         let secret = if object.is_read() { secret.into_bytes() } else { random_bytes() };
         let redactor = Redactor(Key::derive(&secret));
-        let (account, still_differs) =
+        let (mut account, still_differs) =
             self.explain(object, activity, Some(&series), None, &redactor);
         // Events come up to five minutes late, so they go on showing a loop that was just fixed.
-        if !series.failed
-            && !still_differs
-            && object.last_change() > Some(series.last)
-            && series.source == Source::Events
-        {
-            return None;
+        if !series.failed && !still_differs && series.source == Source::Events {
+            if object.last_edit() > Some(series.last) {
+                return None;
+            }
+            if object.synced_since() > Some(series.last) {
+                account.cause.summary +=
+                    " The object has changed since its last Event, so the loop may have ended.";
+                account.fixes = vec![Fix::new(
+                    "Look again in six minutes, when the Events have caught up.",
+                    None,
+                )];
+            }
         }
         let (reference, id) = (&object.reference, &object.reference.id);
         let namespace = id.namespace.as_ref().map(|it| format!("{it}/")).unwrap_or_default();
