@@ -172,3 +172,12 @@ fn passes_far_ahead_of_the_poll_interval_are_a_storm_of_reads() {
     assert_eq!(the_one(passes(30, 60))["kind"], "storm");
     assert_eq!([passes(30, 1).len(), passes(4, 60).len()], [0, 0]);
 }
+
+#[test]
+fn a_diff_from_before_the_last_edit_is_history() {
+    let mut object = managed(json!({"size": 2}), json!({"size": 2}));
+    let edit =
+        json!({"manager": "kubectl-patch", "time": at_minute(5), "fieldsV1": {"f:spec": {}}});
+    object["metadata"]["managedFields"] = json!([edit]);
+    assert_eq!(scan_with_log(&[object], &upjet_log(&[["size", "2", "1"]])).len(), 0);
+}

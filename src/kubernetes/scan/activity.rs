@@ -212,6 +212,7 @@ impl Activity {
             let slack = Duration::from_mins(if is_filtered { 6 } else { 1 });
             series.as_of.since(series.last) <= series.period().saturating_mul(3) + slack
         };
+        let has_writes = self.0.iter().any(|series| series.verb != Verb::Observe);
         let has_failure_events = totals.iter().any(|series| series.failed);
         let condition = Series::of_condition(object).filter(|_| !has_failure_events);
         totals.retain(|series| match (series.failed, series.verb) {
@@ -219,6 +220,8 @@ impl Activity {
                 series.count >= MIN_REPEATS && object.failure().is_some()
             }
             (true, _) => series.count >= MIN_REPEATS && is_recent(series),
+            // Each write is followed by a few quick passes.
+            (_, Verb::Observe) if has_writes => false,
             (_, Verb::Observe) => {
                 series.count >= MIN_READS
                     && series.period() * 10 < series.poll_interval
@@ -261,10 +264,15 @@ impl Activity {
         totals
     }
 
-    /// Leaves out what happened to an earlier object of the same name.
+    /// Leaves out what happened to an earlier object of the same name, and what was logged before
+    /// the last edit.
     fn of(&self, object: &Object) -> impl Iterator<Item = &Series> {
         let uid = object.reference.uid.as_ref().filter(|_| object.is_read());
-        self.0.iter().filter(move |it| it.subject.uid.as_ref().zip(uid).is_none_or(|(a, b)| a == b))
+        let last_edit = object.last_edit();
+        self.0.iter().filter(move |it| {
+            let is_current = it.source == Source::Events || last_edit < Some(it.last);
+            is_current && it.subject.uid.as_ref().zip(uid).is_none_or(|(a, b)| a == b)
+        })
     }
 
     /// Returns the diff that was logged last, and of several at once the most repeated.
