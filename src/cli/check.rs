@@ -36,7 +36,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.json {
         print_json(&json!({"compared": compared, "refused": refused, "objections": objections}))?;
     } else if compared == 0 {
-        print("Nothing to compare: the old manifests hold no Shoot or MachineDeployment.\n")?;
+        print(
+            "Nothing to compare: the old manifests hold no Shoot, Cluster or MachineDeployment.\n",
+        )?;
     } else {
         for objection in &objections {
             let verdict = if objection.refused { "refused" } else { "warning" };

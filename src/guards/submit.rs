@@ -160,9 +160,12 @@ impl Guards {
             let cluster = self.load::<Cluster>(&proposal.cluster.id).unwrap_or_default();
             cluster.rule(&id, proposal, RuleContext { policy, directives, now })
         } else {
-            let pass = match self.submit(policy, proposal, stage).await {
+            let pass = match self.judge(policy, proposal, stage).await {
                 Ok(Some(pass)) => pass,
-                Err(Decision { action: Action::Hold { message }, .. }) => return Err(message),
+                Err(Decision {
+                    action: Action::Hold { message } | Action::Throttle { message, .. },
+                    ..
+                }) => return Err(message),
                 _ => return Ok(Vec::new()),
             };
             if !dry_run {

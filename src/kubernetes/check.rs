@@ -20,7 +20,7 @@ use crate::policy::{Mode, Policy};
 /// Gardener deletes no Shoot without this annotation.
 const CONFIRM_DELETION: &str = "confirmation.gardener.cloud/deletion";
 
-/// The Shoots and MachineDeployments of a file or a folder, by kind, name and namespace.
+/// The objects of a file or a folder that the webhook judges, by kind, name and namespace.
 #[derive(Default)]
 pub struct Manifests(BTreeMap<(ManifestKind, SmolStr), BTreeMap<Option<SmolStr>, Manifest>>);
 

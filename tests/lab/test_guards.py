@@ -195,6 +195,25 @@ def test_a_protected_deployment_is_neither_scaled_to_zero_nor_deleted(
     assert pools.run("delete", "etcd").returncode == 0
 
 
+def test_a_protected_cluster_and_its_deployments_go_with_one_approval(
+    garden: Garden, webhook: Server
+) -> None:
+    garden.kubernetes.apply(shoot("prod-shoot", "a"))
+    refused = garden.kubectl("delete", "shoot", "prod-shoot", check=False)
+    assert "protected_delete" in refused.stderr
+    webhook.cli("approve", only_hold(webhook))
+    garden.kubectl("delete", "shoot", "prod-shoot")
+
+    pools = Pools(garden, "prod-old", "v1beta2")
+    cluster = {"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster"}
+    garden.kubernetes.apply(json.dumps(cluster | {"metadata": {"name": pools.cluster}}))
+    refused = garden.kubectl("delete", "cluster", pools.cluster, check=False)
+    assert "protected_delete" in refused.stderr
+    webhook.cli("approve", only_hold(webhook))
+    garden.kubectl("delete", "cluster", pools.cluster)
+    assert [pools.run("delete", pool).returncode for pool in Pools.NAMES] == [0, 0, 0]
+
+
 def test_a_controller_that_sends_a_dry_run_first_gets_an_id_that_can_be_approved(
     garden: Garden, webhook: Server
 ) -> None:

@@ -5,6 +5,7 @@ mod support;
 
 mod callers;
 mod check;
+mod cluster_deletes;
 mod deployments;
 mod dry_runs;
 mod rig;

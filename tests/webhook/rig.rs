@@ -41,7 +41,8 @@ impl Answer {
     #[track_caller]
     pub fn hold(&self) -> IncidentId {
         let (Self::Refused(text) | Self::Warned(text)) = self else { panic!("it was admitted") };
-        IncidentId(text.split_once("noopgate approve ").expect(text).1.into())
+        let (_, rest) = text.split_once("noopgate approve ").expect(text);
+        IncidentId(rest.split(' ').next().unwrap().into())
     }
 }
 

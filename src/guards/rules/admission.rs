@@ -60,6 +60,10 @@ pub(super) fn judge(
     policy: &RolloutsPolicy,
     now: Time,
 ) -> (Vec<Breach>, bool) {
+    // The delete of the cluster itself was judged.
+    if edit.is_delete && cluster.is_being_deleted(now) {
+        return (Vec::new(), false);
+    }
     let is_repair = edit.turn.as_ref().is_some_and(|turn| turn.is_taken(cluster, name, now));
     let too_many = match &edit.turn {
         _ if is_repair => None,

@@ -1,4 +1,4 @@
-//! Shoots and MachineDeployments, and what a change to one does to its cluster's nodes.
+//! The objects that the webhook judges, and what a change to one does to its cluster's nodes.
 
 mod machine_deployment;
 mod quantity;
@@ -17,9 +17,11 @@ use crate::policy::{Mode, Policy};
 /// `clusterctl move` sets this on the copy that it deletes, and the machines stay.
 const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 
+/// A Cluster sorts before its MachineDeployments, because it is deleted before them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ManifestKind {
     Shoot,
+    Cluster,
     MachineDeployment,
 }
 
@@ -37,6 +39,7 @@ impl Manifest {
         version.bytes().all(|byte| byte.is_ascii_alphanumeric()).then_some(())?;
         let kind = match (group, object["kind"].as_str()?) {
             ("core.gardener.cloud", "Shoot") => ManifestKind::Shoot,
+            ("cluster.x-k8s.io", "Cluster") => ManifestKind::Cluster,
             ("cluster.x-k8s.io", "MachineDeployment") => ManifestKind::MachineDeployment,
             _ => return None,
         };
@@ -60,6 +63,9 @@ impl Manifest {
     }
 
     pub fn cluster_name(&self) -> SmolStr {
+        if self.kind != ManifestKind::MachineDeployment {
+            return self.name();
+        }
         text(&self.object, "/spec/clusterName")
             .or_else(|| text(&self.object, "/metadata/labels/cluster.x-k8s.io~1cluster-name"))
             .unwrap_or_else(|| self.name())
@@ -118,33 +124,39 @@ impl Manifest {
         {
             return None;
         }
-        let (edit, target) = match (self.kind, new) {
-            (ManifestKind::Shoot, Some(new)) => shoot::edit(self, new, user),
-            // Gardener asks for a confirmation of its own.
-            (ManifestKind::Shoot, None) => return None,
-            (ManifestKind::MachineDeployment, Some(new)) => machine_deployment::edit(self, new),
-            (ManifestKind::MachineDeployment, None) => {
-                (machine_deployment::delete(self), Value::Null)
-            }
-        };
-        if edit.is_empty() {
-            return None;
-        }
+        let (change, effect) = self.change(new, user)?;
         let namespace = self.namespace().or_else(|| new?.namespace()).unwrap_or("default".into());
         let (name, cluster) = (self.name(), self.cluster_name());
         let id = format!("kubernetes/{:?}/{namespace}/{name}", self.kind);
         let call = self.call(&id, &namespace, user, new.is_none());
-        let effect = json!([target, edit.removed, edit.emptied]).to_string();
         let proposal = Proposal {
             cluster: ClusterRef { id: format!("kubernetes/{namespace}/{cluster}"), name: cluster },
             subjects: vec![Subject { id, name }],
-            change: Change::Edit(edit),
-            fingerprint: key.digest(effect.as_bytes()),
+            change,
+            fingerprint: key.digest(effect.to_string().as_bytes()),
             sender: (&call).into(),
             owner: None,
         };
         let (mode, _) = policy.for_call(&call);
         (mode != Mode::Bypass).then_some((proposal, mode))
+    }
+
+    /// Also returns what tells this change from another.
+    fn change(&self, new: Option<&Manifest>, user: &str) -> Option<(Change, Value)> {
+        let (edit, target) = match (self.kind, new) {
+            (ManifestKind::Shoot | ManifestKind::Cluster, None) => {
+                return Some((Change::DeleteResource, Value::Null));
+            }
+            (ManifestKind::Shoot, Some(new)) => shoot::edit(self, new, user),
+            // Its topology reaches the nodes through the MachineDeployments.
+            (ManifestKind::Cluster, Some(_)) => return None,
+            (ManifestKind::MachineDeployment, Some(new)) => machine_deployment::edit(self, new),
+            (ManifestKind::MachineDeployment, None) => {
+                (machine_deployment::delete(self), Value::Null)
+            }
+        };
+        let effect = json!([target, edit.removed, edit.emptied]);
+        (!edit.is_empty()).then_some((Change::Edit(edit), effect))
     }
 
     /// Describes the request in the terms that a policy's `overrides` match.

@@ -37,6 +37,7 @@ class Garden:
         self._authority, self.url = authority, ""
         install_kind(kubernetes, "core.gardener.cloud", "Shoot", ["v1beta1"])
         install_kind(kubernetes, "cluster.x-k8s.io", "MachineDeployment", ["v1beta1", "v1beta2"])
+        install_kind(kubernetes, "cluster.x-k8s.io", "Cluster", ["v1beta2"])
         scale = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
         paths = [f"/spec/versions/{number}/subresources/scale" for number in range(2)]
         patch = json.dumps([{"op": "add", "path": path, "value": scale} for path in paths])
