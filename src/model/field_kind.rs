@@ -28,6 +28,7 @@ impl Place<'_> {
             _ if value.is_object() || value.is_array() => false,
             None if self.is_verbatim() => false,
             Some(Ignored::Bookkeeping) if is_count(value) || ends_in(name, "token") => true,
+            _ if name == "generation" => mark.is_some() || self.is_top_level(),
             _ => {
                 is_version_name(name)
                     || (self.describes_the_resource()
@@ -66,7 +67,7 @@ pub fn ends_in(name: &str, ending: &str) -> bool {
 
 fn is_version_name(name: &str) -> bool {
     matches!(name, "etag" | "eTag" | "ETag" | "Etag" | "_etag" | "@odata.etag")
-        || matches!(name, "generation" | "observedGeneration" | "metageneration")
+        || matches!(name, "observedGeneration" | "metageneration")
         || matches!(name, "resourceVersion" | "resource_version" | "lockVersion" | "lock_version")
 }
 

@@ -232,6 +232,10 @@ impl<'s> Place<'s> {
         self.depth <= 3
     }
 
+    pub(super) fn is_top_level(self) -> bool {
+        self.depth == 1
+    }
+
     /// The same place, for a walk through the value of an ignored field.
     pub(super) fn within_ignored(self) -> Place<'s> {
         let is_output = self.ignored() == Some(Ignored::Output);

@@ -28,9 +28,14 @@ pub(super) fn check(policy: &Policy) -> Result<(), Mistake> {
     let hosts = &policy.hosts;
     for (list, patterns) in [("intercept", &hosts.intercept), ("tunnel", &hosts.tunnel)] {
         for (position, pattern) in patterns.iter().enumerate() {
+            if pattern.as_str().contains('/')
+                && built_in.service_names().iter().any(|name| pattern.matches(name))
+            {
+                continue;
+            }
             let is_host = !pattern.as_str().contains(['/', ':', ' ', ',']);
             let is_host = is_host && !pattern.as_str().starts_with('.');
-            let advice = "expected one host, as in api.example.com or \"*.example.com\"";
+            let advice = "expected one host, as in api.example.com or \"*.example.com\", or a service, as in aws/s3";
             require(is_host, &format!("hosts.{list}.{position}"), advice)?;
         }
     }

@@ -287,7 +287,7 @@ fn new_version(number: usize, data: &str) -> Pair {
 /// crossplane-contrib/provider-upjet-aws 1525
 #[tokio::test(start_paused = true)]
 async fn like_versions_are_throttled_and_never_invented() {
-    let rig = rig(IGNORED).await;
+    let rig = rig(UNPROVEN).await;
     let seen = run(&rig, 30, |n| vec![new_version(n, "LaunchTemplateData.ImageId=ami-1")]).await;
     assert!(seen.contains(&"throttled".into()) && !seen.contains(&"suppressed".into()), "{seen:?}");
     assert_names(&rig.finding(IncidentKind::VersionLoop), &["latestVersionNumber"]);
@@ -320,7 +320,7 @@ fn create_group(desired: u32, version: usize) -> Pair {
 /// rancher/rancher 31263
 #[tokio::test(start_paused = true)]
 async fn a_failing_create_and_the_versions_that_it_leaves_are_both_seen() {
-    let rig = rig("").await;
+    let rig = rig(UNPROVEN).await;
     run(&rig, 30, |n| vec![new_version(n, "LaunchTemplateData.ImageId=ami-1"), create_group(2, n)])
         .await;
     assert_names(

@@ -244,7 +244,11 @@ async fn a_function_is_read_whole_and_updated_in_parts() {
     let update = json!({"Layers": ["layer:1"], "Environment": configuration["Environment"], "LoggingConfig": {"LogFormat": "Text"}});
     let write =
         (rest("lambda", "PUT /2015-03-31/functions/f/configuration", update), ok(&configuration));
-    assert_loop(&read, &write, ["old", "new"]).await;
+    let (by_default, trusting) = (rig("").await, rig(NO_RUNTIME).await);
+    let replies = by_default.repeat(PASSES, &read, &write).await;
+    assert_eq!(crate::support::verdicts(&replies), ["forwarded"; PASSES]);
+    assert_suppressed(&trusting, &read, &write).await;
+    assert_forwarded_after(&trusting, &read, &edited(&write, "old", "new")).await;
     let tag = rest(
         "lambda",
         "POST /2017-03-31/tags/arn%3Aaws%3Alambda%3Ar%3A1%3Afunction%3Af",

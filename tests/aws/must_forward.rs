@@ -164,7 +164,7 @@ fn undone_loops() -> Vec<(Pair, Pair, Pair)> {
 #[tokio::test(start_paused = true)]
 async fn a_write_that_was_just_undone_is_forwarded_though_the_read_lags() {
     for (read, write, undo) in undone_loops() {
-        let rig = rig("").await;
+        let rig = rig(NO_RUNTIME).await;
         assert_suppressed(&rig, &read, &write).await;
         assert_eq!(call(&rig, &undo).await.verdict(), "forwarded");
         assert_forwarded_after(&rig, &read, &write).await;

@@ -32,14 +32,22 @@ fn requests_share_a_fingerprint_only_within_their_group() {
     let scale = |rest: &str| {
         form("autoscaling", &format!("Action=UpdateAutoScalingGroup&AutoScalingGroupName=g&{rest}"))
     };
+    let pipeline = |functions: [&str; 2]| {
+        let body = serde_json::json!({"pipelineConfig": {"functions": functions}});
+        rest("appsync", "POST /v1/apis/a/types/t/resolvers/r", body)
+    };
     let groups = [
         vec![
             tag("Tag.1.Key=a&Tag.1.Value=b c&Tag.2.Key=z"),
             tag("Tag.1.Key=z&Tag.2.Value=b+c&Tag.2.Key=%61&Version=2016-11-15"),
-            rest(
-                "ec2",
-                "GET /?Action=CreateTags&ResourceId.1=i-1&Tag.1.Key=a&Tag.1.Value=b%20c&Tag.2.Key=z",
-                "",
+            with_header(
+                rest(
+                    "ec2",
+                    "GET /?Action=CreateTags&ResourceId.1=i-1&Tag.1.Key=a&Tag.1.Value=b%20c&Tag.2.Key=z",
+                    "",
+                ),
+                "content-type",
+                "application/x-www-form-urlencoded",
             ),
             signed(tag("Tag.1.Key=a&Tag.1.Value=b c&Tag.2.Key=z"), "ASIARTX3GSDSZ7Q2MNOP"),
         ],
@@ -50,6 +58,8 @@ fn requests_share_a_fingerprint_only_within_their_group() {
         vec![signed(tag("Tag.1.Key=a&Tag.1.Value=b c&Tag.2.Key=z"), "another-account")],
         vec![layers(r#"{"Layers":["a","b"]}"#)],
         vec![layers(r#"{"Layers":["b","a"]}"#)],
+        vec![pipeline(["a", "b"])],
+        vec![pipeline(["b", "a"])],
         vec![acl("private"), with_header(acl("private"), "x-amz-date", "20270101T000000Z")],
         vec![acl("public-read")],
         vec![scale("MaxSize=1")],
@@ -65,6 +75,18 @@ fn requests_share_a_fingerprint_only_within_their_group() {
         prints.dedup();
         assert!(prints.len() == 1 && !seen.contains(&prints[0]), "{described}");
         seen.extend(prints);
+    }
+}
+
+#[test]
+fn an_arn_or_a_queues_url_names_its_own_account() {
+    let catalog = Catalog::new(&[]).unwrap();
+    let alias =
+        "PUT /2015-03-31/functions/arn:aws:lambda:us-east-1:444455556666:function:f/aliases/a";
+    let queue = r#"{"QueueUrl": "https://sqs.us-east-1.amazonaws.com/444455556666/q"}"#;
+    for request in [rest("lambda", alias, "{}"), aws::json("sqs", "AmazonSQS.TagQueue", queue)] {
+        let id = write(&catalog, request).intents.remove(0).target.id;
+        assert!(id.as_str().contains("/444455556666/us-east-1/"), "{id}");
     }
 }
 

@@ -9,6 +9,8 @@ use crate::support::{self, Pair, Reply, Rig, with_header};
 pub const KEY_ID: &str = "AKIARTX3GSDSQAAAAAAA";
 pub const IGNORED: &str = "loops: { ignored: suppress }";
 pub const UNPROVEN: &str = "loops: { unproven: throttle }";
+/// For functions from container images, which have no runtime to patch.
+pub const NO_RUNTIME: &str = "catalog: [{ service: aws/lambda, operations: { UpdateFunctionConfiguration: { never: null } } }]";
 
 /// Enough for a loop to be proven, with some to spare.
 pub const PASSES: usize = 6;

@@ -60,7 +60,7 @@ fn each_mistake_is_reported_with_its_line_and_a_way_out() {
         ),
         (
             "hosts:\n  tunnel:\n    - https://a.test",
-            "3: hosts.tunnel[0]: expected one host, as in api.example.com or \"*.example.com\"",
+            "3: hosts.tunnel[0]: expected one host, as in api.example.com or \"*.example.com\", or a service, as in aws/s3",
         ),
         ("mode: observe\n---\nmode: enforce", "3: a second document starts here; a policy is one"),
         ("- mode", "1: expected keys with values, such as mode: observe"),

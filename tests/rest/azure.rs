@@ -201,7 +201,7 @@ async fn a_blind_write_is_flagged_and_is_throttled_only_on_request() {
 
 #[tokio::test(start_paused = true)]
 async fn a_create_that_can_never_succeed_gets_its_own_error_between_real_tries() {
-    let rig = Rig::new("").await;
+    let rig = Rig::new("loops: {unproven: throttle}").await;
     let error =
         json!({"error": {"code": "AccountNameInvalid", "message": "sa is not a valid name"}});
     let read =

@@ -183,8 +183,8 @@ fn leases_heartbeats_and_data_calls_renew() {
         assert_eq!(found.renews, renews, "{line}");
         assert!(found.obstacle.is_some() || !renews, "{line}");
     }
-    let form = "Action=RecordLifecycleActionHeartbeat&AutoScalingGroupName=g&LifecycleHookName=h";
-    assert!(intent(request("POST https://autoscaling.us-east-1.amazonaws.com/", form)).renews);
+    let call = request("POST https://states.us-east-1.amazonaws.com/", "{}");
+    assert!(intent(with_header(call, "x-amz-target", "States.RenewLeaseOfTheFuture")).renews);
 }
 
 #[test]

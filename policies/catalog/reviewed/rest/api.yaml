@@ -28,6 +28,7 @@ resources:
       # Other update times are recognised by their names and their values.
       updated_at: &token { ignore: token }
       updatedAt: *token
+      metadata.generation: *token
       "**.force": &force { never: force }
       "**.restart": *force
       "**.redeploy": *force
