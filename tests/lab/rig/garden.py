@@ -74,8 +74,8 @@ class Garden:
             "secretName": "webhook",
             "caBundle": self._authority.certificate.read_text(),
         }
-        chart = [PROJECT / "deploy/helm/noopgate", "--show-only=templates/webhook.yaml"]
-        helm = [installed("k8s/bin/helm"), "template", "noopgate", *chart, "--values=-"]
+        chart = [str(PROJECT / "deploy/helm/noopgate"), "--show-only=templates/webhook.yaml"]
+        helm = [str(installed("k8s/bin/helm")), "template", "noopgate", *chart, "--values=-"]
         configuration = yaml.safe_load(run(helm, stdin=json.dumps({"webhook": webhook})).stdout)
         self.kubernetes.apply(json.dumps(configuration | {"metadata": {"name": "noopgate"}}))
         self.wait_until_guarded()
