@@ -6,6 +6,7 @@ use super::rules::{Breach, Change, Cluster, Proposal, RuleContext, Stage, Submis
 use super::{Guards, explain};
 use crate::context::Services;
 use crate::model::{Action, Decision, IncidentId, IncidentKind, Reason, Time, Verdict};
+use crate::policy::guards::GuardAction;
 use crate::policy::{Mode, Policy};
 use crate::report::Audit;
 
@@ -32,8 +33,11 @@ impl Guards {
         let may_lack_its_hold = match proposal.change {
             _ if stage == Stage::Observe || !proposal.change.is_delete() => false,
             Change::MassDelete => false,
-            // As with all missing evidence, only `protect` makes this a reason to refuse.
-            Change::DeletePool { .. } if policy.protects(&proposal.cluster.name) => {
+            // Another replica may have seen its replacement being made.
+            Change::DeletePool { .. }
+                if policy.guards.replacement.action == GuardAction::Hold
+                    || policy.protects(&proposal.cluster.name) =>
+            {
                 store.is_partitioned()
             }
             _ => !store.is_loaded(),

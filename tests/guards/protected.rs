@@ -2,8 +2,10 @@
 
 use bytes::Bytes;
 use http::Request;
+use noopgate::catalog::Catalog;
 use noopgate::guards::DirectiveKind;
 use noopgate::model::IncidentKind::{HeldChange, RiskyChange};
+use noopgate::model::{Kind, Role};
 use serde_json::json;
 
 use crate::clouds::{COMPUTE, query, signed, xml};
@@ -134,4 +136,28 @@ async fn the_guard_can_be_set_to_flag() {
         Rig::new(&format!("{PROTECT}\nguards: {{ protected_delete: {{ action: flag }} }}")).await;
     assert_forwarded(&rig.exchange(database("prod-orders"), xml("<R/>")).await);
     assert_eq!(rig.finding(RiskyChange).action, "Forwarded the delete.");
+}
+
+/// A mark on a resource that the generated catalog has renamed would guard nothing, in silence.
+#[test]
+fn each_resource_with_data_has_an_id_and_a_delete() {
+    let catalog = Catalog::new(&[]).unwrap();
+    let files = walkdir::WalkDir::new("policies/catalog/reviewed").into_iter().map(Result::unwrap);
+    let paths = files.map(|file| file.path().display().to_string());
+    let mut marked = 0;
+    for path in paths.filter(|path| path.ends_with(".guards.yaml")) {
+        let name = path.trim_start_matches("policies/catalog/reviewed/").split('.').next().unwrap();
+        let service = catalog.service(name).unwrap();
+        for (key, resource) in
+            service.resources.iter().filter(|(_, it)| it.role == Some(Role::Data))
+        {
+            let mut writes =
+                service.operations.values().filter(|it| it.resource.as_ref() == Some(key));
+            let is_deleted =
+                writes.any(|it| it.kind == Kind::Delete || it.facts.contains_key("deletes"));
+            assert!(is_deleted && !resource.id.0.is_empty(), "{name}: {key}");
+            marked += 1;
+        }
+    }
+    assert!(marked > 50, "{marked}");
 }

@@ -69,6 +69,7 @@ async fn a_read_on_another_replica_erases_no_hold_and_no_freeze() {
     give(&cut_off, DirectiveKind::Freeze, "staging", "").await;
     Gke.read(&sound, "other", running(3)).await;
     give(&sound, DirectiveKind::Freeze, "test", "").await;
+    assert_eq!(Gke.delete(&sound, "old").await.verdict(), "throttled");
 
     let _wire = valkey.wire("wire");
     until_all_can_talk(&[&cut_off, &sound]).await;
@@ -113,6 +114,18 @@ async fn a_replica_that_has_not_loaded_the_holds_makes_deletes_wait_and_serves_a
     let _wire = valkey.wire("wire");
     until_all_can_talk(&[&early]).await;
     assert_held(&Gke.delete(&early, "old").await, "replacement");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Valkey: cargo xtask lab"]
+async fn a_replica_with_no_others_goes_on_deleting_without_valkey() {
+    let mut valkey = Valkey::start();
+    let rig = replica(&valkey, "valkey", "").await;
+    hold_a_delete(&rig).await;
+    valkey.kill();
+    Gke.read(&rig, "new", running(10)).await;
+    assert_forwarded(&Gke.delete(&rig, "old").await);
+    valkey.restart();
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -141,7 +141,7 @@ impl Membership {
         renew.arg(&self.identity.id).arg(asked_ms + millis(LEASE)).arg(cbor(&note));
         renew.arg(self.is_joining).arg(self.replica.has_loss.swap(false, Relaxed));
         renew.arg(millis(DEAD_AFTER)).arg(FORMAT).arg(self.identity.predecessor(asked));
-        let (server_ms, loss_ms, replicas): (i64, i64, Vec<_>) =
+        let (server_ms, loss_ms, replicas, ran_out): (i64, i64, Vec<_>, bool) =
             renew.invoke_async(&mut session.valkey).await?;
         session.server_time = (Instant::now(), server_ms);
 
@@ -151,6 +151,9 @@ impl Membership {
             let age = Duration::from_millis(age_ms.cast_unsigned());
             memory.forgotten.mark_everything(memory.clock.now() - age);
             self.needs_full_sync = true;
+        }
+        if ran_out {
+            peers.expect_the_same();
         }
         peers.update((&self.identity.id, &note), &replicas, asked, server_ms);
         Ok(())

@@ -107,7 +107,8 @@ impl Shared {
 
     pub fn is_partitioned(&self) -> bool {
         let Replica { link, peers, .. } = &*self.replica;
-        !self.is_loaded() || peers.is_any_missing() || (!link.is_up() && peers.are_known())
+        // A full server renews no lease, but still shares the durable records.
+        !self.is_loaded() || (peers.is_any_missing() && !(link.is_up() && link.is_full()))
     }
 
     pub fn report_loss(&self) {

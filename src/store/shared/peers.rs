@@ -52,18 +52,18 @@ pub struct Peers {
 #[derive(Default)]
 struct View {
     /// Until then, every replica is known to record each call.
-    trusted_until: Option<Instant>,
+    all_live_until: Option<Instant>,
     doubt: Option<&'static str>,
     notes: Vec<Note>,
     /// With this one, and with those whose leases have ended.
     replicas: usize,
-    is_any_silent: bool,
 }
 
 impl Peers {
     pub fn are_trusted(&self) -> bool {
-        let now = Instant::now();
-        self.view.load().trusted_until.is_some_and(|until| now < until)
+        let (view, now) = (self.view.load(), Instant::now());
+        view.doubt.is_none()
+            && view.all_live_until.is_some_and(|until| now < until)
             && self.distrusted_until.lock().is_none_or(|until| until <= now)
     }
 
@@ -71,14 +71,12 @@ impl Peers {
         *self.distrusted_until.lock() = Some(Instant::now() + LEASE);
     }
 
-    pub fn are_known(&self) -> bool {
-        self.view.load().replicas > 1
-    }
-
+    /// Whether there are others, and one of them may be at work without the store.
     pub fn is_any_missing(&self) -> bool {
-        let view = self.view.load();
-        let is_short = |(count, until)| view.replicas < count && Instant::now() < until;
-        view.is_any_silent || self.expected.lock().is_some_and(is_short)
+        let (view, now) = (self.view.load(), Instant::now());
+        let is_short = |(count, until)| view.replicas < count && now < until;
+        (view.replicas > 1 && view.all_live_until.is_none_or(|until| until <= now))
+            || self.expected.lock().is_some_and(is_short)
     }
 
     /// The server may have lost its list of replicas.
@@ -124,10 +122,9 @@ impl Peers {
         } else {
             None
         };
-        let trusted_until = shortest.filter(|_| doubt.is_none()).map(|shortest| asked + shortest);
-        let (replicas, is_any_silent) = (replicas.len(), shortest.is_none());
-        let view = View { trusted_until, doubt, notes, replicas, is_any_silent };
-        if view.replicas >= self.expected.lock().map_or(0, |(count, _)| count) {
+        let all_live_until = shortest.map(|shortest| asked + shortest);
+        let view = View { all_live_until, doubt, notes, replicas: replicas.len() };
+        if all_live_until.is_some() && view.replicas >= self.expected.lock().map_or(0, |it| it.0) {
             // From now on, one that leaves the list has said so.
             self.expected.lock().take();
         }

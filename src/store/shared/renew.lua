@@ -1,5 +1,5 @@
--- Renews one replica's lease. Returns the time, when something was last lost, and every replica's
--- id, lease and note. All times are this server's, in milliseconds.
+-- Renews one replica's lease. Returns the time, when something was last lost, every replica's
+-- id, lease and note, and whether this lease had run out. Times are this server's, in milliseconds.
 local meta, leases, notes = unpack(KEYS)
 local replica, lease_ends, note, is_joining, has_loss, patience_ms, format, predecessor = unpack(ARGV)
 local time = redis.call('TIME')
@@ -38,4 +38,4 @@ for _, id in ipairs(redis.call('ZRANGE', leases, 0, -1)) do
   local ends = tonumber(redis.call('ZSCORE', leases, id))
   table.insert(replicas, { id, ends, redis.call('HGET', notes, id) or '' })
 end
-return { now, tonumber(redis.call('HGET', meta, 'lost_at') or 0), replicas }
+return { now, tonumber(redis.call('HGET', meta, 'lost_at') or 0), replicas, ran_out and 1 or 0 }
