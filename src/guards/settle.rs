@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Guards;
+use super::directives::RECORD_ID;
 use super::records::RunningOperation;
-use super::rules::{AcceptedUpdate, Change, Cluster, Hold, Proposal, WriteEnd};
+use super::rules::{AcceptedUpdate, Change, Cluster, Directives, Hold, Proposal, WriteEnd};
 use crate::context::Context;
 use crate::model::{IncidentId, OperationStatus, Outcome, Progress, ResourceId, Time};
 
@@ -91,6 +92,12 @@ impl Guards {
                 }
             };
             self.revise_and_report(&proposal.cluster.id, end).await;
+            // The mark keeps a replica that was cut off from giving its own copy back.
+            let approval = hold.as_ref().and_then(|(_, hold)| hold.approval.as_ref());
+            if let Some(used) = approval.filter(|_| accepted) {
+                let mark = |all: &mut Directives| all.end(used);
+                self.services.store.update(RECORD_ID, mark).await.ok();
+            }
         }
         for machine in claim.machines.iter().filter(|_| accepted) {
             self.forget_machine(machine).await;

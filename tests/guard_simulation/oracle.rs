@@ -110,9 +110,7 @@ impl Oracle {
         if !self.approvals(replica, cluster, now).is_empty() {
             tally.approved += 1;
         } else if !self.loaded[replica] || (looks_unsafe && !is_safe) {
-            return Some(format!(
-                "{UNSAFE} replica {replica}, in {cluster} at {now:?}\n{known:#?}"
-            ));
+            return Some(format!("{UNSAFE} replica {replica}, in {cluster} at {now:?}\n{known:?}"));
         } else if is_safe {
             tally.safe += 1;
         } else if self.looks_unsafe(&self.events(0..self.log.len(), cluster), now) {

@@ -45,7 +45,7 @@ pub enum DirectiveKind {
 pub struct Directives {
     pub approvals: Vec<Directive>,
     pub freezes: Vec<Directive>,
-    /// When each directive that has ended early was given, and until when it would have lasted.
+    /// When each directive that was revoked, replaced or used was given, and until when it would have lasted.
     /// No copy of it counts, whichever replica or snapshot it comes from.
     ended: BTreeMap<Time, Time>,
 }
