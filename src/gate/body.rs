@@ -93,6 +93,7 @@ impl AsRef<[u8]> for Reserved {
 }
 
 /// A body that was read to its end.
+#[derive(Clone)]
 pub(super) struct Whole {
     pub bytes: Bytes,
     pub trailers: Option<HeaderMap>,

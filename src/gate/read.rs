@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::{HeaderMap, Request, Response, StatusCode};
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::decode::{inflated, why_unread};
+use super::decode::why_unread;
 use super::detach::Detached;
 use super::large_bodies::{is_large, offload};
 use super::large_lists::observe_while_read;
@@ -28,7 +28,7 @@ pub(super) struct WatchedRead<'a> {
 
 impl ActiveCall {
     pub(super) async fn forward_read(
-        &self,
+        self: &Arc<Self>,
         request: Request<Body>,
         upstream: &impl Upstream,
         decision: Decision,
@@ -48,12 +48,13 @@ impl ActiveCall {
             false => None,
         };
         let raw = whole.as_ref().map(|whole| &whole.bytes);
-        let plain = raw.filter(|_| needs_body).and_then(|raw| inflated(&head.headers, raw).ok());
+        let needed = whole.as_ref().filter(|_| needs_body).ok_or(DecodeError::NotBuffered);
+        let (_, outcome) = self.decode_answer(&head, needed).await;
         let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
         let answer = Answer { status: head.status, headers: &head.headers, trailers, body: raw };
 
         let (mut found, mut error, mut _turn) = (None, None, None);
-        match (self.outcome(&Answer { body: plain.as_ref(), ..answer }), &mut watched) {
+        match (outcome, &mut watched) {
             (Outcome::Accepted(Some(operation)), _) if is_poll => {
                 self.gate.loops.polled(&self.context(), &operation).await;
                 self.gate.guards.polled(&self.context(), &operation).await;
@@ -62,7 +63,7 @@ impl ActiveCall {
                 let inspected = match raw {
                     None => Err(why_unread(&body)),
                     Some(raw) if is_large(&head.headers, raw) => {
-                        let large = read.active.inspect_large(&head.headers, trailers, raw);
+                        let large = self.inspect_large(&head.headers, trailers, raw);
                         let (inspected, turn) = Box::pin(large).await;
                         // The turn also covers the time for which the states are in memory.
                         _turn = Some(turn);
@@ -70,9 +71,8 @@ impl ActiveCall {
                     }
                     Some(_) => self.inspect(&answer, &|id| self.watches(id)),
                 };
-                let (active, request) = (read.active, read.request);
                 error = inspected.as_ref().err().copied().filter(|&error| {
-                    !observe_while_read(active, request, &head.headers, &mut body, error)
+                    !observe_while_read(self, read.request, &head.headers, &mut body, error)
                 });
                 found = inspected.ok();
             }
@@ -120,7 +120,7 @@ impl ActiveCall {
     async fn observe(&self, began: Time, observation: &Observation) {
         let cx = self.context();
         self.gate.loops.observe(&cx, began, observation).await;
-        self.gate.guards.observe(&cx, observation).await;
+        self.show_to_guards(&cx, observation).await;
     }
 }
 

@@ -7,10 +7,10 @@ use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request, Response};
 
 use super::body::Whole;
-use super::decode::{inflated, why_unread};
+use super::decode::why_unread;
 use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
-use crate::dialect::{Answer, Trailers};
+use crate::dialect::Trailers;
 use crate::model::{Decision, ErrorClass, Outcome, Write};
 use crate::policy::Mode;
 
@@ -21,7 +21,7 @@ const HEADER_BYTES: usize = 1024;
 
 impl ActiveCall {
     pub(super) async fn forward_write(
-        &self,
+        self: &Arc<Self>,
         write: &Write,
         request: Request<Body>,
         upstream: &impl Upstream,
@@ -58,7 +58,7 @@ impl ActiveCall {
     }
 
     async fn read_outcome(
-        &self,
+        self: &Arc<Self>,
         write: &Write,
         response: Response<Body>,
         decision: Decision,
@@ -69,12 +69,9 @@ impl ActiveCall {
             false => body.read_answer_ahead(&head.headers, &self.gate.body_memory).await,
         };
         let raw = whole.as_ref().ok_or_else(|| why_unread(&body));
-        let plain = raw.and_then(|whole| inflated(&head.headers, &whole.bytes));
+        let (plain, outcome) = self.decode_answer(&head, raw).await;
         let (error, plain) = (plain.as_ref().err().copied(), plain.ok());
-        let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
-        let answer =
-            Answer { status: head.status, headers: &head.headers, trailers, body: plain.as_ref() };
-        let outcome = match self.outcome(&answer) {
+        let outcome = match outcome {
             // Its body may hold an operation, or an error.
             Outcome::Accepted(_) if plain.is_none() => Outcome::Unknown,
             outcome => outcome,
