@@ -10,6 +10,7 @@ mod io;
 mod listener;
 mod metrics;
 mod outbound;
+mod slow_readers;
 pub mod tls;
 
 use std::sync::Arc;
@@ -37,6 +38,7 @@ use expired_ca::Guarded;
 use inbound::{RecentTunnels, SilentConnections};
 use metrics::Metrics;
 use outbound::UpstreamPools;
+use slow_readers::SlowReaders;
 
 /// The largest head that a request or an answer may have.
 const MAX_HEAD_BYTES: usize = 64 * 1024;
@@ -63,6 +65,7 @@ pub struct Proxy {
     metrics: Metrics,
     upstreams: UpstreamPools,
     client_limit: ConnectionLimit,
+    slow_readers: Arc<SlowReaders>,
     recent_tunnels: RecentTunnels,
     /// It is kept up to date only while the CA is expired.
     guarded: ArcSwapOption<Guarded>,
@@ -78,6 +81,7 @@ impl Proxy {
         Ok(Arc::new(Self {
             upstreams: UpstreamPools::new(settings.max_connections),
             client_limit: ConnectionLimit::new(settings.max_connections),
+            slow_readers: Arc::default(),
             recent_tunnels: RecentTunnels::default(),
             guarded: ArcSwapOption::empty(),
             draining: watch::Sender::new(false),
@@ -102,8 +106,14 @@ impl Proxy {
             || silent.close_oldest(),
             |stream| inbound::reject(&self, stream),
         );
-        let timers =
-            async { tokio::join!(self.follow_ca(), self.follow_passwords(), self.close_idle()) };
+        let timers = async {
+            tokio::join!(
+                self.follow_ca(),
+                self.follow_passwords(),
+                self.close_idle(),
+                self.close_slow()
+            )
+        };
         let connections = tokio::select! {
             connections = accepting => connections,
             _ = timers => unreachable!("the timers never end"),
@@ -155,6 +165,13 @@ impl Proxy {
             if self.settings.access_control.password_files.refresh().await {
                 self.recheck_connections();
             }
+        }
+    }
+
+    async fn close_slow(&self) {
+        loop {
+            tokio::time::sleep(slow_readers::TICK).await;
+            self.slow_readers.tick();
         }
     }
 

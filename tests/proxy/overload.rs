@@ -94,6 +94,31 @@ async fn slow_readers_of_large_answers_stay_within_the_memory_for_bodies() {
 }
 
 #[tokio::test]
+async fn past_400_unread_answers_the_connection_that_has_waited_longest_is_closed() {
+    let large = Bytes::from(vec![0; 8 << 20]);
+    let answer = move |_| std::future::ready(Ok(Response::new(full(large.clone()))));
+    let origin = Origin::start(Protocol::Http2, answer).await;
+    let noopgate = Setup::before(&origin).serve().await;
+    let mut connections = Vec::new();
+    for answers in [1, 399, 1] {
+        let stream = noopgate.secure(GKE, Protocol::Http2).await;
+        let (mut sender, connection) = h2::client::handshake(stream).await.unwrap();
+        let connection = tokio::spawn(connection);
+        let mut unread = Vec::new();
+        for _ in 0..answers {
+            let (answer, _) = sender.send_request(get("/large").map(drop), true).unwrap();
+            unread.push(answer.await.unwrap());
+        }
+        connections.push((connection, sender, unread));
+        // Waits are counted in quarters of a second.
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    eventually("the first is closed", async || connections[0].0.is_finished()).await;
+    assert!(!connections[2].0.is_finished());
+    assert_eq!(noopgate.metric("noopgate_refusals_total", "slow_reader").await, 1.0);
+}
+
+#[tokio::test]
 async fn a_stalled_reader_of_the_log_costs_only_log_lines() {
     let origin = Origin::echo(Protocol::Http1).await;
     let setup = Setup::before(&origin);

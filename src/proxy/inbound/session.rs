@@ -184,14 +184,13 @@ impl Session {
             sleep(FIRST_CALL_TIMEOUT).await;
             self.begun.load(Relaxed) == 0
         };
-        tokio::select! {
-            true = silent => {}
-            () = self.flooded.notified() => {
-                let Downstream { proxy, client, .. } = &self.downstream;
-                let error = io::Error::other("the connection cancels most of its calls");
-                proxy.metrics.refused("reset_flood", &client.name, &error);
-            }
-        }
+        let (reason, problem) = tokio::select! {
+            true = silent => return,
+            () = self.flooded.notified() => ("reset_flood", "the client cancels most of its calls"),
+            () = self.cloud.too_slow() => ("slow_reader", "the client does not read its answers"),
+        };
+        let Downstream { proxy, client, .. } = &self.downstream;
+        proxy.metrics.refused(reason, &client.name, &io::Error::other(problem));
     }
 
     async fn call(&self, mut request: Request<Incoming>) -> Result<Response<Body>, Infallible> {

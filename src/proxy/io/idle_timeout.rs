@@ -6,8 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body::{Body as _, Frame, SizeHint};
-use hyper::body::Incoming;
+use http_body::{Frame, SizeHint};
 use tokio::time::{Instant, Sleep};
 
 use crate::gate::Body;
@@ -44,9 +43,19 @@ impl IdleTimeout {
     }
 }
 
+pub trait ReceivedBody:
+    http_body::Body<Data = Bytes, Error = hyper::Error> + Send + Unpin + 'static
+{
+}
+
+impl<B> ReceivedBody for B where
+    B: http_body::Body<Data = Bytes, Error = hyper::Error> + Send + Unpin + 'static
+{
+}
+
 /// A body that fails once it has been silent for `limit`. It keeps `held` for as long as it lives.
 pub fn with_idle_timeout(
-    body: Incoming,
+    body: impl ReceivedBody,
     limit: Duration,
     held: impl Send + Sync + Unpin + 'static,
 ) -> Body {
@@ -56,13 +65,13 @@ pub fn with_idle_timeout(
     Body::new(TimedBody { body, idle_timeout: IdleTimeout::new(limit), _held: held })
 }
 
-struct TimedBody<H> {
-    body: Incoming,
+struct TimedBody<B, H> {
+    body: B,
     idle_timeout: IdleTimeout,
     _held: H,
 }
 
-impl<H: Unpin> http_body::Body for TimedBody<H> {
+impl<B: ReceivedBody, H: Unpin> http_body::Body for TimedBody<B, H> {
     type Data = Bytes;
     type Error = tower::BoxError;
 

@@ -13,7 +13,7 @@ use bytes::Bytes;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
 pub use coalesce::CoalescedReads;
-pub use idle_timeout::with_idle_timeout;
+pub use idle_timeout::{ReceivedBody, with_idle_timeout};
 pub use socket::Socket;
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}

@@ -12,7 +12,6 @@ use std::time::Duration;
 use anyhow::anyhow;
 use dashmap::DashMap;
 use http::{Request, Response};
-use hyper::body::Incoming;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -22,7 +21,8 @@ pub use sender::{address_for_http1, exchange};
 
 use super::cloud_domains::provider_of;
 use super::connection_limit::ConnectionLimit;
-use super::io::with_idle_timeout;
+use super::io::{ReceivedBody, with_idle_timeout};
+use super::slow_readers::{Followed, Reader};
 use super::tls::{HTTP1, HTTP2};
 use super::{Destination, Proxy, hop};
 use crate::gate::{Body, Fault, Upstream};
@@ -66,12 +66,26 @@ struct CloudInner {
     to: Destination,
     pool: Arc<Pool>,
     client_left: CancellationToken,
+    reader: Arc<Reader>,
 }
 
 impl Cloud {
     pub fn new(proxy: Arc<Proxy>, to: Destination) -> Self {
         let pool = Arc::clone(&proxy.upstreams.pools.entry(to.clone()).or_default());
-        Self(Arc::new(CloudInner { proxy, to, pool, client_left: CancellationToken::new() }))
+        let all = Arc::clone(&proxy.slow_readers);
+        let reader = Arc::new(Reader { all, too_slow: CancellationToken::new() });
+        Self(Arc::new(CloudInner {
+            proxy,
+            to,
+            pool,
+            reader,
+            client_left: CancellationToken::new(),
+        }))
+    }
+
+    /// Ends when the client's connection should be closed for not reading its answers.
+    pub async fn too_slow(&self) {
+        self.0.reader.too_slow.cancelled().await;
     }
 
     /// The session cancels this when its connection ends.
@@ -99,7 +113,10 @@ impl Upstream for Cloud {
                 }
             };
             match sent {
-                Some(Ok(answer)) => return Ok(relay(answer, limit, pool.put_back(sender))),
+                Some(Ok(answer)) => {
+                    let answer = answer.map(|body| Followed::new(body, &self.0.reader));
+                    return Ok(relay(answer, limit, pool.put_back(sender)));
+                }
                 Some(Err(Failure::Unsent(returned))) => request = *returned,
                 Some(Err(Failure::Refused(error))) => {
                     return Err(self.0.fault(Stage::Refused, error.into()));
@@ -119,7 +136,7 @@ impl Upstream for Cloud {
 
 /// An answer as it goes on to the client.
 pub fn relay(
-    mut answer: Response<Incoming>,
+    mut answer: Response<impl ReceivedBody>,
     limit: Duration,
     held: impl Send + Sync + Unpin + 'static,
 ) -> Response<Body> {
