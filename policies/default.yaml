@@ -39,3 +39,4 @@ hosts: { intercept: [], tunnel: [] }
 catalog: []
 access: {}
 notify: {}
+teams: { tags: [team, owner] }

@@ -9,6 +9,7 @@ use http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use http::uri::Authority;
 use http::{HeaderMap, StatusCode};
 
+use super::sessions::Session;
 use super::{Admin, ApiError, Caller};
 
 pub const SESSION_COOKIE: &str = "noopgate_session";
@@ -53,12 +54,19 @@ fn identify(admin: &Admin, headers: &HeaderMap) -> Result<Option<Caller>, ApiErr
         let unknown = || ApiError::new(StatusCode::UNAUTHORIZED, "the token is not known");
         return tokens.caller(token).map(Some).ok_or_else(unknown);
     }
+    Ok(sessions(admin, headers).into_iter().next().map(|session| session.caller))
+}
+
+/// The request's cookies that are still good.
+pub fn sessions(admin: &Admin, headers: &HeaderMap) -> Vec<Session> {
+    let (tokens, services) = (admin.access.tokens.load(), &admin.gate.services);
     let cookies = headers.get_all(COOKIE).into_iter().filter_map(|it| it.to_str().ok());
-    let mut sessions = cookies
+    cookies
         .flat_map(|cookies| cookies.split(';'))
-        .filter_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='));
-    let now = admin.gate.services.clock.now();
-    Ok(sessions.find_map(|session| tokens.session_caller(session, now)))
+        .filter_map(|cookie| cookie.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('='))
+        .filter_map(|cookie| tokens.session(cookie, services.clock.now()))
+        .filter(|session| !session.has_ended(&services.store))
+        .collect()
 }
 
 /// A browser says where a request comes from. Other clients say nothing, and carry no cookie that

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Admin, ApiError, Body, Caller};
 use crate::model::IncidentId;
 use crate::policy::duration;
-use crate::report::{Filter, Incident, View, Views};
+use crate::report::{Filter, Incident, Plot, View, Views, Window};
 
 #[derive(Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -33,10 +33,16 @@ struct Limit {
     limit: Option<usize>,
 }
 
+#[derive(Deserialize)]
+struct Period {
+    window: Option<Window>,
+}
+
 pub fn routes() -> Router<Admin> {
     Router::new()
         .route("/api/v1/incidents", get(list))
         .route("/api/v1/incidents/{id}", get(show))
+        .route("/api/v1/incidents/{id}/calls", get(calls))
         .route("/api/v1/incidents/{id}/silence", post(silence).delete(unsilence))
 }
 
@@ -60,6 +66,16 @@ async fn show(
     Path(id): Path<IncidentId>,
 ) -> Result<Json<View>, ApiError> {
     Ok(Json(admin.reporter().view(&*find(&admin, &id)?)))
+}
+
+async fn calls(
+    State(admin): State<Admin>,
+    Path(id): Path<IncidentId>,
+    period: Result<Query<Period>, QueryRejection>,
+) -> Result<Json<Plot>, ApiError> {
+    find(&admin, &id)?;
+    let window = period?.window.unwrap_or(Window::Week);
+    Ok(Json(admin.reporter().plots_of(&id).await[window as usize].clone()))
 }
 
 async fn silence(

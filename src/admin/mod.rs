@@ -6,38 +6,45 @@ mod dashboard;
 mod error;
 mod extract;
 mod incidents;
+mod sessions;
 pub mod throttle;
 mod tokens;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{DefaultBodyLimit, Query, State};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{any, get};
 use axum::{Json, Router};
 use http::StatusCode;
 use http::header::{self, HeaderValue};
 
 pub use self::access::names_loopback;
+pub use self::dashboard::report_file;
 pub use self::error::ApiError;
 pub use self::extract::Body;
 pub use self::incidents::SilenceRequest;
 pub use self::tokens::{Caller, Tokens};
 use crate::gate::Gate;
-use crate::report::{Coverage, Reporter};
+use crate::report::{Coverage, Report, ReportQuery, Reporter};
 
 const LONGEST_BODY: usize = 64 << 10;
 
-/// Who may use the listener.
+/// Who may use the listener, and what it says of the server.
 pub struct Access {
     pub tokens: Arc<ArcSwap<Tokens>>,
     /// The listener is bound to loopback, so reading needs no token.
     pub on_loopback: bool,
     /// What `/readyz` says.
     pub ready: Arc<AtomicBool>,
+    /// For the set-up that an empty dashboard shows.
+    pub proxy_url: String,
+    pub ca_bundle: PathBuf,
 }
 
 /// What every handler can reach.
@@ -57,11 +64,12 @@ pub fn router(access: Access, gate: Arc<Gate>) -> Router {
     let admin = Admin { gate, access: Arc::new(access) };
     let api = Router::new()
         .route("/api/v1/coverage", get(coverage))
+        .route("/api/v1/report", get(report))
         .merge(incidents::routes())
         .merge(approvals::routes())
         .merge(throttle::routes())
-        .fallback(async || ApiError::not_found("there is no such path"))
-        .layer(from_fn_with_state(admin.clone(), access::guard_api));
+        .route("/api/{*unknown}", any(async || ApiError::not_found("there is no such path")))
+        .route_layer(from_fn_with_state(admin.clone(), access::guard_api));
     Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(readiness))
@@ -87,6 +95,13 @@ async fn metrics(State(admin): State<Admin>) -> impl IntoResponse {
 
 async fn coverage(State(admin): State<Admin>) -> Json<Coverage> {
     Json(admin.reporter().coverage())
+}
+
+async fn report(
+    State(admin): State<Admin>,
+    query: Result<Query<ReportQuery>, QueryRejection>,
+) -> Result<Json<Report>, ApiError> {
+    Ok(Json(admin.reporter().report(&query?.0).await?))
 }
 
 async fn harden(mut response: Response) -> Response {

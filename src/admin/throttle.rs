@@ -54,8 +54,12 @@ pub fn routes() -> Router<Admin> {
 }
 
 async fn list(State(admin): State<Admin>) -> Result<Json<Throttles>, ApiError> {
+    Ok(Json(Throttles { throttles: in_force(&admin).await? }))
+}
+
+pub(super) async fn in_force(admin: &Admin) -> Result<Vec<ThrottleView>, ApiError> {
     let view = |(client, throttle): (String, Throttle)| ThrottleView {
-        warning: warning(&admin, &client).map(String::from),
+        warning: warning(admin, &client).map(String::from),
         client,
         rate: throttle.rate,
         until: throttle.until.timestamp(),
@@ -63,7 +67,7 @@ async fn list(State(admin): State<Admin>) -> Result<Json<Throttles>, ApiError> {
         reason: throttle.reason,
     };
     let throttles = admin.gate.services.store.list("").await?;
-    Ok(Json(Throttles { throttles: throttles.into_iter().map(view).collect() }))
+    Ok(throttles.into_iter().map(view).collect())
 }
 
 fn warning(admin: &Admin, client: &str) -> Option<&'static str> {

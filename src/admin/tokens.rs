@@ -4,6 +4,7 @@ use anyhow::{bail, ensure};
 use blake3::Hash;
 use smol_str::SmolStr;
 
+use super::sessions::Session;
 use crate::model::Time;
 
 /// Whoever showed a token.
@@ -14,13 +15,14 @@ pub struct Caller {
 }
 
 /// Only hashes are kept. They compare in constant time.
+#[derive(Default)]
 pub struct Tokens(Vec<(Hash, Caller)>);
 
 impl Tokens {
     /// Each line is `NAME read TOKEN`, `NAME approve TOKEN`, or a bare token, which is named
     /// `admin` and may approve. A complaint never quotes a line.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
-        let mut tokens = Tokens(Vec::new());
+        let mut tokens = Tokens::default();
         for (number, words) in (1..).zip(lines(text)) {
             let (name, may_change, token) = match words[..] {
                 [] => continue,
@@ -37,8 +39,11 @@ impl Tokens {
                 .0
                 .push((blake3::hash(token.as_bytes()), Caller { name: name.into(), may_change }));
         }
-        ensure!(!tokens.0.is_empty(), "it holds no token");
         Ok(tokens)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The first token of a file that has no name, as in the one that noopgate makes for itself.
@@ -57,15 +62,15 @@ impl Tokens {
 
     /// A cookie's value that stands for `token` until `ends`. It holds no token, works on any
     /// replica, and stops working when the token is withdrawn.
-    pub(super) fn session(&self, token: &str, ends: Time) -> Option<String> {
+    pub(super) fn cookie(&self, token: &str, ends: Time) -> Option<String> {
         self.find(token).map(|(hash, _)| format!("{}.{}", ends.0, signature(hash, ends)))
     }
 
-    pub(super) fn session_caller(&self, session: &str, now: Time) -> Option<Caller> {
-        let (ends, shown) = session.split_once('.')?;
+    pub(super) fn session(&self, cookie: &str, now: Time) -> Option<Session> {
+        let (ends, shown) = cookie.split_once('.')?;
         let (ends, shown) = (Time(ends.parse().ok()?), Hash::from_hex(shown).ok()?);
         let found = self.0.iter().find(|(hash, _)| now < ends && signature(hash, ends) == shown);
-        found.map(|(_, caller)| caller.clone())
+        found.map(|(_, caller)| Session { caller: caller.clone(), ends, signature: shown })
     }
 }
 
@@ -97,7 +102,6 @@ mod tests {
             ("ci write hunter2", "line 1"),
             ("\nci hunter2", "line 2"),
             ("a read hunter2\nb approve hunter2", "line 2 repeats"),
-            ("# hunter2", "no token"),
         ] {
             let message = Tokens::parse(text).err().unwrap().to_string();
             assert!(message.contains(complaint) && !message.contains("hunter2"), "{message}");
@@ -107,10 +111,10 @@ mod tests {
     #[test]
     fn a_session_ends_with_its_time_or_its_token() {
         let tokens = Tokens::parse("first").unwrap();
-        let session = tokens.session("first", Time(100)).unwrap();
-        assert!(tokens.session_caller(&session, Time(99)).is_some());
-        assert!(tokens.session_caller(&session, Time(100)).is_none());
-        assert!(tokens.session_caller(&session.replacen("100", "900", 1), Time(99)).is_none());
-        assert!(Tokens::parse("second").unwrap().session_caller(&session, Time(99)).is_none());
+        let session = tokens.cookie("first", Time(100)).unwrap();
+        assert!(tokens.session(&session, Time(99)).is_some());
+        assert!(tokens.session(&session, Time(100)).is_none());
+        assert!(tokens.session(&session.replacen("100", "900", 1), Time(99)).is_none());
+        assert!(Tokens::parse("second").unwrap().session(&session, Time(99)).is_none());
     }
 }

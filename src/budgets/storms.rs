@@ -86,7 +86,11 @@ impl Storms {
     pub fn refused(&self, cx: &Context<'_>, spec: &BudgetSpec<'_>, now: Time) -> IncidentId {
         let verdict =
             if cx.mode == Mode::Enforce { Verdict::Throttled } else { Verdict::Forwarded };
-        self.report_call(cx, &StormSignal::Refused(*spec), verdict, now)
+        let id = self.report_call(cx, &StormSignal::Refused(*spec), verdict, now);
+        if cx.mode == Mode::Observe {
+            cx.services.reporter.would_throttle(&id, cx.call);
+        }
+        id
     }
 
     pub fn connected(
@@ -124,6 +128,7 @@ impl Storms {
             let is_part = |it: &Talker| [&*it.client, &it.provider, &it.service] == subject;
             storm::of_calls(id.clone(), cx, signal, &self.talkers.top_among(now, is_part), now)
         });
+        cx.services.reporter.attribute(&id, call);
         id
     }
 

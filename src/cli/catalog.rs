@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::remote::{Remote, print, print_json};
+use super::report_seen;
 use crate::catalog::{Catalog, Operation, Service};
 use crate::model::{Hazard, Kind};
 use crate::policy::Policy;
@@ -22,7 +23,7 @@ pub struct Args {
     /// Such as SetQueueAttributes
     operation: Option<String>,
 
-    /// Ask a running noopgate what share of the writes it has seen could be suppressed
+    /// Ask a running noopgate what it could do about the writes and the loops that it has seen
     #[arg(long, env = "NOOPGATE_SEEN", conflicts_with = "operation")]
     seen: bool,
 
@@ -44,7 +45,8 @@ struct Output(String, Value);
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let wanted = args.service.as_deref().unwrap_or_default();
     let Output(text, json) = if args.seen {
-        seen(&args.remote, wanted).await?
+        let seen = report_seen::fetch(&args.remote, |name| is_wanted(name, wanted)).await?;
+        Output(report_seen::text(&seen), serde_json::to_value(seen)?)
     } else {
         let policy = args.policy.as_deref().map_or_else(|| Ok(Policy::default()), Policy::load)?;
         let catalog = Catalog::new(&policy.catalog)?;
@@ -191,38 +193,4 @@ fn describe_operation(catalog: &Catalog, name: &str, wanted: &str) -> anyhow::Re
     text += &serde_saphyr::to_string(&entry)?;
     let json = json!({"kind": operation.kind, "suppressible": operation.is_suppressible(), "reads": reads, "entry": entry});
     Ok(Output(text, json))
-}
-
-async fn seen(remote: &Remote, wanted: &str) -> anyhow::Result<Output> {
-    let mut coverage: Value = remote.get("/api/v1/coverage").await?;
-    let name = |row: &Value| {
-        format!(
-            "{}/{}",
-            row["provider"].as_str().unwrap_or_default(),
-            row["service"].as_str().unwrap_or_default()
-        )
-    };
-    let rows = coverage["services"].as_array_mut().context("the server listed no services")?;
-    rows.retain(|row| is_wanted(&name(row), wanted) && row["writes"] != 0);
-    let counts = |row: &Value| {
-        ["writes", "suppressible", "suppressed"]
-            .map(|column| row[column].as_u64().unwrap_or_default())
-    };
-    let total = rows
-        .iter()
-        .map(counts)
-        .fold([0; 3], |sum, row| std::array::from_fn(|column| sum[column] + row[column]));
-    let cells = |name: String, [writes, suppressible, suppressed]: [u64; 3]| {
-        [
-            name,
-            number(writes),
-            number(suppressible),
-            format!("{}%", suppressible * 100 / writes.max(1)),
-            number(suppressed),
-        ]
-    };
-    let lines =
-        rows.iter().map(|row| cells(name(row), counts(row))).chain([cells("total".into(), total)]);
-    let text = columns(["SERVICE", "WRITES", "SUPPRESSIBLE", "SHARE", "SUPPRESSED"], lines);
-    Ok(Output(text, coverage))
 }

@@ -35,7 +35,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Args { words, kind, client, all, json, remote } = args;
     let status = if all { Status::All } else { Status::Open };
-    let filter = Filter { status, kind, client, about: None, q: words.join(" ") };
+    let filter = Filter { status, kind, client, q: words.join(" "), ..Filter::default() };
     let source = remote.source().await?;
     let incidents = source.find(&filter).await?;
     if json {

@@ -14,6 +14,8 @@ mod incidents;
 mod policy;
 mod preview_removal;
 mod remote;
+mod report;
+mod report_seen;
 mod run;
 mod scan;
 mod serve;
@@ -47,6 +49,8 @@ enum Command {
     Incidents(incidents::Args),
     /// Show the cause, the evidence and the fix for an incident or a resource
     Explain(explain::Args),
+    /// Show the calls that were sent and spared, by team, client, service or resource
+    Report(report::Args),
     /// Let a held change through, or all of a cluster's for a time
     Approve(approve::Args),
     /// Hold every rollout and pool delete of a cluster for a time
@@ -122,6 +126,7 @@ impl Command {
             Self::Run(args) => run::run(*args).await,
             Self::Incidents(args) => incidents::run(args).await,
             Self::Explain(args) => explain::run(args).await,
+            Self::Report(args) => report::run(args).await,
             Self::Approve(args) => approve::run(args).await,
             Self::Freeze(args) => freeze::run(args).await,
             Self::Throttle(args) => throttle::run(args).await,

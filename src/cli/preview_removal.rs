@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::remote::{Remote, print, print_json};
 use crate::model::IncidentKind;
-use crate::report::words::{number, several};
+use crate::report::words::{about, number, several};
 use crate::report::{Filter, View, text};
 
 #[derive(clap::Args)]
@@ -19,19 +19,11 @@ pub struct Args {
     remote: Remote,
 }
 
-/// What noopgate now keeps from the cloud. An incident that is only flagged changes nothing.
+/// What noopgate keeps from the cloud or, in `observe` mode, would. A flag changes nothing.
 #[derive(Serialize)]
 struct Preview {
     held_changes: Vec<View>,
-    loops: Vec<Loop>,
-}
-
-#[derive(Serialize)]
-struct Loop {
-    #[serde(flatten)]
-    incident: View,
-    /// At the pace seen so far. Unknown until the incident's calls span a second.
-    calls_per_day: Option<u64>,
+    loops: Vec<View>,
 }
 
 pub async fn run(Args { json, remote }: Args) -> anyhow::Result<ExitCode> {
@@ -46,10 +38,9 @@ pub async fn run(Args { json, remote }: Args) -> anyhow::Result<ExitCode> {
 
 impl Preview {
     fn of(open: Vec<View>) -> Self {
-        let stopped = open.into_iter().filter(|incident| incident.spared > 0);
-        let (held_changes, loops): (_, Vec<_>) =
+        let stopped = open.into_iter().filter(|it| is_cut(it) || it.would_spare > 0);
+        let (held_changes, mut loops): (_, Vec<_>) =
             stopped.partition(|incident| incident.kind == IncidentKind::HeldChange);
-        let mut loops: Vec<_> = loops.into_iter().map(Loop::of).collect();
         loops.sort_by_key(|it| std::cmp::Reverse(it.calls_per_day));
         Self { held_changes, loops }
     }
@@ -70,26 +61,30 @@ impl Preview {
     }
 
     fn loops_text(&self) -> String {
-        if self.loops.is_empty() {
-            return "No loop is being kept from the cloud.\n".into();
+        let (cut, observed): (Vec<_>, Vec<_>) = self.loops.iter().partition(|it| is_cut(it));
+        let count = |loops: &[&View]| several(loops.len() as u64, "loop");
+        let mut text = match cut.is_empty() {
+            true => "No loop is being kept from the cloud.\n".into(),
+            false => format!("{} will resume:\n\n{}", count(&cut), table(&cut)),
+        };
+        if !observed.is_empty() {
+            let (count, table) = (count(&observed), table(&observed));
+            text +=
+                &format!("\n{count} will go on as now, which enforce mode would cut:\n\n{table}");
         }
-        let rows = self.loops.iter().map(|Loop { incident: it, calls_per_day }| {
-            let (id, rate) = (it.id.to_string(), calls_per_day.map_or("-".into(), number));
-            [id, it.kind.as_str().into(), rate, it.client.to_string(), it.resource.clone()]
-        });
-        format!(
-            "{} will resume:\n\n{}",
-            several(self.loops.len() as u64, "loop"),
-            text::columns(["ID", "KIND", "CALLS A DAY", "CLIENT", "RESOURCE"], rows),
-        )
+        text
     }
 }
 
-impl Loop {
-    fn of(incident: View) -> Self {
-        let seconds =
-            incident.last_seen.duration_since(incident.opened_at).as_secs().unsigned_abs();
-        let gaps = incident.calls.total() - 1;
-        Self { calls_per_day: (gaps * 86_400).checked_div(seconds), incident }
-    }
+fn is_cut(incident: &View) -> bool {
+    incident.spared > 0 || incident.delayed > 0
+}
+
+fn table(loops: &[&View]) -> String {
+    let rows = loops.iter().map(|it| {
+        let (id, rate) = (it.id.to_string(), it.calls_per_day.map_or("-".into(), number));
+        let (kind, would_spare) = (it.kind.as_str().into(), about(it.would_spare));
+        [id, kind, rate, would_spare, it.client.to_string(), it.resource.clone()]
+    });
+    text::columns(["ID", "KIND", "CALLS A DAY", "WOULD SPARE", "CLIENT", "RESOURCE"], rows)
 }

@@ -56,6 +56,7 @@ pub struct Inspector<'a> {
     pub key: &'a Key,
     pub cache: &'a StateCache,
     pub watches: Watches<'a>,
+    pub team_tags: &'a [smol_str::SmolStr],
 }
 
 struct Inspection<'a> {
@@ -218,7 +219,8 @@ impl Inspection<'_> {
             let view =
                 View { id, version: self.read.view.version.clone(), coverage: coverage.clone() };
             let value = self.document.item(item)?;
-            let state = read_state(key, resource, variables, view, &value, &self.tokens);
+            let tags = self.inspector.team_tags;
+            let state = read_state(key, resource, variables, view, &value, &self.tokens, tags);
             let weight = BESIDE_A_TREE + state.tree.weight() + BYTES_PER_TOKEN * state.tokens.len();
             Ok((Arc::new(target), Arc::new(state), weight))
         };

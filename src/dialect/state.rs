@@ -17,12 +17,14 @@ pub(super) fn read_state(
     view: View,
     value: &Value,
     tokens_beside: &[Value],
+    team_tags: &[SmolStr],
 ) -> State {
     let mut reader = Reader::new(key, variables);
     let tree = reader.node(resource.fields.root(), value);
     tokens_beside.iter().for_each(|token| reader.token(token));
     let mut form = Vec::with_capacity(2048);
     resource.fields.root().push_settings(value, &mut form);
+    let tags = resource.tags.as_ref().and_then(|path| path.find(value));
     State {
         digest: key.digest(&form),
         health: health(resource, value, &view.coverage),
@@ -30,7 +32,8 @@ pub(super) fn read_state(
         bookkeeping: reader.bookkeeping.into_iter().take(MOST_OUTPUTS).collect(),
         outputs: bounded(key, reader.outputs),
         facts: derive_facts(&resource.facts, |path| path.find(value)),
-        owner: resource.tags.as_ref().and_then(|path| owner(path.find(value)?)),
+        owner: tags.and_then(owner),
+        team: tags.and_then(|tags| find_tag(tags, team_tags)).map(Into::into),
         tree,
         view,
     }

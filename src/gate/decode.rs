@@ -8,6 +8,7 @@ use http::header::{CONTENT_ENCODING, ETAG, USER_AGENT};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue};
 use prometheus_client::metrics::counter::Counter;
+use smol_str::SmolStr;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Body, InterceptedHost};
@@ -18,6 +19,7 @@ use crate::dialect::{
     Watches, push_headers,
 };
 use crate::model::{BoundedCache, Controller, Digest, Key, push_text};
+use crate::policy::TeamPolicy;
 
 const REQUEST_BYTES: u64 = 4 << 20;
 const ANSWER_BYTES: u64 = 6 << 20;
@@ -33,6 +35,7 @@ pub(super) struct Sender {
 /// One catalog, with what was decoded by it.
 pub(super) struct Decoder {
     pub catalog: Arc<Catalog>,
+    team_tags: Vec<SmolStr>,
     requests: BoundedCache<Digest, (Arc<Decoded>, Sender)>,
     answers: BoundedCache<(Digest, u128, u128), Arc<InspectedAnswer>>,
     states: StateCache,
@@ -50,9 +53,10 @@ pub(super) fn why_unread(body: &Body) -> DecodeError {
 }
 
 impl Decoder {
-    pub fn new(catalog: Catalog, panics: Counter) -> Self {
+    pub fn new(catalog: Catalog, teams: &TeamPolicy, panics: Counter) -> Self {
         Self {
             catalog: Arc::new(catalog),
+            team_tags: teams.spellings(),
             requests: BoundedCache::new(REQUEST_BYTES),
             answers: BoundedCache::new(ANSWER_BYTES),
             states: StateCache::new(STATE_BYTES),
@@ -120,7 +124,8 @@ impl Decoder {
         let inspected = Arc::new(self.catch_panic(|| {
             let document = protocol.document(&Answer { body: Some(&body), ..*answer })?;
             let etag = etag.and_then(|etag| etag.to_str().ok());
-            Inspector { key, cache: &self.states, watches }.inspect(read, &document, etag)
+            Inspector { key, cache: &self.states, watches, team_tags: &self.team_tags }
+                .inspect(read, &document, etag)
         })?);
         self.answers.insert(content, Arc::clone(&inspected), inspected.weight());
         Ok(inspected)

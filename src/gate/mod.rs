@@ -68,7 +68,11 @@ struct Settings {
 
 impl Gate {
     pub fn new(services: Services, policy: Policy) -> anyhow::Result<Arc<Self>> {
-        let decoder = Arc::new(Decoder::new(Catalog::new(&policy.catalog)?, Counter::default()));
+        let decoder = Arc::new(Decoder::new(
+            Catalog::new(&policy.catalog)?,
+            &policy.teams,
+            Counter::default(),
+        ));
         let help = "Faults in a decoder. Each cost one call its inspection";
         services.reporter.metrics().register("decoder_panics", help, decoder.panics.clone());
         Ok(Arc::new(Self {
@@ -96,10 +100,13 @@ impl Gate {
     /// On an error the running policy stays.
     pub fn set_policy(&self, policy: Policy) -> anyhow::Result<()> {
         let running = self.settings.load();
-        let decoder = match running.policy.catalog == policy.catalog {
+        let decoder = match (&running.policy.catalog, &running.policy.teams)
+            == (&policy.catalog, &policy.teams)
+        {
             true => Arc::clone(&running.decoder),
             false => Arc::new(Decoder::new(
                 Catalog::new(&policy.catalog)?,
+                &policy.teams,
                 running.decoder.panics.clone(),
             )),
         };

@@ -199,6 +199,7 @@ impl ActiveCall {
             decision,
             status: reply.response.status().as_u16(),
             fingerprint: write.map(|write| write.fingerprint),
+            batch: write.map_or(&[], |write| &write.intents),
             uninspected: self.decoded.error.or(reply.error),
             suppressible: write.is_some_and(Write::is_declarative),
         };

@@ -119,6 +119,7 @@ impl ActiveCall {
 
     async fn observe(&self, began: Time, observation: &Observation) {
         let cx = self.context();
+        self.gate.services.reporter.observe(observation);
         self.gate.loops.observe(&cx, began, observation).await;
         self.show_to_guards(&cx, observation).await;
     }

@@ -29,6 +29,9 @@ pub struct State {
     pub tree: Node,
     pub facts: Facts,
     pub owner: Option<Owner>,
+    /// The value of the first of `teams.tags` that it has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<SmolStr>,
 }
 
 impl State {

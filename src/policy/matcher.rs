@@ -68,14 +68,14 @@ impl<'de> Deserialize<'de> for Glob {
 
 /// One value, or a list of which any may match. Left out, it matches everything.
 #[derive(Clone, Debug, PartialEq)]
-struct AnyOf<T>(Vec<T>);
+pub(super) struct AnyOf<T>(pub Vec<T>);
 
 impl<T> AnyOf<T> {
     fn is_open(&self) -> bool {
         self.0.is_empty()
     }
 
-    fn allows(&self, test: impl FnMut(&T) -> bool) -> bool {
+    pub fn allows(&self, test: impl FnMut(&T) -> bool) -> bool {
         self.is_open() || self.0.iter().any(test)
     }
 }
@@ -238,7 +238,7 @@ impl Matcher {
     }
 }
 
-fn names(glob: &Glob, id: &ResourceId) -> bool {
+pub(super) fn names(glob: &Glob, id: &ResourceId) -> bool {
     let native_path = id.as_str().splitn(3, '/').nth(2).unwrap_or_default();
     [id.name(), native_path, id.as_str()].into_iter().any(|name| glob.matches(name))
 }

@@ -16,6 +16,7 @@ mod overrides;
 mod scalar;
 mod schema;
 mod source;
+mod teams;
 mod warnings;
 
 use std::path::{Path, PathBuf};
@@ -36,6 +37,7 @@ pub use matcher::{Glob, Matcher};
 pub use notify::NotifyPolicy;
 pub use scalar::{Percent, Rate};
 pub use schema::schema;
+pub use teams::TeamPolicy;
 pub use warnings::warnings;
 
 use self::files::Files;
@@ -92,6 +94,8 @@ pub struct Policy {
     pub access: AccessPolicy,
     /// Where incidents are sent.
     pub notify: NotifyPolicy,
+    /// Whose a resource is, for reports and notifications.
+    pub teams: TeamPolicy,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

@@ -8,7 +8,9 @@ use http::Uri;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::{IncidentId, IncidentKind};
+use super::Glob;
+use super::matcher::{AnyOf, names};
+use crate::model::{Finding, IncidentId, IncidentKind};
 
 /// Who hears of incidents, and where links lead.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -41,11 +43,65 @@ pub struct Target {
     pub address: Address,
     pub token_file: Option<PathBuf>,
     pub kinds: Vec<IncidentKind>,
+    pub matcher: IncidentMatcher,
+}
+
+/// The incidents for which every key that is given matches.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct IncidentMatcher {
+    /// The first of `teams.tags` that the resource has, else its owner's namespace.
+    team: AnyOf<Glob>,
+    /// That of the Kubernetes object behind the resource.
+    namespace: AnyOf<Glob>,
+    client: AnyOf<Glob>,
+    provider: AnyOf<Glob>,
+    /// Without the provider: ec2, container.
+    service: AnyOf<Glob>,
+    operation: AnyOf<Glob>,
+    /// A resource's name, its native path or its whole id.
+    resource: AnyOf<Glob>,
+    kind: AnyOf<IncidentKind>,
+}
+
+/// An incident, as a target's `match` sees it.
+pub struct Subject<'a> {
+    pub finding: &'a Finding,
+    pub team: Option<&'a str>,
+    pub namespace: Option<&'a str>,
+    pub clients: Vec<&'a str>,
+    pub resources: Vec<&'a str>,
 }
 
 impl Target {
-    pub fn wants(&self, kind: IncidentKind) -> bool {
-        self.kinds.is_empty() || self.kinds.contains(&kind)
+    pub fn wants(&self, subject: &Subject<'_>) -> bool {
+        let Subject { finding, team, namespace, clients, resources } = subject;
+        let any = |globs: &AnyOf<Glob>, names: &[&str]| {
+            globs.allows(|glob| names.iter().any(|name| glob.matches(name)))
+        };
+        let is_named = |glob: &Glob| resources.iter().any(|id| names(glob, &(*id).into()));
+        let matcher = &self.matcher;
+        (self.kinds.is_empty() || self.kinds.contains(&finding.kind))
+            && matcher.kind.allows(|kind| *kind == finding.kind)
+            && any(&matcher.team, team.as_slice())
+            && any(&matcher.namespace, namespace.as_slice())
+            && any(&matcher.client, clients)
+            && any(&matcher.provider, &[&finding.provider])
+            && any(&matcher.service, &[&finding.service])
+            && any(&matcher.operation, &[&finding.operation])
+            && matcher.resource.allows(|glob| glob.matches(&finding.name) || is_named(glob))
+    }
+}
+
+/// Tells matchers apart in saved state, so it must stay the same. It is empty for an empty one.
+impl fmt::Display for IncidentMatcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { team, namespace, client, provider, service, operation, resource, kind } = self;
+        let keys = [team, namespace, client, provider, service, operation, resource];
+        for (nth, globs) in keys.into_iter().enumerate() {
+            globs.0.iter().try_for_each(|glob| write!(f, " {nth}={glob}"))?;
+        }
+        kind.0.iter().try_for_each(|kind| write!(f, " {}", kind.as_str()))
     }
 }
 
@@ -89,19 +145,22 @@ struct WrittenTarget {
     /// The kinds of incident to send. Left out: all.
     #[serde(default)]
     kinds: Vec<IncidentKind>,
+    /// The incidents to send. Left out: all.
+    #[serde(default, rename = "match")]
+    matcher: IncidentMatcher,
 }
 
 impl TryFrom<WrittenTarget> for Target {
     type Error = &'static str;
 
     fn try_from(written: WrittenTarget) -> Result<Self, Self::Error> {
-        let WrittenTarget { format, url, url_file, token_file, kinds } = written;
+        let WrittenTarget { format, url, url_file, token_file, kinds, matcher } = written;
         let address = match (url, url_file) {
             (Some(url), None) => Address::Url(url),
             (None, Some(path)) => Address::File(path),
             _ => return Err("a target needs either `url` or `url_file`"),
         };
-        Ok(Target { format, address, token_file, kinds })
+        Ok(Target { format, address, token_file, kinds, matcher })
     }
 }
 

@@ -9,14 +9,13 @@ use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::DescriptorEncoder;
 use prometheus_client::metrics::counter::ConstCounter;
-use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::CallReport;
-use super::counts::{Counts, VERDICTS};
+use super::counts::{Counts, Figures, VERDICTS};
 use super::metrics::encode_family;
+use super::{CallReport, ServiceCoverage, Totals};
 use crate::codec::DecodeError;
-use crate::model::Kind;
+use crate::model::{Call, Kind};
 
 const MAX_CLIENTS: usize = 100;
 const MAX_SERIES: usize = 2000;
@@ -31,7 +30,6 @@ struct Table {
     series: HashMap<Labels, SeriesCounts>,
     clients: HashSet<SmolStr>,
     totals: Counts,
-    unplotted: Counts,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,31 +42,15 @@ struct Labels {
 
 #[derive(Clone, Debug, Default)]
 struct SeriesCounts {
-    calls: Counts,
+    figures: Figures,
     uninspected: BTreeMap<DecodeError, u64>,
     suppressible: u64,
     is_active: bool,
 }
 
-/// How much of the traffic since start-up the catalog covers.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Coverage {
-    pub services: Vec<ServiceCoverage>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct ServiceCoverage {
-    pub provider: SmolStr,
-    pub service: SmolStr,
-    pub writes: u64,
-    pub suppressible: u64,
-    pub suppressed: u64,
-    pub uninspected: u64,
-}
-
 impl SeriesCounts {
-    fn add(&mut self, report: &CallReport<'_>) {
-        *self.calls.of_mut(report.decision.action.verdict()) += 1;
+    fn add(&mut self, report: &CallReport<'_>, figures: Figures) {
+        self.figures += figures;
         if let Some(error) = report.uninspected {
             *self.uninspected.entry(error).or_default() += 1;
         }
@@ -97,8 +79,16 @@ impl Table {
 }
 
 impl Calls {
-    pub fn count(&self, report: &CallReport<'_>) {
-        let call = report.call;
+    pub(super) fn count(&self, report: &CallReport<'_>, figures: Figures) {
+        self.change(report.call, |counts| counts.add(report, figures), figures.calls);
+    }
+
+    /// Adds to a call's figures, apart from its count.
+    pub(super) fn amend(&self, call: &Call, figures: Figures) {
+        self.change(call, |counts| counts.figures += figures, figures.calls);
+    }
+
+    fn change(&self, call: &Call, change: impl FnOnce(&mut SeriesCounts), calls: Counts) {
         let labels = Labels {
             client: call.client.name.clone(),
             provider: call.provider.clone(),
@@ -106,13 +96,12 @@ impl Calls {
             kind: call.kind,
         };
         let mut table = self.0.lock();
-        *table.totals.of_mut(report.decision.action.verdict()) += 1;
-        *table.unplotted.of_mut(report.decision.action.verdict()) += 1;
+        table.totals += calls;
         if let Some(counts) = table.series.get_mut(&labels) {
-            return counts.add(report);
+            return change(counts);
         }
         let labels = table.bounded(labels);
-        table.series.entry(labels).or_default().add(report);
+        change(table.series.entry(labels).or_default());
     }
 
     pub fn client_label(&self, client: &SmolStr) -> SmolStr {
@@ -123,23 +112,24 @@ impl Calls {
         self.0.lock().totals
     }
 
-    pub fn coverage(&self) -> Coverage {
+    pub fn of_client(&self, client: &str) -> u64 {
+        let table = self.0.lock();
+        let own = table.series.iter().filter(|(labels, _)| labels.client == client);
+        own.map(|(_, counts)| counts.figures.calls.total()).sum()
+    }
+
+    pub fn by_service(&self) -> Vec<ServiceCoverage> {
         let mut services = BTreeMap::new();
         for (Labels { provider, service, kind, .. }, counts) in &self.0.lock().series {
             let (provider, service) = (provider.clone(), service.clone());
             let sum = services.entry((provider.clone(), service.clone()));
             let sum = sum.or_insert(ServiceCoverage { provider, service, ..Default::default() });
-            sum.writes += if kind.is_write() { counts.calls.total() } else { 0 };
+            sum.writes += if kind.is_write() { counts.figures.calls.total() } else { 0 };
             sum.suppressible += counts.suppressible;
-            sum.suppressed += counts.calls.suppressed;
+            sum.suppressed += counts.figures.calls.suppressed;
             sum.uninspected += counts.uninspected.values().sum::<u64>();
         }
-        Coverage { services: services.into_values().collect() }
-    }
-
-    /// The calls since this was last asked.
-    pub fn take_unplotted(&self) -> Counts {
-        take(&mut self.0.lock().unplotted)
+        services.into_values().collect()
     }
 
     /// If labels have run out, frees those of the series that counted nothing since the last time.
@@ -156,7 +146,7 @@ impl Collector for Calls {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let series = self.0.lock().series.clone();
         let calls = series.iter().flat_map(|(labels, counts)| {
-            let seen = VERDICTS.into_iter().filter(|verdict| counts.calls.of(*verdict) > 0);
+            let seen = VERDICTS.into_iter().filter(|verdict| counts.figures.calls.of(*verdict) > 0);
             seen.map(move |verdict| {
                 let labels = [
                     ("client", labels.client.as_str()),
@@ -165,10 +155,25 @@ impl Collector for Calls {
                     ("kind", labels.kind.as_str()),
                     ("verdict", verdict.as_str()),
                 ];
-                (labels, ConstCounter::new(counts.calls.of(verdict)))
+                (labels, ConstCounter::new(counts.figures.calls.of(verdict)))
             })
         });
         encode_family(&mut encoder, "calls", "Calls, by what became of them.", calls)?;
+
+        let mut estimates = BTreeMap::<_, Figures>::new();
+        for (Labels { client, provider, service, .. }, counts) in &series {
+            let labels = [("client", &**client), ("provider", provider), ("service", service)];
+            *estimates.entry(labels).or_default() += counts.figures;
+        }
+        let mut estimate = |name, help, value: fn(Totals) -> u64| {
+            let series = (estimates.iter())
+                .map(|(labels, sum)| (*labels, ConstCounter::new(value((*sum).into()))));
+            encode_family(&mut encoder, name, help, series)
+        };
+        let help = "An estimate of the calls that loops never sent, because they were slowed.";
+        estimate("spared_by_slowing", help, |totals| totals.spared_by_slowing)?;
+        let help = "An estimate of the calls that enforce mode would have spared.";
+        estimate("would_spare", help, |totals| totals.would_spare)?;
 
         let mut uninspected = BTreeMap::new();
         for (Labels { provider, service, .. }, counts) in &series {
@@ -182,7 +187,7 @@ impl Collector for Calls {
         let help = "Calls that were passed on without being understood, by reason.";
         encode_family(&mut encoder, "uninspected_calls", help, uninspected)?;
 
-        let Coverage { services } = self.coverage();
+        let services = self.by_service();
         let suppressible = services.iter().map(|it| {
             let labels = [("provider", it.provider.as_str()), ("service", &it.service)];
             (labels, ConstCounter::new(it.suppressible))

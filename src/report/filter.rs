@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Incident;
+use super::search::{Link, Search};
+use super::{Incident, words};
 use crate::model::{Finding, IncidentKind};
 
 /// The fewest digits of an id that stand for it.
@@ -23,8 +24,10 @@ pub enum Status {
 pub struct Filter {
     pub status: Status,
     pub kind: Option<IncidentKind>,
+    /// The whole name, as is the team's.
     pub client: Option<String>,
-    /// The start of an id, a resource's id or the end of it, or an owner's name.
+    pub team: Option<String>,
+    /// The start of an id; a resource's name, link, id or the end of its id; or an owner.
     pub about: Option<String>,
     /// Words, each of which must be somewhere in the incident's names or cause.
     pub q: String,
@@ -47,6 +50,7 @@ impl Filter {
             ("status", Some(self.status.as_str())),
             ("kind", self.kind.map(IncidentKind::as_str)),
             ("client", self.client.as_deref()),
+            ("team", self.team.as_deref()),
             ("about", self.about.as_deref()),
             ("q", Some(self.q.as_str()).filter(|q| !q.is_empty())),
         ];
@@ -55,7 +59,8 @@ impl Filter {
     }
 
     pub fn matcher(&self) -> impl Fn(&Incident) -> bool {
-        let words = Words::new(&self.q);
+        let search = Search::new(&self.q);
+        let about = self.about.as_deref().map(|name| (name.trim(), Link::parse(name.trim())));
         move |incident| {
             let finding = &incident.finding;
             let is_wanted = match self.status {
@@ -65,58 +70,52 @@ impl Filter {
             };
             is_wanted
                 && self.kind.is_none_or(|kind| kind == finding.kind)
-                && self.client.as_ref().is_none_or(|client| *client == finding.client)
-                && self.about.as_ref().is_none_or(|name| is_about(finding, name))
-                && words.missing_from(searchable(finding)).is_empty()
+                && self.client.as_ref().is_none_or(|name| incident.clients().any(|it| it == name))
+                && self.team.as_deref().is_none_or(|team| incident.team() == Some(team))
+                && about.as_ref().is_none_or(|(name, link)| is_about(incident, name, link.as_ref()))
+                && missing_words(&search, incident, true).is_empty()
         }
     }
 }
 
-fn is_about(finding: &Finding, name: &str) -> bool {
-    let name = name.trim().trim_matches('/');
-    let mut tails = finding.resource.match_indices('/').map(|(at, _)| &finding.resource[at + 1..]);
+fn is_about(incident: &Incident, name: &str, link: Option<&Link>) -> bool {
+    let (finding, name) = (&incident.finding, name.trim_matches('/'));
+    let is_named = |resource: &str| {
+        let mut tails = resource.match_indices('/').map(|(at, _)| &resource[at + 1..]);
+        resource.eq_ignore_ascii_case(name)
+            || tails.any(|tail| tail.eq_ignore_ascii_case(name))
+            || link.is_some_and(|link| link.names(resource))
+    };
     (name.len() >= SHORTEST_ID && finding.id.0.starts_with(name))
-        || finding.resource.eq_ignore_ascii_case(name)
-        || tails.any(|tail| tail.eq_ignore_ascii_case(name))
-        || owner_names(finding).any(|owner| owner == name)
+        || (!name.is_empty() && finding.name == name)
+        || incident.resources().any(is_named)
+        || incident.owners().any(|owner| {
+            let printed = words::object(owner);
+            owner.name == name
+                || printed == name
+                || printed.strip_prefix(&owner.kind).is_some_and(|rest| rest.trim() == name)
+                || words::owner(owner) == name
+        })
 }
 
-fn owner_names(finding: &Finding) -> impl Iterator<Item = &str> {
-    std::iter::successors(finding.owner.as_ref(), |owner| owner.composite.as_deref())
-        .map(|owner| owner.name.as_str())
-}
-
-/// The texts of an incident that a search looks at.
-pub fn searchable(finding: &Finding) -> impl Iterator<Item = &str> {
-    let Finding { id, kind, resource, client, operation, cause, .. } = finding;
-    [&id.0, kind.as_str(), resource, client, operation]
-        .into_iter()
-        .chain(cause.field.as_deref())
-        .chain(cause.error_code.as_deref())
-        .chain(owner_names(finding))
-}
-
-/// The words of a search. Case does not count.
-pub struct Words(Vec<String>);
-
-impl Words {
-    /// A pasted paragraph must not cost a pass over every incident for each of its words.
-    const MOST: usize = 8;
-
-    pub fn new(query: &str) -> Self {
-        Words(query.split_whitespace().take(Self::MOST).map(str::to_lowercase).collect())
+/// The words that are not in the incident. `with_names` includes its resources and its clients.
+pub fn missing_words(search: &Search, incident: &Incident, with_names: bool) -> Search {
+    if search.is_empty() {
+        return search.clone();
     }
-
-    /// The words that are in none of `texts`.
-    pub fn missing_from<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Words {
-        if self.is_empty() {
-            return Words(Vec::new());
-        }
-        let all = texts.into_iter().collect::<Vec<_>>().join(" ").to_lowercase();
-        Words(self.0.iter().filter(|word| !all.contains(*word)).cloned().collect())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
+    let Finding { id, kind, name, provider, service, operation, cause, owner, .. } =
+        &incident.finding;
+    let owner = owner.as_ref().map(words::owner);
+    let service = words::service(provider, service);
+    let resources = incident.resources().filter(|_| with_names);
+    let names =
+        resources.clone().chain(incident.clients().chain([&*cause.summary]).filter(|_| with_names));
+    let from_object = incident.from_object.as_ref().map(|object| &object.cause);
+    let causes = [cause].into_iter().chain(from_object).flat_map(|cause| {
+        let suspects = cause.suspects.iter().map(|suspect| &*suspect.field);
+        suspects.chain(cause.field.as_deref()).chain(cause.error_code.as_deref())
+    });
+    let texts =
+        [&id.0, kind.as_str(), name, &service, operation].into_iter().chain(causes).chain(names);
+    search.missing_from(texts.chain(owner.as_deref()).chain(incident.team()), resources)
 }

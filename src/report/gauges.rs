@@ -70,7 +70,9 @@ fn groups(reporter: &Reporter) -> BTreeMap<(IncidentKind, SmolStr), Group> {
             group.silenced += 1;
         } else {
             group.open += 1;
-            group.oldest_seconds = group.oldest_seconds.max(now.since(finding.since).as_secs());
+            let began =
+                if incident.times_reopened > 0 { incident.opened_at } else { finding.since };
+            group.oldest_seconds = group.oldest_seconds.max(now.since(began).as_secs());
         }
     }
     groups

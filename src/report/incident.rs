@@ -7,9 +7,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::Counts;
+use super::counts::{Effects, Figures};
+use super::{Counts, Totals, size};
 use crate::model::{
-    Cause, Controller, Digest, Evidence, Finding, Fix, IncidentKind, Owner, ResourceId, Time,
+    Call, Cause, Controller, Digest, Evidence, Finding, Fix, IncidentKind, Owner, ResourceId, Time,
     TraceRef, Verdict,
 };
 
@@ -18,6 +19,8 @@ pub const RETENTION: Duration = Duration::from_hours(7 * 24);
 /// How many made-up answers an incident remembers.
 pub const MAX_ANSWERS: usize = 20;
 const MAX_EVENTS: usize = 32;
+/// How many resources an incident names, and how many clients.
+pub const MAX_NAMED: usize = 100;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Incident {
@@ -30,8 +33,21 @@ pub struct Incident {
     pub opened_at: Time,
     pub last_seen: Time,
     pub resolved_at: Option<Time>,
-    /// Since it last opened.
+    /// Since it first opened, as are the effects.
     pub calls: Counts,
+    #[serde(default)]
+    effects: Effects,
+    /// The unslowed calls that came before it last opened.
+    #[serde(default)]
+    calls_before: u64,
+    /// Those of its calls, in the order of their first ones.
+    #[serde(default)]
+    resources: Vec<ResourceId>,
+    #[serde(default)]
+    clients: Vec<SmolStr>,
+    /// From its resource's tags.
+    #[serde(default)]
+    pub(super) team_tag: Option<SmolStr>,
     /// Oldest first, as are the answers.
     pub timeline: Vec<Event>,
     pub answers: Vec<Answer>,
@@ -62,8 +78,10 @@ pub struct Answer {
     pub status: u16,
     pub reason: SmolStr,
     pub operation: SmolStr,
-    /// Only where it is not the incident's own, as in a storm.
+    /// Where this or the client is missing, it is the incident's.
     pub resource: Option<ResourceId>,
+    #[serde(default)]
+    pub client: Option<SmolStr>,
     pub fingerprint: Option<Digest>,
     pub trace: Option<TraceRef>,
 }
@@ -91,6 +109,11 @@ impl Incident {
             last_seen: now,
             resolved_at: None,
             calls: Counts::default(),
+            effects: Effects::default(),
+            calls_before: 0,
+            resources: Vec::new(),
+            clients: Vec::new(),
+            team_tag: None,
             timeline: Vec::new(),
             answers: Vec::new(),
             notified: BTreeMap::new(),
@@ -99,6 +122,70 @@ impl Incident {
 
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
+    }
+
+    pub fn is_loop(&self) -> bool {
+        use IncidentKind::{FailingLoop, Fight, NoopLoop, VersionLoop};
+        matches!(self.finding.kind, NoopLoop | FailingLoop | VersionLoop | Fight)
+    }
+
+    /// The finding's resource, and then the others that its calls were about.
+    pub fn resources(&self) -> impl Iterator<Item = &str> + Clone {
+        first_and_others(&self.finding.resource, self.resources.iter().map(ResourceId::as_str))
+    }
+
+    /// The finding's client, and then the others that its calls came from.
+    pub fn clients(&self) -> impl Iterator<Item = &str> + Clone {
+        first_and_others(&self.finding.client, self.clients.iter().map(SmolStr::as_str))
+    }
+
+    /// An answer's resource, client and operation.
+    pub(super) fn names_of<'a>(&'a self, answer: &'a Answer) -> [&'a str; 3] {
+        let resource = answer.resource.as_ref().map_or(&*self.finding.resource, |id| id.as_str());
+        [resource, answer.client.as_ref().unwrap_or(&self.finding.client), &answer.operation]
+    }
+
+    /// The owner, and then each object that it is part of.
+    pub fn owners(&self) -> impl Iterator<Item = &Owner> {
+        std::iter::successors(self.finding.owner.as_ref(), |owner| owner.composite.as_deref())
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.owners().find_map(|owner| owner.namespace.as_deref())
+    }
+
+    pub fn team(&self) -> Option<&str> {
+        self.team_tag.as_deref().or(self.namespace())
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.figures().into()
+    }
+
+    fn figures(&self) -> Figures {
+        Figures { calls: self.calls, effects: self.effects }
+    }
+
+    pub(super) fn add(&mut self, more: Figures) {
+        Figures { calls: self.calls, effects: self.effects } =
+            [self.figures(), more].into_iter().sum();
+    }
+
+    fn unslowed_calls(&self) -> u64 {
+        self.calls.total() + self.effects.by_slowing.calls()
+    }
+
+    /// What it would send without noopgate, at its pace since it last opened.
+    pub(super) fn calls_per_day(&self) -> Option<u64> {
+        let gaps = self.unslowed_calls().checked_sub(self.calls_before + 1)?;
+        (gaps * 86_400).checked_div(self.last_seen.since(self.opened_at).as_secs())
+    }
+
+    /// Takes note of a call's client and resources.
+    pub(super) fn name<'a>(&mut self, call: &'a Call, batch: impl Iterator<Item = &'a ResourceId>) {
+        let resources = call.resource.iter().chain(batch.take(MAX_NAMED));
+        include(&mut self.resources, resources.filter(|id| size::fits(id.as_str())));
+        include(&mut self.clients, [&call.client.name].into_iter().filter(|it| size::fits(it)));
     }
 
     /// When it resolves by itself, unless another call comes first.
@@ -133,18 +220,16 @@ impl Incident {
         // The cluster knows more of an owner than the tags that a rule sees.
         self.finding.owner = earlier.owner.or(self.finding.owner.take());
         self.finding.controller = self.finding.controller.or(earlier.controller);
+        self.finding.since = self.finding.since.min(earlier.since);
         (self.found_at, self.last_seen) = (now, now);
         if self.resolved_at.take().is_some() {
             self.times_reopened += 1;
             self.from_object = None;
             self.opened_at = now;
-            self.calls = Counts::default();
+            self.calls_before = self.unslowed_calls();
             self.announce("reopened", now);
-        } else {
-            self.finding.since = self.finding.since.min(earlier.since);
-            if self.finding.action != earlier.action {
-                self.announce("changed", now);
-            }
+        } else if self.finding.action != earlier.action {
+            self.announce("changed", now);
         }
     }
 
@@ -184,7 +269,7 @@ impl Incident {
             "incident {change}"
         );
         let text = match change {
-            "resolved" => format!("Resolved. Calls: {calls}, of which spared: {spared}."),
+            "resolved" => format!("Resolved. Calls so far: {calls}, of which spared: {spared}."),
             "opened" => format!("Opened. {action}"),
             "reopened" => format!("Reopened. {action}"),
             _ => action.clone(),
@@ -197,8 +282,7 @@ impl Incident {
         self.trim();
     }
 
-    pub(super) fn remember(&mut self, mut answer: Answer) {
-        answer.resource.take_if(|resource| resource.as_str() == self.finding.resource);
+    pub(super) fn remember(&mut self, answer: Answer) {
         unite(&mut self.answers, &[answer], |answer| answer.at);
         self.trim();
     }
@@ -210,7 +294,7 @@ impl Incident {
     }
 
     /// Takes in the store's copy. `unsaved` are this copy's calls that the store has not counted.
-    pub(super) fn merge(&mut self, saved: &Incident, unsaved: Counts) {
+    pub(super) fn merge(&mut self, saved: &Incident, unsaved: Figures) {
         match saved.times_reopened.cmp(&self.times_reopened) {
             Ordering::Less => {}
             Ordering::Equal => {
@@ -218,17 +302,21 @@ impl Incident {
                 self.resolved_at = self.resolved_at.max(saved.resolved_at);
             }
             Ordering::Greater => {
-                self.times_reopened = saved.times_reopened;
+                (self.times_reopened, self.calls_before) =
+                    (saved.times_reopened, saved.calls_before);
                 (self.opened_at, self.resolved_at) = (saved.opened_at, saved.resolved_at);
             }
-        }
-        if self.times_reopened == saved.times_reopened {
-            self.calls = [saved.calls, unsaved].into_iter().sum();
         }
         let is_newer = self.from_object.is_none() || saved.found_at > self.found_at;
         if is_newer && saved.from_object.is_some() && self.times_reopened == saved.times_reopened {
             self.from_object.clone_from(&saved.from_object);
         }
+        (self.calls, self.effects) = (saved.calls, saved.effects);
+        self.add(unsaved);
+        include(&mut self.resources, &saved.resources);
+        include(&mut self.clients, &saved.clients);
+        self.team_tag = self.team_tag.take().or_else(|| saved.team_tag.clone());
+        let since = self.finding.since.min(saved.finding.since);
         if saved.found_at > self.found_at {
             let earlier = std::mem::replace(&mut self.finding, saved.finding.clone());
             self.finding.owner = self.finding.owner.take().or(earlier.owner);
@@ -236,6 +324,7 @@ impl Incident {
         } else if self.finding.owner.is_none() {
             self.finding.owner.clone_from(&saved.finding.owner);
         }
+        self.finding.since = since;
         self.last_seen = self.last_seen.max(saved.last_seen);
         for (target, notified) in &saved.notified {
             let known = self.notified.entry(target.clone()).or_default();
@@ -246,6 +335,25 @@ impl Incident {
         // Each replica notes the same change for itself.
         self.timeline.dedup_by(|later, earlier| later.text == earlier.text);
         self.trim();
+    }
+}
+
+fn first_and_others<'a>(
+    first: &'a str,
+    all: impl Iterator<Item = &'a str> + Clone,
+) -> impl Iterator<Item = &'a str> + Clone {
+    let others = all.filter(move |name| *name != first);
+    [first].into_iter().filter(|first| !first.is_empty()).chain(others)
+}
+
+fn include<'a, T: Clone + PartialEq + 'a>(
+    names: &mut Vec<T>,
+    more: impl IntoIterator<Item = &'a T>,
+) {
+    for name in more {
+        if names.len() < MAX_NAMED && !names.contains(name) {
+            names.push(name.clone());
+        }
     }
 }
 

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use serde::{Deserialize, Serialize};
 
-use super::{Counts, Incident, size};
-use crate::model::{Finding, IncidentId, Time, Verdict};
+use super::counts::Figures;
+use super::{Incident, size};
+use crate::model::{Finding, IncidentId, Time};
 use crate::store::{Record, Store, StoreError};
 
 /// Past this, the lowest in rank are dropped: the resolved ones first, from the oldest.
@@ -41,7 +42,7 @@ struct Inner {
 struct Entry {
     incident: Arc<Incident>,
     /// `Some` while the store lacks a change, with the calls that it has yet to count.
-    unsaved: Option<Counts>,
+    unsaved: Option<Figures>,
     /// Of the stored copy that was last taken in. Zero if there was none.
     revision: u64,
 }
@@ -117,30 +118,31 @@ impl IncidentTable {
         let mut inner = self.inner.lock();
         if let Some(entry) = inner.entries.get_mut(&finding.id) {
             let reopens = !entry.incident.is_open();
-            if reopens {
-                entry.unsaved = None;
-            }
             entry.edit().refresh(finding, now);
             return reopens;
         }
         let id = finding.id.clone();
         let incident = Arc::new(Incident::new(finding, now));
-        inner.entries.insert(id, Entry { incident, unsaved: Some(Counts::default()), revision: 0 });
+        inner
+            .entries
+            .insert(id, Entry { incident, unsaved: Some(Figures::default()), revision: 0 });
         self.dropped_while_open.inc_by(inner.evict_excess());
         true
     }
 
-    /// False if the incident is not open.
-    pub fn count(&self, id: &IncidentId, verdict: Verdict, now: Time) -> bool {
+    /// Adds to the figures of an incident, and lets `change` see it. `None` if it is not open.
+    pub fn count<T>(
+        &self,
+        id: &IncidentId,
+        figures: Figures,
+        change: impl FnOnce(&mut Incident) -> T,
+    ) -> Option<T> {
         let mut inner = self.inner.lock();
-        let Some(entry) = inner.entries.get_mut(id).filter(|entry| entry.incident.is_open()) else {
-            return false;
-        };
-        *entry.unsaved.get_or_insert_default().of_mut(verdict) += 1;
+        let entry = inner.entries.get_mut(id).filter(|entry| entry.incident.is_open())?;
+        *entry.unsaved.get_or_insert_default() += figures;
         let incident = entry.edit();
-        *incident.calls.of_mut(verdict) += 1;
-        incident.last_seen = now;
-        true
+        incident.add(figures);
+        Some(change(incident))
     }
 
     /// Changes an incident, if there is one and it is `wanted`.

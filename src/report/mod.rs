@@ -1,9 +1,14 @@
 //! What noopgate tells people: incidents, metrics, spans, audit lines and notifications.
 
 mod calls;
+mod chart;
+mod connections;
+mod counting;
 mod counts;
+mod coverage;
 mod filter;
 mod gauges;
+mod history;
 pub mod https;
 mod incident;
 mod incident_table;
@@ -12,11 +17,13 @@ mod metrics;
 mod notify;
 mod otlp;
 mod query;
+mod search;
 mod silence;
 mod size;
 mod span;
+mod summary;
+mod summary_text;
 pub mod text;
-mod traffic;
 mod upkeep;
 mod view;
 pub mod words;
@@ -24,26 +31,25 @@ pub mod words;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use http::HeaderMap;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use smol_str::SmolStr;
 
-pub use self::calls::{Coverage, ServiceCoverage};
-pub use self::counts::{Counts, VERDICTS};
+pub use self::chart::Chart;
+pub use self::counting::CallReport;
+pub use self::counts::{Counts, Totals, VERDICTS};
+pub use self::coverage::{Coverage, LoopGroup, ServiceCoverage, TunnelledHost};
 pub use self::filter::{Filter, Status};
-pub use self::incident::{Answer, Event, Incident, MAX_ANSWERS, ObjectDiagnosis};
+pub use self::history::{MAX_HISTORY_BYTES, Plot, Step, Window};
+pub use self::incident::{Answer, Event, Incident, MAX_ANSWERS, MAX_NAMED, ObjectDiagnosis};
 pub use self::incident_table::MAX_INCIDENTS;
 pub use self::metrics::{Metrics, encode_family};
 pub use self::notify::NotificationRoute;
+pub use self::query::{AnswerFilter, FoundAnswers};
 pub use self::silence::Silence;
 pub use self::span::CallSpan;
-pub use self::traffic::{History, Window};
+pub use self::summary::{GroupBy, PeriodError, Report, ReportQuery, ReportRow};
 pub use self::view::{AnswerView, EventView, View, Views};
-use crate::codec::DecodeError;
-use crate::model::{
-    Call, Clock, Controller, Decision, Digest, Finding, IncidentId, IncidentKind, Owner, Verdict,
-};
+use crate::model::{Clock, Controller, Finding, IncidentId, IncidentKind, Owner};
 use crate::store::{Store, StoreError};
 
 /// Takes reports from the gate and the rules, and never makes a call wait.
@@ -52,24 +58,13 @@ pub struct Reporter {
     store: Store,
     table: incident_table::IncidentTable,
     silences: silence::Silences,
-    traffic: traffic::Traffic,
+    history: history::History,
+    connections: connections::Connections,
     metrics: Metrics,
     opened: Family<[(&'static str, &'static str); 1], Counter>,
     notifications: notify::Outcomes,
     tracer: OnceLock<Arc<span::Tracer>>,
     notification_route: OnceLock<NotificationRoute>,
-}
-
-/// How a call ended.
-pub struct CallReport<'a> {
-    pub call: &'a Call,
-    pub decision: &'a Decision,
-    pub status: u16,
-    pub fingerprint: Option<Digest>,
-    /// Why the request or its answer was not understood.
-    pub uninspected: Option<DecodeError>,
-    /// The call is a write that the catalog knows to be declarative.
-    pub suppressible: bool,
 }
 
 /// Something that a person did.
@@ -89,10 +84,11 @@ impl Reporter {
         let metrics = Metrics::default();
         let reporter = Arc::new(Self {
             clock,
+            history: history::History::new(store.clone()),
             store,
             table: incident_table::IncidentTable::default(),
             silences: silence::Silences::default(),
-            traffic: traffic::Traffic::default(),
+            connections: connections::Connections::default(),
             notifications: notify::Outcomes::register(&metrics),
             metrics,
             opened: Family::default(),
@@ -111,6 +107,7 @@ impl Reporter {
             tracing::warn!(%error, "cannot read earlier incidents");
         }
         reporter.table.sweep(reporter.clock.now());
+        reporter.history.track_only(|| reporter.table.all());
         reporter
     }
 
@@ -130,23 +127,11 @@ impl Reporter {
 
     /// Opens the incident, or replaces the finding of an open one. Counts no call.
     pub fn open(&self, finding: Finding) {
-        let kind = finding.kind.as_str();
+        let (id, kind) = (finding.id.clone(), finding.kind.as_str());
         if self.table.open(finding, self.clock.now()) {
             self.opened.get_or_create(&[("kind", kind)]).inc();
         }
-    }
-
-    /// Counts one more call of an incident. False if it is not open.
-    pub fn count(&self, id: &IncidentId, verdict: Verdict) -> bool {
-        self.table.count(id, verdict, self.clock.now())
-    }
-
-    /// Counts a call, opening its incident first if need be.
-    pub fn record(&self, id: &IncidentId, verdict: Verdict, finding: impl FnOnce() -> Finding) {
-        if !self.count(id, verdict) {
-            self.open(finding());
-            self.count(id, verdict);
-        }
+        self.table.edit(&id, |_| true, |incident| self.track(incident, None));
     }
 
     pub fn resolve(&self, id: &IncidentId) {
@@ -206,29 +191,6 @@ impl Reporter {
             let mut note = format!("{}{rest} by {by}{ending}", first.to_uppercase());
             size::clip(&mut note);
             self.table.edit(id, |_| true, |incident| incident.note(note, self.clock.now()));
-        }
-    }
-
-    pub fn begin(&self, headers: &HeaderMap) -> CallSpan {
-        CallSpan(self.tracer.get().map(|tracer| tracer.begin(headers)))
-    }
-
-    pub fn finish(&self, span: CallSpan, report: CallReport<'_>) {
-        self.metrics.calls.count(&report);
-        let trace = span.0.and_then(|open| self.tracer.get()?.finish(&open, &report));
-        if let Some(id) = report.decision.incident.as_ref().filter(|_| !report.decision.forwards())
-        {
-            let answer = || Answer {
-                at: self.clock.now(),
-                verdict: report.decision.action.verdict(),
-                status: report.status,
-                reason: SmolStr::new_static(report.decision.reason.as_str()),
-                operation: report.call.operation.clone(),
-                resource: report.call.resource.clone(),
-                fingerprint: report.fingerprint,
-                trace,
-            };
-            self.table.edit(id, |_| true, |incident| incident.remember(answer()));
         }
     }
 

@@ -44,6 +44,14 @@ impl Silences {
         self.0.load().get(id).filter(|silence| now < silence.ends()).cloned()
     }
 
+    /// The first to end is first.
+    pub fn all(&self, now: Time) -> Vec<(IncidentId, Silence)> {
+        let mut all: Vec<_> = HashMap::clone(&self.0.load()).into_iter().collect();
+        all.retain(|(_, silence)| now < silence.ends());
+        all.sort_by_key(|(id, silence)| (silence.until, id.clone()));
+        all
+    }
+
     /// `None` lifts the silence.
     pub async fn set(
         &self,

@@ -24,8 +24,12 @@ pub fn clip_cause(Cause { field, summary, suspects, .. }: &mut Cause) {
     [summary].into_iter().chain(field).chain(values.flatten()).for_each(clip);
 }
 
+pub fn fits(text: &str) -> bool {
+    text.len() <= MAX_TEXT_BYTES
+}
+
 pub fn clip(text: &mut String) {
-    if text.len() > MAX_TEXT_BYTES {
+    if !fits(text) {
         *text = format!("{}…", &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]);
     }
 }
@@ -43,5 +47,6 @@ pub fn weight(incident: &Incident) -> usize {
         .chain(fixes.iter().flat_map(|fix| [&fix.advice].into_iter().chain(&fix.snippet)))
         .chain(incident.timeline.iter().map(|event| &event.text));
     let texts: usize = texts.map(|text| text.len() + 2 * size_of::<String>()).sum();
-    size_of::<Incident>() + texts + incident.answers.len() * size_of::<Answer>()
+    let names: usize = incident.resources().chain(incident.clients()).map(str::len).sum();
+    size_of::<Incident>() + texts + names + incident.answers.len() * size_of::<Answer>()
 }

@@ -32,21 +32,33 @@ pub fn columns<const N: usize>(
 pub fn table(incidents: &[View]) -> String {
     let now = Timestamp::now();
     let rows = incidents.iter().map(|view| {
-        let cause = view.cause.field.as_deref().or(view.cause.error_code.as_deref());
+        let unknown = if view.cause.suspects.is_empty() { "-" } else { "unknown" };
         [
             view.id.to_string(),
             view.kind.as_str().into(),
             state(view).into(),
             words::gap(view.since, now),
             words::number(view.calls.total()),
-            words::number(view.spared),
+            spared(view),
             view.client.to_string(),
-            cause.unwrap_or("-").into(),
+            view.short_cause().unwrap_or(unknown.into()),
             view.resource.clone(),
         ]
     });
     let header = ["ID", "KIND", "STATE", "AGE", "CALLS", "SPARED", "CLIENT", "CAUSE", "RESOURCE"];
     columns(header, rows)
+}
+
+/// `12`, `12 + ~3,400` where slowing spared more, or `0 (would: ~3,400)` in `observe` mode.
+fn spared(view: &View) -> String {
+    let mut text = words::number(view.spared);
+    if view.spared_by_slowing > 0 {
+        text += &format!(" + {}", words::about(view.spared_by_slowing));
+    }
+    if view.would_spare > 0 {
+        text += &format!(" (would: {})", words::about(view.would_spare));
+    }
+    text
 }
 
 pub(super) fn state(view: &View) -> &'static str {
@@ -88,12 +100,23 @@ fn facts(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
     };
     let when = |at: Timestamp| format!("{at} ({} ago)", words::gap(at, now));
     fact("Resource", &view.resource)?;
+    view.other_resources.iter().try_for_each(|resource| fact("", resource))?;
+    fact("Name", &view.name)?;
+    fact("Team", &view.team.as_deref().unwrap_or_default())?;
     fact("Owner", &view.owner.as_ref().map(words::owner).unwrap_or_default())?;
     fact("Client", &view.client)?;
+    view.other_clients.iter().try_for_each(|client| fact("", client))?;
+    fact("Controller", &words::controller(view.controller).unwrap_or_default())?;
+    fact("Guard", &view.guards().join(", "))?;
     fact("Operation", &format_args!("{} {} {}", view.provider, view.service, view.operation))?;
     fact("Since", &when(view.since))?;
     fact("Last seen", &when(view.last_seen))?;
     fact("Calls", &words::calls(view.calls))?;
+    fact("Slowing", &words::slowing(view).unwrap_or_default())?;
+    if view.would_spare > 0 {
+        let calls = words::number(view.would_spare);
+        fact("Estimate", &format_args!("enforce mode would have spared {calls} calls"))?;
+    }
     fact("Action", &view.action)?;
     if let Some(silence) = &view.silence {
         let why = silence.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -104,7 +127,7 @@ fn facts(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
 
 fn cause(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
     writeln!(f, "\nCause\n  {}", inert(&view.cause.summary))?;
-    if let Some(code) = &view.cause.error_code {
+    if let Some(code) = view.cloud_error() {
         writeln!(f, "  The cloud's error: {}", inert(code))?;
     }
     for suspect in &view.cause.suspects {

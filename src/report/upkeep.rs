@@ -11,7 +11,8 @@ use crate::policy::Policy;
 use crate::store::StoreError;
 
 pub(super) const TICK: Duration = Duration::from_secs(1);
-const SAVE_TRAFFIC: Duration = Duration::from_secs(5);
+const SAVE_HISTORY: Duration = Duration::from_secs(5);
+const BOUND_HISTORY: Duration = Duration::from_mins(5);
 const RETIRE_LABELS: Duration = Duration::from_hours(1);
 
 impl Reporter {
@@ -23,7 +24,6 @@ impl Reporter {
     ) {
         let incidents = async {
             while pause(TICK, &shutdown).await {
-                self.plot_calls();
                 log_failure(self.table.save(&self.store).await);
                 if self.store.is_shared() {
                     log_failure(self.load().await);
@@ -31,9 +31,15 @@ impl Reporter {
                 self.table.sweep(self.clock.now());
             }
         };
-        let traffic = async {
-            while pause(SAVE_TRAFFIC, &shutdown).await {
-                log_failure(self.traffic.save(&self.store, self.clock.now()).await);
+        let history = async {
+            while pause(SAVE_HISTORY, &shutdown).await {
+                log_failure(self.history.save(self.clock.now()).await);
+                self.history.track_only(|| self.table.all());
+            }
+        };
+        let size = async {
+            while pause(BOUND_HISTORY, &shutdown).await {
+                log_failure(self.history.drop_excess().await);
             }
         };
         let labels = async {
@@ -42,14 +48,13 @@ impl Reporter {
             }
         };
         let notifications = Notifier::new(self).run(policy, &shutdown);
-        tokio::join!(incidents, traffic, labels, notifications);
+        tokio::join!(incidents, history, size, labels, notifications);
     }
 
     /// Hands the store all that it lacks, and the collector the last spans. For a process's end.
     pub async fn flush(&self) {
-        self.plot_calls();
         log_failure(self.table.save(&self.store).await);
-        log_failure(self.traffic.save(&self.store, self.clock.now()).await);
+        log_failure(self.history.save(self.clock.now()).await);
         if let Some(tracer) = self.tracer.get().cloned() {
             _ = tokio::task::spawn_blocking(move || tracer.close()).await;
         }
@@ -64,10 +69,6 @@ impl Reporter {
     pub(super) async fn load(&self) -> Result<(), StoreError> {
         self.table.load(&self.store).await?;
         self.silences.load(&self.store).await
-    }
-
-    pub(super) fn plot_calls(&self) {
-        self.traffic.add(self.metrics.calls.take_unplotted(), self.clock.now());
     }
 }
 

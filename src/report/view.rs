@@ -4,10 +4,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Answer, Counts, Incident, Silence, Status};
+use super::{Answer, Counts, Incident, Silence, Status, Totals};
 use crate::model::{
     Cause, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, Owner, Time, Verdict,
 };
+
+const HOLD_IS_OVER: &str =
+    "The change was held until it was approved, became safe, or was no longer sent.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct View {
@@ -29,6 +32,13 @@ pub struct View {
     pub evidence: Vec<Evidence>,
     pub fixes: Vec<Fix>,
     pub owner: Option<Owner>,
+    #[serde(default)]
+    pub team: Option<String>,
+    /// Those of a batch, a storm or a fight, beside `resource` and `client`.
+    #[serde(default)]
+    pub other_resources: Vec<String>,
+    #[serde(default)]
+    pub other_clients: Vec<String>,
     pub since: Timestamp,
     pub opened_at: Timestamp,
     pub last_seen: Timestamp,
@@ -36,6 +46,14 @@ pub struct View {
     pub times_reopened: u32,
     pub calls: Counts,
     pub spared: u64,
+    #[serde(default)]
+    pub delayed: u64,
+    #[serde(default)]
+    pub spared_by_slowing: u64,
+    #[serde(default)]
+    pub would_spare: u64,
+    /// What it would send without noopgate. It is not known until its calls span a second.
+    pub calls_per_day: Option<u64>,
     pub silence: Option<Silence>,
     /// A list leaves out this and the next.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -60,6 +78,9 @@ pub struct EventView {
 /// A call that noopgate answered itself.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AnswerView {
+    /// Tells the answers of one second apart.
+    #[serde(skip)]
+    pub serial: u64,
     pub at: Timestamp,
     pub verdict: Verdict,
     pub status: u16,
@@ -91,6 +112,15 @@ impl View {
             finding.evidence.extend(object.evidence);
             finding.cause = object.cause;
         }
+        if finding.kind == IncidentKind::HeldChange
+            && !incident.is_open()
+            && incident.calls.held > 0
+        {
+            finding.action = HOLD_IS_OVER.into();
+        }
+        let Totals { spared, delayed, spared_by_slowing, would_spare, .. } = incident.totals();
+        let other_resources = incident.resources().filter(|id| *id != incident.finding.resource);
+        let other_clients = incident.clients().filter(|name| *name != incident.finding.client);
         Self {
             id: finding.id,
             kind: finding.kind,
@@ -107,13 +137,20 @@ impl View {
             evidence: finding.evidence,
             fixes: finding.fixes,
             owner: finding.owner,
+            team: incident.team().map(String::from),
+            other_resources: other_resources.map(String::from).collect(),
+            other_clients: other_clients.map(String::from).collect(),
             since: finding.since.timestamp(),
             opened_at: incident.opened_at.timestamp(),
             last_seen: incident.last_seen.timestamp(),
             resolved_at: incident.resolved_at.map(|at| at.timestamp()),
             times_reopened: incident.times_reopened,
             calls: incident.calls,
-            spared: incident.calls.spared(),
+            spared,
+            delayed,
+            spared_by_slowing,
+            would_spare,
+            calls_per_day: incident.calls_per_day(),
             silence,
             timeline: Vec::new(),
             answers: Vec::new(),
@@ -134,6 +171,31 @@ impl View {
         self.resolved_at.is_none()
     }
 
+    /// The guards that a held, risky or stalled change has come up against.
+    pub fn guards(&self) -> Vec<&str> {
+        match self.kind {
+            IncidentKind::StalledRepair => vec![self.kind.as_str()],
+            IncidentKind::HeldChange | IncidentKind::RiskyChange => {
+                let unmet = self.evidence.iter().filter(|evidence| !evidence.holds);
+                let mut guards: Vec<_> = unmet.map(|evidence| &*evidence.condition).collect();
+                guards.dedup();
+                guards
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Version 0.1.0 saved a guard's name in the place of the cloud's error.
+    pub fn cloud_error(&self) -> Option<&str> {
+        self.cause.error_code.as_deref().filter(|_| self.guards().is_empty())
+    }
+
+    /// The cause in a word or two, if it is known.
+    pub fn short_cause(&self) -> Option<String> {
+        let guards = Some(self.guards().join(", ")).filter(|guards| !guards.is_empty());
+        guards.or(self.cause.field.as_deref().or(self.cloud_error()).map(String::from))
+    }
+
     /// The trace of the latest answer that has one.
     pub fn trace_id(&self) -> Option<&str> {
         self.answers.iter().find_map(|answer| answer.trace_id.as_deref())
@@ -142,16 +204,17 @@ impl View {
 
 impl AnswerView {
     pub(super) fn of(answer: &Answer, incident: &Incident) -> Self {
-        let finding = &incident.finding;
+        let [resource, client, _] = incident.names_of(answer);
         Self {
+            serial: answer.at.0,
             at: answer.at.timestamp(),
             verdict: answer.verdict,
             status: answer.status,
             reason: answer.reason.clone(),
-            incident: finding.id.clone(),
-            client: finding.client.clone(),
+            incident: incident.finding.id.clone(),
+            client: client.into(),
             operation: answer.operation.clone(),
-            resource: answer.resource.as_ref().map_or(&*finding.resource, |id| id.as_str()).into(),
+            resource: resource.into(),
             fingerprint: answer.fingerprint.map(|digest| digest.short()),
             trace_id: answer.trace.map(|at| format!("{:032x}", u128::from_be_bytes(at.trace))),
         }

@@ -1,12 +1,14 @@
 //! Numbers, times and verdicts in words, the same in a terminal, a page and a notification.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use jiff::Timestamp;
+use smol_str::{SmolStr, format_smolstr};
 
-use super::Counts;
-use super::counts::VERDICTS;
-use crate::model::{Equivalence, IncidentKind, Origin, Owner, Relation, Suspect};
+use super::{Counts, VERDICTS, View};
+use crate::model::{Controller, Equivalence, IncidentKind, Origin, Owner, Relation, Suspect};
+use crate::policy::duration;
 
 pub fn title(kind: IncidentKind) -> &'static str {
     match kind {
@@ -19,6 +21,29 @@ pub fn title(kind: IncidentKind) -> &'static str {
         IncidentKind::RiskyChange => "Risky change",
         IncidentKind::StalledRepair => "Stalled repair",
     }
+}
+
+pub fn controller(controller: Controller) -> Option<&'static str> {
+    Some(match controller {
+        Controller::Crossplane => "Crossplane",
+        Controller::Pulumi => "Pulumi",
+        Controller::ConfigConnector => "Config Connector",
+        Controller::Ack => "ACK",
+        Controller::AzureServiceOperator => "Azure Service Operator",
+        Controller::ClusterApi => "Cluster API",
+        Controller::Rancher => "Rancher",
+        Controller::Gardener => "Gardener",
+        Controller::ExternalDns => "external-dns",
+        Controller::AwsLoadBalancerController => "AWS Load Balancer Controller",
+        Controller::Terraform => "Terraform or OpenTofu",
+        Controller::Unknown => return None,
+    })
+}
+
+/// What slowing has done to a loop, if anything.
+pub fn slowing(&View { delayed, spared_by_slowing, .. }: &View) -> Option<String> {
+    let (answers, calls) = (several(delayed, "answer"), several(spared_by_slowing, "call"));
+    (delayed > 0).then(|| format!("{answers} delayed, which spared an estimated {calls}"))
 }
 
 /// How a suspect's two sides differ.
@@ -42,11 +67,33 @@ pub fn difference(suspect: &Suspect) -> String {
 /// `NodePool team/web, part of XCluster prod`.
 pub fn owner(owner: &Owner) -> String {
     let chain = std::iter::successors(Some(owner), |owner| owner.composite.as_deref());
-    let names = chain.map(|Owner { kind, name, namespace, .. }| match namespace {
+    chain.map(object).collect::<Vec<_>>().join(", part of ")
+}
+
+/// `NodePool team/web`.
+pub fn object(Owner { kind, name, namespace, .. }: &Owner) -> String {
+    match namespace {
         Some(namespace) => format!("{kind} {namespace}/{name}"),
         None => format!("{kind} {name}"),
-    });
-    names.collect::<Vec<_>>().join(", part of ")
+    }
+}
+
+/// `aws/ec2`.
+pub fn service(provider: &str, service: &str) -> SmolStr {
+    format_smolstr!("{provider}/{service}")
+}
+
+/// As [`duration::format`], but `7d` rather than `168h`.
+pub fn period(length: Duration) -> String {
+    match length.as_secs() {
+        seconds @ 86_401.. if seconds % 86_400 == 0 => format!("{}d", seconds / 86_400),
+        _ => duration::format(length),
+    }
+}
+
+/// An estimate: `~1,200`, or `0`.
+pub fn about(calls: u64) -> String {
+    format!("{}{}", if calls == 0 { "" } else { "~" }, number(calls))
 }
 
 /// `3 forwarded, 2,997 suppressed`.
@@ -79,9 +126,20 @@ pub fn gap(from: Timestamp, to: Timestamp) -> String {
 
 /// Spells out the characters with which a name could move a cursor or reorder a line.
 pub fn inert(text: &str) -> Cow<'_, str> {
-    let acts =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(acts) {
+    spell_out(text, |c| c.is_control() || reorders(c))
+}
+
+/// As [`inert`], for a page, where the other control characters do nothing.
+pub fn without_reordering(text: &str) -> Cow<'_, str> {
+    spell_out(text, reorders)
+}
+
+fn reorders(c: char) -> bool {
+    matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn spell_out(text: &str, acts: impl Fn(char) -> bool) -> Cow<'_, str> {
+    if !text.contains(&acts) {
         return text.into();
     }
     let spelled = |c: char| if acts(c) { c.escape_default().to_string() } else { c.to_string() };

@@ -1,12 +1,19 @@
 //! Who may read, and who may change.
 
 use noopgate::admin::Tokens;
+use noopgate::model::Clock;
+use noopgate::store::Store;
 
 use crate::desk::*;
-use crate::support::{Reply, wait};
+use crate::support::{Reply, START, wait};
 
 const SILENCE: &str = "POST /api/v1/incidents/web/silence";
-const READS: [&str; 6] = [
+const READS: [&str; 11] = [
+    "GET /report",
+    "GET /report.csv",
+    "GET /in-force",
+    "GET /api/v1/report",
+    "GET /api/v1/incidents/web/calls",
     "GET /",
     "GET /incidents",
     "GET /incidents/web",
@@ -117,5 +124,22 @@ async fn signing_in_needs_a_known_token_and_leads_nowhere_else() {
     ] {
         let reply = sign_in(&desk, &format!("token=reading-token&next={next}")).await;
         assert_eq!(reply.headers["location"], location, "{next}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn signing_out_ends_that_cookie_in_any_spelling_and_on_every_replica() {
+    let clock = Clock::starting_at(START);
+    let store = Store::in_memory(clock.clone());
+    let desk = Desk::on(clock.clone(), store.clone(), false).await;
+    let (ended, other) = (session(&desk).await, session(&desk).await);
+    assert_eq!(desk.status("POST /logout", &[("cookie", &ended)]).await, 303);
+
+    let replica = Desk::on(clock, store, false).await;
+    for desk in [&desk, &replica] {
+        for cookie in [&ended, &ended.replace('=', "=0")] {
+            assert_eq!(desk.status("GET /", &[("cookie", cookie)]).await, 401);
+        }
+        assert_eq!(desk.status("GET /", &[("cookie", &other)]).await, 200);
     }
 }

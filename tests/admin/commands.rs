@@ -79,6 +79,29 @@ async fn preview_removal_lists_only_what_is_kept_from_the_cloud() {
 }
 
 #[tokio::test]
+async fn report_gives_the_same_figures_in_each_form() {
+    let state = state().await;
+    let row = &json(&state, "report --since 1h provider")["rows"][0];
+    let figures = [&row["key"], &row["calls"], &row["spared"], &row["would_spare"]];
+    assert_eq!(serde_json::json!(figures), serde_json::json!(["provider-gcp", 2, 1, 0]));
+    assert!(run(&state, "report --csv").1.contains("\r\n\"provider-gcp\",2,1,0,"));
+
+    let (_, text) = run(&state, "report");
+    let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains("provider-gcp 3 2 1 0 0") && words.contains("total 3 2 0 0"), "{text}");
+    assert!(!text.contains('\x1b'));
+
+    let file = state.path().join("report.html");
+    assert_eq!(run(&state, &format!("report --by resource --html {}", file.display())).0, 0);
+    let page = std::fs::read_to_string(file).unwrap();
+    assert!(page.contains("nodePools/web") && page.contains(r#"<rect class="suppressed""#));
+    assert!(!page.contains("href=") && !page.contains("src="));
+
+    let (code, message) = run(&state, "report --since 30d");
+    assert!(code == 2 && message.contains("at most 7d"), "{message}");
+}
+
+#[tokio::test]
 async fn a_command_with_nothing_to_talk_to_says_so_and_creates_nothing() {
     let empty = tempfile::tempdir().unwrap();
     for (state, args) in [(&empty, "incidents"), (&state().await, "silence web")] {

@@ -1,5 +1,6 @@
 //! A reporter behind the admin router, and findings to feed it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -26,11 +27,12 @@ pub const READER: (&str, &str) = ("authorization", "Bearer reading-token");
 pub const QUIET: u64 = 600;
 
 pub struct Desk {
+    pub rig: Rig,
     pub reporter: Arc<Reporter>,
     pub tokens: Arc<ArcSwap<Tokens>>,
     pub ready: Arc<AtomicBool>,
     router: Router,
-    _upkeep: AbortOnDropHandle<()>,
+    upkeep: AbortOnDropHandle<()>,
 }
 
 impl Desk {
@@ -44,17 +46,36 @@ impl Desk {
     }
 
     pub async fn on(clock: Clock, store: Store, on_loopback: bool) -> Self {
-        let Rig { gate } = Rig::on_store("", clock, store).await;
+        Self::behind(Rig::on_store("", clock, store).await, on_loopback)
+    }
+
+    pub async fn with_policy(policy: &str) -> Self {
+        Self::behind(Rig::new(policy).await, true)
+    }
+
+    pub fn behind(rig: Rig, on_loopback: bool) -> Self {
+        let gate = rig.gate.clone();
         let tokens = "oncall approve approving-token\nviewer read reading-token";
         let tokens = Arc::new(ArcSwap::from_pointee(Tokens::parse(tokens).unwrap()));
         let ready = Arc::new(AtomicBool::new(true));
-        let access = Access { tokens: tokens.clone(), on_loopback, ready: ready.clone() };
+        let access = Access {
+            tokens: tokens.clone(),
+            on_loopback,
+            ready: ready.clone(),
+            proxy_url: "http://127.0.0.1:4000".into(),
+            ca_bundle: "/my state/ca/bundle.crt".into(),
+        };
         let (router, reporter) =
             (admin::router(access, gate.clone()), gate.services.reporter.clone());
         let upkeep = tokio::spawn(async move {
             gate.services.reporter.run(|| gate.policy(), CancellationToken::new()).await;
         });
-        Self { reporter, tokens, ready, router, _upkeep: AbortOnDropHandle::new(upkeep) }
+        Self { rig, reporter, tokens, ready, router, upkeep: AbortOnDropHandle::new(upkeep) }
+    }
+
+    /// Nothing is then saved but by a flush, and a week goes by at no cost.
+    pub fn stop_upkeep(&self) {
+        self.upkeep.abort();
     }
 
     pub async fn get(&self, path: &str) -> Reply {
@@ -85,6 +106,28 @@ impl Desk {
         incidents.map(|incident| incident["id"].as_str().unwrap().into()).collect()
     }
 
+    /// The rows of `GET /api/v1/report?query`, each as its key and one of its figures.
+    pub async fn reported(&self, query: &str, figure: &str) -> BTreeMap<String, u64> {
+        let report = self.get(&format!("/api/v1/report?{query}")).await.json();
+        let rows = report["rows"].as_array().unwrap().iter();
+        rows.map(|row| (row["key"].as_str().unwrap().into(), row[figure].as_u64().unwrap()))
+            .collect()
+    }
+
+    /// The sum of the samples that start with `name` and have `label`.
+    pub async fn metric(&self, name: &str, label: &str) -> u64 {
+        let page = self.get("/metrics").await;
+        let lines = page.text().lines().filter(|it| it.starts_with(name) && it.contains(label));
+        lines.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+    }
+
+    /// What a reader sees of a page: its words, with one space between each two.
+    pub async fn words_of(&self, path: &str) -> String {
+        let page = self.ask(&format!("GET {path}"), &[APPROVER], "").await;
+        let texts = page.text().split('<').filter_map(|tag| Some(tag.split_once('>')?.1));
+        texts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    }
+
     /// One call of a finding, as the rules and the gate report it.
     pub fn call(&self, finding: &Finding, verdict: Verdict) {
         self.reporter.record(&finding.id, verdict, || finding.clone());
@@ -111,6 +154,7 @@ impl Desk {
             },
             status: 200,
             fingerprint: Some(Digest([7; 16])),
+            batch: &[],
             uninspected: None,
             suppressible: true,
         };

@@ -12,7 +12,7 @@ use crate::desk::*;
 use crate::support::{START, wait};
 
 #[tokio::test(start_paused = true)]
-async fn an_incident_resolves_when_quiet_and_reopens_with_fresh_counts() {
+async fn an_incident_resolves_when_quiet_and_reopens_with_its_counts_and_its_start() {
     let desk = Desk::new().await;
     assert!(!desk.reporter.count(&id("web"), Verdict::Forwarded));
     for verdict in [Verdict::Forwarded, Verdict::Suppressed, Verdict::Suppressed] {
@@ -23,13 +23,20 @@ async fn an_incident_resolves_when_quiet_and_reopens_with_fresh_counts() {
 
     wait(10).await;
     assert!(desk.reporter.incidents().is_empty());
-    desk.call(&finding("web"), Verdict::Forwarded);
+    desk.call(
+        &Finding { since: START + Duration::from_secs(1795), ..finding("web") },
+        Verdict::Forwarded,
+    );
     let reopened = &desk.reporter.incidents()[0];
-    assert_eq!((reopened.times_reopened, reopened.calls.total()), (1, 1));
+    assert_eq!(
+        (reopened.times_reopened, reopened.calls.total(), reopened.finding.since),
+        (1, 4, START)
+    );
+    assert_eq!(desk.metric("noopgate_incident_age_seconds", "").await, 0);
     let timeline: Vec<_> = reopened.timeline.iter().map(|event| event.text.as_str()).collect();
     assert_eq!(
         timeline[1..],
-        ["Resolved. Calls: 3, of which spared: 2.", "Reopened. Repeats are suppressed."]
+        ["Resolved. Calls so far: 3, of which spared: 2.", "Reopened. Repeats are suppressed."]
     );
 }
 
@@ -129,7 +136,7 @@ async fn incidents_silences_and_history_outlive_a_restart() {
         let view = &desk.reporter.views()[0];
         assert_eq!((view.spared, view.answers.len() as u64), (run, run));
         assert_eq!(view.silence.as_ref().unwrap().by, "oncall");
-        assert_eq!(desk.reporter.history().await.total(Window::Hour), run);
+        assert_eq!(desk.reporter.plots().await[Window::Hour as usize].total.calls, run);
         desk.reporter.flush().await;
         store.close().await;
     }
@@ -152,18 +159,22 @@ async fn two_writers_to_one_store_lose_none_of_each_others_calls() {
     let view = &third.views()[0];
     assert_eq!((view.calls.forwarded, view.calls.suppressed), (5, 10));
     assert_eq!((view.timeline.len(), view.answers.len()), (1, 10));
-    assert_eq!(third.history().await.total(Window::Minutes), 15);
+    assert_eq!(third.plots().await[0].total.calls, 15);
+    assert_eq!(third.plots_of(&id("web")).await[0].total.calls, 15);
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_plot_puts_calls_in_their_step_and_widens_to_show_them() {
     let desk = Desk::new().await;
     desk.finish(&call("a"), Verdict::Held, None);
-    assert_eq!(desk.reporter.history().await.fitting_window(), Window::Minutes);
+    assert!(desk.words_of("/").await.contains("Calls in the last 5m"));
 
     wait(10 * 60).await;
-    let history = desk.reporter.history().await;
-    assert_eq!((history.fitting_window(), history.total(Window::Minutes)), (Window::Hour, 0));
-    let (start, calls) = history.plot(Window::Hour)[49];
-    assert_eq!((start, calls.held), (START, 1));
+    assert!(desk.words_of("/").await.contains("Calls in the last 1h"));
+    let [minutes, hour, ..] = desk.reporter.plots().await;
+    let step = &hour.steps[49];
+    assert_eq!(
+        (minutes.total.calls, step.at, step.totals.by_verdict.held),
+        (0, START.timestamp(), 1)
+    );
 }

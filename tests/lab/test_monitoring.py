@@ -82,6 +82,8 @@ def test_prometheus_scrapes_a_storm_and_fires_and_answers_every_panel(
         assert alert["metric"]["alertname"] == "NoopgateReconcileStorm"
         assert alert["metric"]["client"] == "stormy"
 
+        server.session().put(POOL_URL, data="not JSON")
+        eventually(lambda: query("noopgate_uninspected_calls_total"), "an uninspected call")
         for expression in PANEL_QUERIES:
             query(expression.replace("$__rate_interval", "1m").replace("$__range", "1m"))
         for name in metrics_in(" ".join(PANEL_QUERIES)):

@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 from rig.authority import Authority
 from rig.cloud import Cloud, Handler, Response
-from rig.controller import loop_until_suppressed, reconcile
+from rig.controller import POOL, loop_until_suppressed, reconcile
+from rig.gke import FakeGke
 from rig.noopgate import Noopgate
 from rig.programs import BINARY, eventually, run
 from rig.receiver import Receiver, receiving
@@ -63,6 +64,33 @@ def test_each_kind_of_target_hears_of_the_opening_and_of_the_end(
     changes = [line["event"] for line in lines if line.get("kind") == "held_change"]
     assert changes == ["incident_opened", "incident_resolved"]
     assert "secret-path" not in server.log()
+
+
+def test_a_target_hears_only_of_what_it_matches_and_each_made_up_answer_is_logged(
+    noopgate: Noopgate, start_cloud: StartCloud
+) -> None:
+    gke = FakeGke()
+    gke.add_pool(POOL)["config"]["resourceLabels"] = {"team": "shop"}
+    gke.add_pool("batch")["config"]["resourceLabels"] = {"owner": "data-eng"}
+    matches = {
+        "/shop": {"team": "shop"},
+        "/data": {"team": ["ml", "data-*"], "kind": "held_change"},
+        "/nobody": {"team": "shop", "client": "cleaner"},
+    }
+    with receiving() as hook:
+        targets = [{"type": "webhook", "url": hook.url + k, "match": v} for k, v in matches.items()]
+        server = noopgate.serve(start_cloud(gke), policy(*targets))
+        loop_until_suppressed(server.session("provider-gcp"))
+        hold = cause_hold(server.session("cleaner"))
+        server.stop()
+
+    heard = sorted((post.path, post.json()["incident"]["team"]) for post in hook.accepted)
+    assert heard == [("/data", "data-eng"), ("/shop", "shop")]
+    lines = [json.loads(line) for line in server.log().splitlines()]
+    suppressed, held = (line for line in lines if line.get("event") == "made_up_answer")
+    assert (suppressed["verdict"], suppressed["client"]) == ("suppressed", "provider-gcp")
+    assert suppressed["resource"].endswith(f"/nodePools/{POOL}")
+    assert (held["verdict"], held["incident"]) == ("held", hold)
 
 
 def test_what_a_target_missed_arrives_in_order_and_no_restart_repeats_it(

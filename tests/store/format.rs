@@ -112,12 +112,15 @@ async fn every_record_in_a_file_of_format_1_is_still_read() {
     }
     copy(FIXTURE.as_ref(), old.path());
     let saved = records(old.path());
-    assert_eq!(tables(old.path()), tables(today.path()));
+    let retired: Vec<_> = (&tables(old.path()) - &tables(today.path())).into_iter().collect();
+    assert_eq!(retired, ["traffic"]);
     assert_eq!(tables(old.path()).len(), 12, "{saved:#?}");
 
     let rig = open(old.path(), START + Duration::from_secs(600)).await;
     let (shared, (read, write)) = (&rig.gate.services, pool_loop());
     assert_eq!(rig.findings(IncidentKind::NoopLoop).len(), 1);
+    let [_, hour, _, week] = shared.reporter.plots().await;
+    assert_eq!((hour.total.calls, week.total.calls, week.total.by_verdict.held), (19, 19, 1));
     // A change to the catalog may change digests, so the loop may have to be proven again.
     assert_eq!(rig.repeat(8, &read, &write).await[7].verdict(), "suppressed");
     assert_eq!(delete_pool(&rig).await, "held");

@@ -3,42 +3,79 @@
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::{Path, RawQuery, State};
 use axum::response::Response;
 use serde_json::Value;
 
-use super::{Frame, path_and_name, render};
-use crate::admin::{Admin, incidents};
-use crate::model::{IncidentId, IncidentKind};
+use super::in_force::{Entry, entries};
+use super::traffic::Traffic;
+use super::{Frame, name_of, render};
+use crate::admin::{Admin, ApiError, incidents};
+use crate::model::{Fix, IncidentId, Origin, Suspect};
 use crate::policy::Policy;
-use crate::report::{View, words};
+use crate::report::{VERDICTS, View, Window, words};
 
 #[derive(Template)]
 #[template(path = "incident.html")]
 struct Page {
     frame: Frame,
     incident: View,
+    traffic: Traffic,
+    /// Only a change that is really held can be approved, which none is in `observe` mode.
+    hold: Option<Hold>,
     policy: Arc<Policy>,
+}
+
+struct Hold {
+    approval: Option<Entry>,
+    freezes: Vec<Entry>,
 }
 
 pub async fn page(
     State(admin): State<Admin>,
     frame: Frame,
     Path(id): Path<IncidentId>,
+    query: RawQuery,
 ) -> Response {
-    match incidents::find(&admin, &id) {
-        Ok(found) => {
-            let incident = admin.reporter().view(&found);
-            render(Page { frame, incident, policy: admin.gate.policy() })
-        }
-        Err(error) => frame.problem(error),
-    }
+    let parts = async {
+        let incident = admin.reporter().view(&*incidents::find(&admin, &id)?);
+        Ok::<_, ApiError>((incident, Traffic::new(admin.reporter().plots_of(&id).await, &query)?))
+    };
+    let (incident, traffic) = match parts.await {
+        Ok(parts) => parts,
+        Err(error) => return frame.problem(error),
+    };
+    let hold = admin.gate.guards.hold(&id).await.map(|held| Hold {
+        approval: held.approval.map(Entry::from),
+        freezes: entries(held.freezes),
+    });
+    render(Page { frame, incident, traffic, hold, policy: admin.gate.policy() })
 }
 
 impl Page {
-    fn awaits_approval(&self) -> bool {
-        self.incident.kind == IncidentKind::HeldChange && self.incident.is_open()
+    /// The suspect that the evidence singles out.
+    fn culprit(&self) -> Option<&Suspect> {
+        let cause = &self.incident.cause;
+        cause.suspects.iter().find(|suspect| cause.field.as_ref() == Some(&suspect.field))
     }
+
+    fn other_suspects(&self) -> Vec<&Suspect> {
+        let culprit = self.culprit();
+        self.incident.cause.suspects.iter().filter(|suspect| Some(*suspect) != culprit).collect()
+    }
+
+    fn is_cause_unknown(&self) -> bool {
+        let cause = &self.incident.cause;
+        cause.field.is_none() && !cause.suspects.is_empty() && self.incident.cloud_error().is_none()
+    }
+}
+
+fn side_names(suspect: &Suspect) -> (&'static str, &'static str) {
+    if suspect.origin == Origin::Manifest { ("Spec", "Status") } else { ("Sent", "Read") }
+}
+
+fn patch_text(fix: &Fix) -> Option<String> {
+    serde_json::to_string_pretty(fix.patch.as_ref()?).ok()
 }
 
 /// A value's lines, each with whether the other side has another in its place.

@@ -1,79 +1,80 @@
 //! The two searchable lists: incidents, and the calls that noopgate answered itself.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
-use axum::extract::{Query, RawQuery, State};
+use axum::extract::{RawQuery, State};
 use axum::response::Response;
-use http::Uri;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use smol_str::SmolStr;
 
-use super::{Frame, path_and_name, render, several};
-use crate::admin::{Admin, ApiError};
+use super::paging::{PER_PAGE, Paging};
+use super::{Frame, fields, name_of, path_and_name, render, several};
+use crate::admin::Admin;
 use crate::model::{IncidentKind, Verdict};
-use crate::report::{AnswerView, Filter, MAX_ANSWERS, Status, View, words};
+use crate::report::{
+    AnswerFilter, AnswerView, Filter, FoundAnswers, MAX_ANSWERS, Status, View, words,
+};
 
-const PAGE: usize = 50;
-const CALLS_SHOWN: usize = 100;
+/// Any other is a click away, in its row.
+const CLIENTS_OFFERED: usize = 200;
 
 #[derive(Template)]
 #[template(path = "incidents.html")]
 struct Incidents {
     frame: Frame,
     filter: Filter,
-    found: usize,
-    page: usize,
-    pages: usize,
+    clients: BTreeSet<SmolStr>,
+    paging: Paging,
     incidents: Vec<View>,
+    /// Where no open one matches, how many resolved ones do.
+    resolved: usize,
 }
 
 #[derive(Template)]
 #[template(path = "calls.html")]
 struct Calls {
     frame: Frame,
-    search: Search,
+    filter: AnswerFilter,
+    clients: BTreeSet<SmolStr>,
+    paging: Paging,
     answers: Vec<AnswerView>,
 }
 
-#[derive(Deserialize)]
-struct Paging {
-    page: Option<usize>,
-}
-
-#[derive(Deserialize)]
-struct Search {
-    #[serde(default)]
-    q: String,
-    verdict: Option<Verdict>,
-}
-
 pub async fn incidents(State(admin): State<Admin>, frame: Frame, query: RawQuery) -> Response {
-    let (filter, Paging { page }) = match fields(&query).and_then(|it| Ok((it, fields(&query)?))) {
-        Ok(fields) => fields,
-        Err(error) => return frame.problem(error),
+    let (filter, page) = match (fields::<Filter>(&query), Paging::asked_for(&query)) {
+        (Ok(filter), Ok(page)) => (filter, page),
+        (Err(error), _) | (_, Err(error)) => return frame.problem(error),
     };
     let reporter = admin.reporter();
     let found = reporter.find(&filter);
-    let pages = found.len().div_ceil(PAGE).max(1);
-    let page = page.unwrap_or(1).clamp(1, pages);
-    let shown = found.iter().skip((page - 1) * PAGE).take(PAGE);
-    let incidents = shown.map(|incident| reporter.brief_view(incident)).collect();
-    render(Incidents { frame, filter, found: found.len(), page, pages, incidents })
+    let resolved = match found.is_empty() {
+        true => reporter.find(&Filter { status: Status::Resolved, ..filter.clone() }).len(),
+        false => 0,
+    };
+    let paging = Paging::new(page, found.len(), format!("/incidents?{}", filter.query()));
+    let incidents = paging.of(found).map(|incident| reporter.brief_view(&incident)).collect();
+    let clients = clients(&admin, filter.client.as_deref());
+    render(Incidents { frame, filter, clients, paging, incidents, resolved })
 }
 
 pub async fn calls(State(admin): State<Admin>, frame: Frame, query: RawQuery) -> Response {
-    match fields::<Search>(&query) {
-        Ok(search) => {
-            let answers = admin.reporter().answers(&search.q, search.verdict, CALLS_SHOWN);
-            render(Calls { frame, search, answers })
-        }
-        Err(error) => frame.problem(error),
+    let (filter, page) = match (fields::<AnswerFilter>(&query), Paging::asked_for(&query)) {
+        (Ok(filter), Ok(page)) => (filter, page),
+        (Err(error), _) | (_, Err(error)) => return frame.problem(error),
+    };
+    let FoundAnswers { total, answers } = admin.reporter().answers(&filter, page, PER_PAGE);
+    let paging = Paging::new(page, total, format!("/calls?{}", filter.query()));
+    let clients = clients(&admin, filter.client.as_deref());
+    render(Calls { frame, filter, clients, paging, answers })
+}
+
+impl Incidents {
+    fn resolved_query(&self) -> String {
+        Filter { status: Status::Resolved, ..self.filter.clone() }.query()
     }
 }
 
-/// A form sends `kind=` for "any kind".
-fn fields<T: DeserializeOwned>(RawQuery(query): &RawQuery) -> Result<T, ApiError> {
-    let pairs = query.iter().flat_map(|query| query.split('&'));
-    let filled: Vec<_> = pairs.filter(|pair| !pair.ends_with('=')).collect();
-    let uri = format!("/?{}", filled.join("&")).parse::<Uri>().unwrap_or_default();
-    Ok(Query::try_from_uri(&uri)?.0)
+fn clients(admin: &Admin, chosen: Option<&str>) -> BTreeSet<SmolStr> {
+    let known = admin.reporter().clients().into_iter().take(CLIENTS_OFFERED);
+    known.chain(chosen.map(SmolStr::from)).collect()
 }

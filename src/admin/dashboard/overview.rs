@@ -1,15 +1,14 @@
 //! The first page: what is wrong now, and what the traffic looks like.
 
 use askama::Template;
-use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, State};
+use axum::extract::{RawQuery, State};
 use axum::response::Response;
-use serde::Deserialize;
 
-use super::chart::Chart;
-use super::{Frame, path_and_name, render, several};
+use super::traffic::Traffic;
+use super::{Frame, name_of, path_and_name, render, several};
 use crate::admin::Admin;
 use crate::budgets::{QuotaUse, TopTalkers};
+use crate::model::ResourceId;
 use crate::report::{VERDICTS, View, Window, words};
 
 const INCIDENTS_SHOWN: usize = 10;
@@ -21,37 +20,28 @@ struct Overview {
     frame: Frame,
     open: usize,
     incidents: Vec<View>,
-    chart: Chart,
-    has_seen_calls: bool,
+    traffic: Traffic,
     talkers: TopTalkers,
+    /// The top talkers' resources for which a search finds an incident.
+    in_incidents: Vec<ResourceId>,
     quotas: Vec<QuotaUse>,
 }
 
-#[derive(Deserialize)]
-pub struct Choice {
-    window: Option<Window>,
-}
-
-pub async fn page(
-    State(admin): State<Admin>,
-    frame: Frame,
-    choice: Result<Query<Choice>, QueryRejection>,
-) -> Response {
-    let chosen = match choice {
-        Ok(choice) => choice.window,
-        Err(why) => return frame.problem(why.into()),
-    };
+pub async fn page(State(admin): State<Admin>, frame: Frame, query: RawQuery) -> Response {
     let reporter = admin.reporter();
-    let history = reporter.history().await;
-    let window = chosen.unwrap_or_else(|| history.fitting_window());
-    let open = reporter.incidents();
+    let traffic = match Traffic::new(reporter.plots().await, &query) {
+        Ok(traffic) => traffic,
+        Err(error) => return frame.problem(error),
+    };
+    let (open, talkers) = (reporter.incidents(), admin.gate.budgets.top_talkers());
+    let busiest = talkers.resources.iter().take(ROWS_SHOWN).filter_map(|it| it.resource.clone());
     render(Overview {
         frame,
         open: open.len(),
         incidents: open.iter().take(INCIDENTS_SHOWN).map(|it| reporter.brief_view(it)).collect(),
-        chart: Chart::new(window, &history.plot(window)),
-        has_seen_calls: history.total(Window::Week) > 0,
-        talkers: admin.gate.budgets.top_talkers(),
+        traffic,
+        in_incidents: busiest.filter(|id| reporter.has_incident_on(id.as_str())).collect(),
+        talkers,
         quotas: admin.gate.budgets.quota_use(),
     })
 }

@@ -12,7 +12,7 @@ use http::uri::PathAndQuery;
 use serde::Deserialize;
 
 use super::render;
-use crate::admin::access::{SESSION_COOKIE, refuse_other_sites};
+use crate::admin::access::{SESSION_COOKIE, refuse_other_sites, sessions};
 use crate::admin::{Admin, ApiError};
 
 const SESSION: Duration = Duration::from_hours(12);
@@ -49,7 +49,7 @@ pub async fn sign_in(State(admin): State<Admin>, request: Request) -> Result<Res
         fields.map_err(|why| ApiError::bad_request(why.body_text()))?;
 
     let ends = admin.gate.services.clock.now() + SESSION;
-    let Some(session) = admin.access.tokens.load().session(&token, ends) else {
+    let Some(session) = admin.access.tokens.load().cookie(&token, ends) else {
         let form = form(&next, Some("That token is not known."));
         return Ok((StatusCode::UNAUTHORIZED, form).into_response());
     };
@@ -57,8 +57,14 @@ pub async fn sign_in(State(admin): State<Admin>, request: Request) -> Result<Res
     Ok(([(SET_COOKIE, cookie)], Redirect::to(on_this_site(&next))).into_response())
 }
 
-pub async fn sign_out(request: Request) -> Result<impl IntoResponse, ApiError> {
+pub async fn sign_out(
+    State(admin): State<Admin>,
+    request: Request,
+) -> Result<impl IntoResponse, ApiError> {
     refuse_other_sites(&request)?;
+    for session in sessions(&admin, request.headers()) {
+        session.end(&admin.gate.services.store).await?;
+    }
     Ok(([(SET_COOKIE, cookie("", Duration::ZERO))], Redirect::to("/")))
 }
 

@@ -1,4 +1,4 @@
-//! Incidents from the server or, when none is running, from its state directory.
+//! Incidents and reports from the server or, when none is running, from its state directory.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use anyhow::Context;
 
 use super::{NotRunning, Remote};
 use crate::model::{Clock, IncidentId};
-use crate::report::{Filter, Reporter, Status, View, Views};
+use crate::report::{Filter, Report, ReportQuery, Reporter, Status, View, Views};
 use crate::store::{self, Store};
 
 pub enum Source<'a> {
@@ -41,6 +41,13 @@ impl Source<'_> {
             Self::Saved(reporter) => {
                 Ok(reporter.find(filter).iter().map(|it| reporter.brief_view(it)).collect())
             }
+        }
+    }
+
+    pub async fn report(&self, query: &ReportQuery) -> anyhow::Result<Report> {
+        match self {
+            Self::Server(remote) => remote.get(&format!("/api/v1/report?{}", query.query())).await,
+            Self::Saved(reporter) => Ok(reporter.report(query).await?),
         }
     }
 

@@ -86,7 +86,16 @@ pub fn read_key(file: &Path) -> anyhow::Result<Key> {
     Ok(Key::derive(secret))
 }
 
-pub fn read_tokens(file: &Path) -> anyhow::Result<admin::Tokens> {
-    let read = || admin::Tokens::parse(&read_text(file)?);
-    read().with_context(|| format!("cannot use the admin tokens in {}", file.display()))
+/// At a reload, a file that is gone holds no token. At the start it is a mistake.
+pub fn read_tokens(file: &Path, is_reload: bool) -> anyhow::Result<admin::Tokens> {
+    let tokens = match is_reload && matches!(file.try_exists(), Ok(false)) {
+        true => Ok(admin::Tokens::default()),
+        false => read_text(file).map_err(Into::into).and_then(|text| admin::Tokens::parse(&text)),
+    };
+    let tokens =
+        tokens.with_context(|| format!("cannot use the admin tokens in {}", file.display()))?;
+    if tokens.is_empty() {
+        tracing::warn!(file = %file.display(), "there is no admin token, so nobody can approve");
+    }
+    Ok(tokens)
 }

@@ -66,10 +66,11 @@ impl Server {
         let own = |given: Option<PathBuf>, name| given.map_or_else(|| state.secret(name), Ok);
         let key = read_key(&own(security.fingerprint_key, "keys/fingerprint.key")?)?;
         let tokens = own(security.admin_tokens, "admin.token")?;
+        let has_loaded = AtomicBool::new(false);
         let tokens = live(
             "the admin tokens",
             vec![tokens.clone()],
-            move || read_tokens(&tokens),
+            move || read_tokens(&tokens, has_loaded.swap(true, Ordering::Relaxed)),
             &shutdown,
         )?;
         let tls = |cert: Option<PathBuf>, key: Option<PathBuf>| {
@@ -128,6 +129,8 @@ impl Server {
             tokens,
             on_loopback: is_loopback(admin_address),
             ready: Arc::clone(&ready),
+            proxy_url: proxy_url.clone(),
+            ca_bundle: Roots::of(&state).bundle,
         };
         let router = admin::router(access, Arc::clone(&gate));
         tasks.spawn(serve_router(admin_listener, admin_tls, router, shutdown.clone()));

@@ -36,6 +36,7 @@ pub async fn forward(
         parent.sign(request.headers_mut());
     }
     proxy.metrics.tunnels.inc();
+    proxy.gate.services.reporter.count_tunnel(&to.host);
     let answer = exchange(link, request).await.map_err(DialError::from)?;
     let mut answer = relay(answer, limit, downstream.permit);
     answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));

@@ -79,7 +79,13 @@ pub async fn serve(
                 Box::pin(session.http2(tls))
             }
             Ok(Some(tls)) => Box::pin(session.http1(tls)),
-            Err(error) => return proxy.metrics.handshake_failed("client", &client.name, &error),
+            Err(error) => {
+                // Some clients send an alert about the certificate, and others only hang up.
+                if error.kind() != std::io::ErrorKind::TimedOut {
+                    proxy.gate.services.reporter.note_distrust(&client.name);
+                }
+                return proxy.metrics.handshake_failed("client", &client.name, &error);
+            }
         };
     serving.await;
 }

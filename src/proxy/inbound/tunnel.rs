@@ -25,6 +25,7 @@ struct Traffic {
 
 pub async fn serve(downstream: Downstream, client: impl Stream, cloud: Link) {
     downstream.proxy.metrics.tunnels.inc();
+    downstream.proxy.gate.services.reporter.count_tunnel(&downstream.to.host);
     let traffic = Traffic::default();
     let ((from_client, to_client), (from_cloud, to_cloud)) = (split(client), split(cloud));
     let both_ways = async {

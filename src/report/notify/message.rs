@@ -93,6 +93,7 @@ fn alert(Notice { is_open, incident, url }: &Notice, now: Time) -> Value {
             "description": format!("{} {}", incident.cause.summary, incident.action),
             "resource": incident.resource,
             "client": incident.client,
+            "team": incident.team.as_deref().unwrap_or_default(),
             "field": incident.cause.field.as_deref().unwrap_or_default(),
             "owner": incident.owner.as_ref().map(words::owner).unwrap_or_default(),
         },

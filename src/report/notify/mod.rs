@@ -26,7 +26,7 @@ use super::incident::Notified;
 use super::upkeep::{TICK, log_failure, pause};
 use super::{Incident, Metrics, Reporter};
 use crate::model::Time;
-use crate::policy::notify::{Address, Format, Target};
+use crate::policy::notify::{Address, Format, Subject, Target};
 use crate::policy::{NotifyPolicy, Policy};
 
 /// No request starts later than this in a round, so a round ends well within the lease.
@@ -138,10 +138,8 @@ impl<'a> Notifier<'a> {
         let now = clock.now();
         let news = |incident: &Incident| {
             let notified = incident.notified.get(name).copied().unwrap_or_default();
-            let is_wanted = || {
-                target.wants(incident.finding.kind)
-                    && silences.of(&incident.finding.id, now).is_none()
-            };
+            let is_wanted =
+                || wants(target, incident) && silences.of(&incident.finding.id, now).is_none();
             match (incident.resolved_at, notified.is_open) {
                 (Some(_), true) => Some(false),
                 (None, true) => (renews && is_wanted()).then_some(true),
@@ -198,11 +196,23 @@ impl<'a> Notifier<'a> {
 
 type Due = (Arc<Incident>, bool);
 
+fn wants(target: &Target, incident: &Incident) -> bool {
+    let subject = Subject {
+        finding: &incident.finding,
+        team: incident.team(),
+        namespace: incident.namespace(),
+        clients: incident.clients().collect(),
+        resources: incident.resources().collect(),
+    };
+    target.wants(&subject)
+}
+
 /// The same on every replica and across reloads, and gives away no URL.
 fn name_of(target: &Target) -> SmolStr {
     let address = match &target.address {
         Address::Url(url) => url.0.to_string(),
         Address::File(path) => path.display().to_string(),
     };
-    blake3::hash(format!("{address} {:?}", target.kinds).as_bytes()).to_hex()[..8].into()
+    blake3::hash(format!("{address} {:?}{}", target.kinds, target.matcher).as_bytes()).to_hex()[..8]
+        .into()
 }

@@ -1,16 +1,46 @@
 // Keeps a page fresh and works its buttons. Every page can be read without it.
 
-const REFRESH_MS = 2000;
-const liveButton = document.getElementById("live");
-const rendered = new Map(regions(document).map((region) => [region.id, region.innerHTML]));
-let isPaused = false;
+import { patch } from "./patch.js";
 
-function regions(page) {
-  return [...page.querySelectorAll("[data-live]")];
+const REFRESH_MS = 2000;
+// A page that is slow to make is asked for less often, so that it takes little of the server.
+const REST_PER_WAIT = 20;
+const LONGEST_REST_MS = 10_000;
+const DEADLINE_MS = 10_000;
+const NEWS_MS = 6000;
+const FAILURE_MS = 30_000;
+// The second half of a double tap must not land on the button that takes the place of the first.
+const BUTTONS_REST_MS = 1000;
+
+const liveButton = document.getElementById("live");
+const notice = document.getElementById("notice");
+let isPaused = false;
+let isSending = false;
+let latestRefresh = 0;
+let noticeTimer;
+let isNoticeOver = () => false;
+
+const isSignedIn = () => document.getElementById("sign-out") !== null;
+
+// A notice ends after `lasts`, or at the first refresh after which `isOver` says so.
+function say(parts, { lasts, isOver = () => false }) {
+  clearTimeout(noticeTimer);
+  notice.hidden = false;
+  notice.firstChild.replaceChildren(...parts);
+  isNoticeOver = isOver;
+  if (lasts) noticeTimer = setTimeout(dismiss, lasts);
 }
 
-function say(message) {
-  document.getElementById("notice").textContent = message;
+function dismiss() {
+  notice.hidden = true;
+  notice.firstChild.replaceChildren();
+}
+
+function saySignedOut() {
+  const link = document.createElement("a");
+  link.href = `/login?next=${encodeURIComponent(location.pathname + location.search)}`;
+  link.textContent = "Sign in again";
+  say(["You are signed out. ", link], { isOver: isSignedIn });
 }
 
 function showLiveness(state) {
@@ -18,38 +48,42 @@ function showLiveness(state) {
   liveButton.textContent = state;
 }
 
-// Someone is selecting text in it, or has typed into it.
-function isInUse(region) {
-  const selection = getSelection();
-  const isSelected = !selection.isCollapsed && selection.containsNode(region, true);
-  return isSelected || [...region.querySelectorAll("input")].some((input) => input.value);
+// What is typed or chosen is kept for this tab, so that it outlasts signing in again.
+const draftKey = (field) => `${location.pathname}#${field.id}`;
+
+function restoreForms() {
+  for (const field of document.querySelectorAll("[data-api] [name]")) {
+    const draft = sessionStorage.getItem(draftKey(field));
+    if (draft !== null && draft !== field.value) field.value = draft;
+  }
+  for (const button of document.querySelectorAll("[data-api] button")) button.disabled = isSending;
 }
 
-// Replaces a region's content, and gives the keyboard its place back.
-function replace(region, fresh) {
-  const controls = () => [...region.querySelectorAll("a, button, input, select")];
-  const name = (control) => control.id || control.getAttribute("href");
-  const focused = controls().find((control) => control === document.activeElement);
-  const namesakes = () => controls().filter((control) => name(control) === name(focused));
-  const nth = focused && namesakes().indexOf(focused);
-  rendered.set(region.id, fresh.innerHTML);
-  region.replaceChildren(...fresh.childNodes);
-  if (focused) (namesakes()[nth] ?? controls()[0])?.focus({ preventScroll: true });
+function show(page) {
+  const [wasSignedIn, focused] = [isSignedIn(), document.activeElement];
+  document.title = page.title;
+  for (const fresh of page.querySelectorAll("[data-live]")) {
+    patch(document.getElementById(fresh.id), fresh);
+  }
+  restoreForms();
+  // A row that has moved has lost the focus.
+  if (focused.isConnected && document.activeElement !== focused) focused.focus({ preventScroll: true });
+  if (isNoticeOver()) dismiss();
+  if (wasSignedIn && !isSignedIn()) saySignedOut();
 }
 
 async function refresh() {
+  const number = ++latestRefresh;
   try {
-    const answer = await fetch(location.href, { signal: AbortSignal.timeout(10000) });
-    if (answer.status === 401) return location.reload();
-    if (!answer.ok) return showLiveness("stale");
+    const answer = await fetch(location.href, { signal: AbortSignal.timeout(DEADLINE_MS) });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-    document.title = page.title;
-    for (const fresh of regions(page)) {
-      const region = document.getElementById(fresh.id);
-      if (region && rendered.get(fresh.id) !== fresh.innerHTML && !isInUse(region)) {
-        replace(region, fresh);
-      }
+    if (number !== latestRefresh) return;
+    if (answer.status === 401) {
+      if (liveButton.dataset.state !== "signed out") saySignedOut();
+      return showLiveness("signed out");
     }
+    if (!page.getElementById("live")) return showLiveness("stale");
+    show(page);
     showLiveness(isPaused ? "paused" : "live");
   } catch {
     showLiveness("offline");
@@ -57,33 +91,46 @@ async function refresh() {
 }
 
 async function keepFresh() {
+  const began = performance.now();
   if (!isPaused && !document.hidden) await refresh();
-  setTimeout(keepFresh, REFRESH_MS);
+  const rest = Math.min(REST_PER_WAIT * (performance.now() - began), LONGEST_REST_MS);
+  setTimeout(keepFresh, Math.max(REFRESH_MS, rest));
 }
 
 // Sends a form's fields to the API as JSON.
 async function send(form) {
   const fields = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+  const { api, verb = "POST", done } = form.dataset;
   try {
-    const { api, verb = "POST", done } = form.dataset;
-    const answer = await fetch(api, { method: verb, body: JSON.stringify(fields) });
-    if (!answer.ok) return say(`That failed: ${(await answer.json()).error}`);
-    form.reset();
-    say(done);
+    const request = { method: verb, body: JSON.stringify(fields) };
+    const answer = await fetch(api, { ...request, signal: AbortSignal.timeout(DEADLINE_MS) });
+    if (answer.status === 401) return saySignedOut();
+    if (answer.ok) {
+      for (const field of form.elements) sessionStorage.removeItem(draftKey(field));
+      form.reset();
+      say([done], { lasts: NEWS_MS });
+    } else {
+      say([`That failed: ${(await answer.json()).error}.`], { lasts: FAILURE_MS });
+    }
     await refresh();
   } catch {
-    say("That failed: noopgate did not answer.");
+    say(["noopgate did not answer, so that may not have been done."], { isOver: () => true });
   }
+}
+
+function setSending(value) {
+  isSending = value;
+  restoreForms();
 }
 
 // The clipboard exists only on https and localhost. Elsewhere the text is left selected.
 async function copy(source) {
   try {
     await navigator.clipboard.writeText(source.textContent);
-    say("Copied.");
+    say(["Copied."], { lasts: NEWS_MS });
   } catch {
     getSelection().selectAllChildren(source);
-    say("Selected. Copy it with your keyboard.");
+    say(["Selected. Copy it with your keyboard."], { lasts: NEWS_MS });
   }
 }
 
@@ -91,33 +138,53 @@ async function copy(source) {
 function signInFromFragment(form) {
   if (location.pathname !== "/login" || !location.hash) return;
   form.token.value = decodeURIComponent(location.hash.slice(1));
-  history.replaceState(null, "", location.pathname);
+  history.replaceState(null, "", location.pathname + location.search);
   form.submit();
 }
 
-document.addEventListener("submit", (event) => {
+document.addEventListener("submit", async (event) => {
   if (!event.target.dataset.api) return;
   event.preventDefault();
-  send(event.target);
+  if (isSending) return;
+  const focusedId = document.activeElement.id;
+  setSending(true);
+  await send(event.target);
+  setTimeout(() => {
+    setSending(false);
+    if (document.activeElement === document.body) document.getElementById(focusedId)?.focus();
+  }, BUTTONS_REST_MS);
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.form?.dataset.api) sessionStorage.setItem(draftKey(target), target.value);
 });
 
 document.addEventListener("click", ({ target }) => {
   if (target.matches(".snippet button")) copy(target.parentElement.querySelector("code"));
+  if (target.matches("#notice button")) dismiss();
   if (target === liveButton) {
     isPaused = !isPaused;
-    showLiveness(isPaused ? "paused" : "live");
+    if (isPaused) showLiveness("paused");
+    else refresh();
   }
 });
 
 document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && notice) dismiss();
   const search = document.querySelector("input[type=search]");
   if (event.key !== "/" || !search || event.target.matches("input, select")) return;
   event.preventDefault();
   search.select();
 });
 
+// Going back, a browser shows the next search's text above this one's rows.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) document.getElementById("search")?.reset();
+});
+
 if (liveButton) {
   liveButton.hidden = false;
+  restoreForms();
   setTimeout(keepFresh, REFRESH_MS);
 } else {
   signInFromFragment(document.forms[0]);
