@@ -15,7 +15,9 @@ use super::{Body, Gate, InterceptedHost, Settings, Upstream};
 use crate::codec::DecodeError;
 use crate::context::Context;
 use crate::dialect::{Answer, Decoded, Effect};
-use crate::model::{Call, Client, Decision, ErrorClass, Outcome, Reason, Time, TraceRef, Write};
+use crate::model::{
+    Call, Client, Decision, ErrorClass, IncidentId, Outcome, Reason, Time, TraceRef, Write,
+};
 use crate::policy::Mode;
 use crate::report::{CallReport, CallSpan};
 
@@ -149,7 +151,7 @@ impl ActiveCall {
         let cx = self.context();
         let decision = match &self.decoded.effect {
             Effect::Write(_) if cx.mode == Mode::Bypass => Decision::forward(Reason::Bypass),
-            Effect::Write(write) => self.decide_write(&cx, write).await?,
+            Effect::Write(write) => return self.decide_write(&cx, write).await,
             Effect::Poll(id) if let Some(reply) = self.poll_of_made_up_operation(id) => {
                 return Break(reply);
             }
@@ -165,15 +167,35 @@ impl ActiveCall {
 
     async fn decide_write(&self, cx: &Context<'_>, write: &Write) -> ControlFlow<Reply, Decision> {
         let plan = self.gate.loops.plan(cx, write).await;
-        let answer = self.make_up(plan.decision());
-        let decision = self.gate.loops.confirm(cx, write, plan, answer.is_some()).await;
-        if let Some(answer) = answer.filter(|_| !decision.forwards()) {
+        let Some(answer) = self.make_up(plan.decision()) else {
+            // Confirming counts the write as forwarded, so whatever may refuse it comes first.
+            self.guard_and_queue(cx, write, plan.decision().incident.as_ref()).await?;
+            return Continue(self.gate.loops.confirm(cx, write, plan, false).await);
+        };
+        let decision = self.gate.loops.confirm(cx, write, plan, true).await;
+        if !decision.forwards() {
             return Break(self.made_up_reply(answer, decision));
         }
-        match self.gate.guards.decide(cx, write).await {
-            Some(hold) => Break(self.refusal(hold)),
-            None => Continue(decision),
+        self.guard_and_queue(cx, write, None).await?;
+        Continue(decision)
+    }
+
+    /// A refusal also counts for the loop that the write is part of.
+    async fn guard_and_queue(
+        &self,
+        cx: &Context<'_>,
+        write: &Write,
+        in_loop: Option<&IncidentId>,
+    ) -> ControlFlow<Reply> {
+        let refusal = match self.gate.guards.decide(cx, write).await {
+            Some(hold) => Some(hold),
+            None => self.gate.budgets.admit(cx).await.err(),
+        };
+        let Some(refusal) = refusal else { return Continue(()) };
+        if let Some(id) = in_loop {
+            cx.services.reporter.count(id, refusal.action.verdict());
         }
+        Break(self.refusal(refusal))
     }
 
     /// How the cloud answered. The budgets learn from it too.

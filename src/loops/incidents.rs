@@ -65,11 +65,10 @@ impl Loops {
             period,
             message,
         };
-        let earlier = if reporter.incident(&id).is_none() { report.earlier } else { 0 };
+        let is_new_run = reporter.incident(&id).is_none_or(|known| known.last_seen < since);
+        let earlier = if is_new_run { report.earlier } else { 0 };
         reporter.open(diagnosis.finding(id.clone()));
-        for _ in 0..earlier {
-            reporter.count(&id, Verdict::Forwarded);
-        }
+        reporter.count_earlier(&id, earlier.into());
         reporter.count(&id, verdict);
         self.cache.descriptions.insert(id, (treatment, gist), 0);
     }

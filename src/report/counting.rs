@@ -31,6 +31,13 @@ impl Reporter {
         self.add_to(id, Figures::of_verdict(verdict), |incident| incident.last_seen = now)
     }
 
+    /// Counts the calls that were forwarded before the incident was recognised.
+    pub fn count_earlier(&self, id: &IncidentId, calls: u64) {
+        let mut figures = Figures::default();
+        figures.calls.forwarded = calls;
+        self.add_to(id, figures, |incident| incident.calls_before += calls);
+    }
+
     /// Counts a call, opening its incident first if need be.
     pub fn record(&self, id: &IncidentId, verdict: Verdict, finding: impl FnOnce() -> Finding) {
         if !self.count(id, verdict) {

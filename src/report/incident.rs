@@ -37,9 +37,9 @@ pub struct Incident {
     pub calls: Counts,
     #[serde(default)]
     effects: Effects,
-    /// The unslowed calls that came before it last opened.
+    /// The calls from before it last opened, with those that slowing spared.
     #[serde(default)]
-    calls_before: u64,
+    pub(super) calls_before: u64,
     /// Those of its calls, in the order of their first ones.
     #[serde(default)]
     resources: Vec<ResourceId>,

@@ -17,17 +17,12 @@ async fn run(mode: &str, body: &str, rest: Duration, latency: Duration) -> (View
         pools.pass(&desk, "controller", "web", body).await;
         sleep(rest).await;
     }
-    let incident = desk.reporter.views().into_iter().find(|it| it.kind.as_str().ends_with("loop"));
-    let incident = incident.unwrap();
+    let loops = desk.reporter.views().into_iter().filter(|it| it.kind.as_str().ends_with("loop"));
+    let [incident] = Vec::from_iter(loops).try_into().unwrap();
     for (figure, value) in
         [("would_spare", incident.would_spare), ("spared_by_slowing", incident.spared_by_slowing)]
     {
-        assert_eq!(
-            desk.metric(&format!("noopgate_{figure}_total"), "").await,
-            value,
-            "{:#?}",
-            desk.reporter.views()
-        );
+        assert_eq!(desk.metric(&format!("noopgate_{figure}_total"), "").await, value,);
         assert_eq!(desk.reported("by=client", figure).await["controller"], value);
         assert_eq!(desk.reported("by=resource", figure).await[&pool_id("web")], value);
     }
@@ -46,6 +41,11 @@ async fn both_modes_estimate_what_enforcing_spares_within_a_tenth() {
             let (observed, unchecked) = run("observe", body, rest, latency).await;
             let (enforced, left) = run("enforce", body, rest, latency).await;
             assert_eq!((observed.spared, observed.delayed, enforced.would_spare), (0, 0, 0));
+
+            let calls_per_day = 86_400_000 / (rest_ms + 2 * latency_ms);
+            assert!(
+                observed.calls_per_day.unwrap().abs_diff(calls_per_day) <= 1 + calls_per_day / 100
+            );
 
             let real = unchecked - left;
             let estimates = [observed.would_spare, enforced.spared + enforced.spared_by_slowing];

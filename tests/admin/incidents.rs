@@ -9,6 +9,7 @@ use noopgate::report::{
 use noopgate::store::Store;
 
 use crate::desk::*;
+use crate::pools::*;
 use crate::support::{START, wait};
 
 #[tokio::test(start_paused = true)]
@@ -177,4 +178,20 @@ async fn the_plot_puts_calls_in_their_step_and_widens_to_show_them() {
         (minutes.total.calls, step.at, step.totals.by_verdict.held),
         (0, START.timestamp(), 1)
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_loops_write_that_a_throttle_refuses_is_not_counted_as_forwarded() {
+    let (desk, pools) = (Desk::new().await, Pools::new());
+    for pass in 0..10 {
+        if pass == 5 {
+            let throttle = r#"{"client": "controller", "rate": "1/h"}"#;
+            desk.ask("POST /api/v1/throttles", &[APPROVER], throttle).await;
+        }
+        pools.pass(&desk, "controller", "web", UNPROVABLE).await;
+        wait(10).await;
+    }
+    let calls =
+        desk.get("/api/v1/incidents?kind=noop_loop").await.json()["incidents"][0]["calls"].take();
+    assert_eq!((&calls["forwarded"], &calls["throttled"]), (&5.into(), &5.into()));
 }

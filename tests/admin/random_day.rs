@@ -14,7 +14,7 @@ use crate::support::{Rig, START, wait};
 
 const VERDICTS: [&str; 5] = ["forwarded", "suppressed", "throttled", "replayed", "held"];
 const POLICY: &str = "
-guards: { undrained_delete: { action: hold } }
+guards: { undrained_delete: { action: hold }, rollouts: { max: 100 } }
 loops: { backoff: { after: 1m } }
 limits: [{ match: { client: stormy }, rate: 1/h, burst: 1, max_wait: 0s }]
 ";

@@ -91,6 +91,12 @@ def test_an_empty_page_fills_by_itself_and_leads_to_the_field_by_keyboard(
     page.goto("/")
     expect(page.get_by_role("heading", name="No calls yet")).to_be_visible()
     expect(page.locator("#start pre")).to_contain_text(f"127.0.0.1:{server.port}")
+    page.get_by_role("button", name="Copy").first.click()
+    expect(page.get_by_role("status")).to_have_text("Copied.")
+    snippet = page.locator(".snippet code").first.text_content()
+    assert page.evaluate("navigator.clipboard.readText()") == snippet
+    page.get_by_role("button", name="Dismiss").click()
+    assert page.locator("#notice").is_hidden()
 
     client = server.session("provider-gcp")
     client.headers["user-agent"] = "crossplane-provider-gcp/v2"
@@ -118,12 +124,6 @@ def test_an_empty_page_fills_by_itself_and_leads_to_the_field_by_keyboard(
     expect(cause.locator("mark")).to_contain_text(["cos_containerd", "COS_CONTAINERD"])
     expect(page.locator("#facts")).to_contain_text("Crossplane")
     expect(page.locator("a[href^='https://traces.example/t/']")).to_be_visible()
-    page.get_by_role("button", name="Copy").first.click()
-    expect(page.get_by_role("status")).to_have_text("Copied.")
-    snippet = page.locator(".snippet code").first.text_content()
-    assert page.evaluate("navigator.clipboard.readText()") == snippet
-    page.get_by_role("button", name="Dismiss").click()
-    assert page.locator("#notice").is_hidden()
     assert all(url.startswith(server.admin_url) for url in fetched)
 
 

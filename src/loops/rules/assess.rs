@@ -111,7 +111,9 @@ impl ResourceHistory {
             (assessment.decision, assessment.found) =
                 self.choose_remedy(write, attempt, related, waived);
             (assessment.since, assessment.period) = (write.since, now.since(write.used_at));
-            assessment.repeats = write.repeats;
+            // The repeats are those of all clients, and an incident counts only its own.
+            let is_shared = write.paces.iter().any(|pace| pace.client != call.client.name);
+            assessment.repeats = if is_shared { 0 } else { write.repeats };
             if let Some(Loop::Failing(failure)) = &assessment.found {
                 (assessment.since, assessment.repeats) = (failure.since, failure.tries);
             }
@@ -133,11 +135,11 @@ impl ResourceHistory {
         assessment.pacing = write.pace(&call.client.name, now).arrive(attempt, pass);
         // A request that has come this often is a loop, whatever became of each one.
         if assessment.found.is_none() && assessment.pacing.slowing == Slowing::Active {
-            assessment.found =
-                self.write(intent.fingerprint).map(|write| match makes_more(attempt) {
-                    true => Loop::Versions { identical: true },
-                    false => Loop::Noop(self.prove(write, attempt, related)),
-                });
+            assessment.found = self.write(intent.fingerprint).map(|write| match &write.failure {
+                Some(failure) if write.repeats == 0 => Loop::Failing(Failure::clone(failure)),
+                _ if makes_more(attempt) => Loop::Versions { identical: true },
+                _ => Loop::Noop(self.prove(write, attempt, related)),
+            });
         }
         assessment
     }
