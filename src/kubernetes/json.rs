@@ -23,3 +23,8 @@ pub(super) fn time(value: &Value) -> Option<Time> {
     let time: jiff::Timestamp = value.as_str()?.parse().ok()?;
     time.as_nanosecond().try_into().ok().map(Time)
 }
+
+/// A file that has passed through another tool may have `"3"` or `3.0`.
+pub(super) fn whole_number(value: &Value) -> Option<u64> {
+    scalar_text(value).parse::<f64>().ok().map(|number| number as u64)
+}

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use smol_str::{SmolStr, StrExt};
 
-use super::json::{at, items, text, time};
+use super::json::{at, items, text, time, whole_number};
 use crate::model::{Controller, FieldPath, Owner, Time};
 
 pub(super) const ACK_GROUPS: &str = "services.k8s.aws";
@@ -128,7 +128,7 @@ impl Object {
     }
 
     pub fn generation(&self) -> Option<u64> {
-        self.json["metadata"]["generation"].as_u64()
+        whole_number(&self.json["metadata"]["generation"])
     }
 
     pub fn conditions(&self) -> impl Iterator<Item = &Value> {
@@ -163,7 +163,8 @@ impl Object {
 
     /// Says whether the spec was edited after the controller last reported on it.
     pub fn has_outdated_status(&self) -> bool {
-        let observed = self.conditions().filter_map(|it| it["observedGeneration"].as_u64()).max();
+        let observed =
+            self.conditions().filter_map(|it| whole_number(&it["observedGeneration"])).max();
         observed.is_some() && observed < self.generation()
     }
 

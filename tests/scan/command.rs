@@ -27,6 +27,17 @@ fn a_file_saved_on_windows_gives_the_same_result() {
 }
 
 #[test]
+fn a_count_as_text_and_a_coloured_log_give_the_same_result() {
+    let (objects, log) = (saved("web"), upjet_log(&[["tier", "large", "small"]]));
+    let scan = |objects: &str, log: &str| {
+        run(&[("a", objects.as_bytes()), ("log", log.as_bytes())], &["-f", "a", "--logs", "log"]).0
+    };
+    let coloured: String = log.lines().map(|line| format!("\u{1b}[32m{line}\u{1b}[0m\r")).collect();
+    assert_eq!(scan(&objects.replace(":120", ":\"120\""), &coloured).out, scan(&objects, &log).out);
+    assert!(scan(&objects, &log[..log.len() - 9]).err.contains("not valid JSON in 1 line"));
+}
+
+#[test]
 fn a_name_stays_text_in_the_page_the_terminal_and_the_command() {
     let saved = saved("<b>'$(x)\u{1b}[2J");
     let (ran, folder) =

@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 
 use super::remote::{print, print_json};
 use crate::kubernetes::scan::{Logs, Scan};
-use crate::report::words::inert;
+use crate::report::words::{inert, several};
 use crate::report::{View, Views};
 
 #[derive(clap::Args)]
@@ -87,7 +87,11 @@ async fn scan(args: &Args) -> anyhow::Result<Scan> {
         },
         files => Scan::of_files(files, namespace, &logs)?,
     };
-    if !args.logs.is_empty() && logs.is_empty() {
+    if logs.unreadable_lines > 0 {
+        let lines = several(logs.unreadable_lines, "line");
+        scan.notes
+            .push(format!("the log's fields are not valid JSON in {lines}, which were skipped"));
+    } else if !args.logs.is_empty() && logs.is_empty() {
         scan.notes.push(
             "the log holds no diff; a Crossplane provider logs them only with --debug".into(),
         );

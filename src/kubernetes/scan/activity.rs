@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::logs::LoggedDiff;
-use crate::kubernetes::json::{text, time};
+use crate::kubernetes::json::{text, time, whole_number};
 use crate::kubernetes::object::{Object, Reference, controller_of};
 use crate::model::{Controller, IncidentKind, Time};
 
@@ -118,7 +118,7 @@ impl Series {
         let counts = [&event["series"]["count"], &event["count"], &event["deprecatedCount"]];
         let message = text(event, "/message").or_else(|| text(event, "/note"));
         Some(Self {
-            count: counts.iter().find_map(|count| count.as_u64()).unwrap_or(1),
+            count: counts.iter().find_map(|count| whole_number(count)).unwrap_or(1),
             first,
             message: message.unwrap_or_default().into(),
             ..Self::of_reason(subject, event["reason"].as_str()?, last)?
@@ -270,7 +270,9 @@ impl Activity {
         let uid = object.reference.uid.as_ref().filter(|_| object.is_read());
         let last_edit = object.last_edit();
         self.0.iter().filter(move |it| {
-            let is_current = it.source == Source::Events || last_edit < Some(it.last);
+            let is_current = it.source == Source::Events
+                || it.last == Time::default()
+                || last_edit < Some(it.last);
             is_current && it.subject.uid.as_ref().zip(uid).is_none_or(|(a, b)| a == b)
         })
     }

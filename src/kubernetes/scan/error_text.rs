@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::logs::{Change, GO_STRING, unquote};
+use super::logs::{Change, GO_STRING, regex, unquote};
 use crate::kubernetes::names::singular_words;
 
 /// Errors with these words are about the caller or the moment, and not about a field.
@@ -30,10 +30,6 @@ const UNRELATED: [&str; 14] = [
 /// Errors with these words say that the request itself is wrong.
 const INVALID: [&str; 6] =
     ["invalid", "validation", "malformed", "error 400", "statuscode: 400", "bad request"];
-
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
 
 /// Returns the fields that the controller refuses to change, because that needs a replacement.
 pub(super) fn refused_changes(message: &str) -> Vec<Change> {

@@ -57,27 +57,27 @@ pub(super) struct Change {
 pub struct Logs {
     series: HashMap<ObjectId, Vec<Series>>,
     not_updating: HashSet<SmolStr>,
+    /// These lines seem to hold a diff, but are cut short or garbled.
+    pub unreadable_lines: u64,
 }
 
 impl Logs {
     pub fn read(&mut self, log: impl Read) -> io::Result<()> {
         let marks = MARKS.map(memchr::memmem::Finder::new);
-        let mut log = BufReader::new(as_utf8(log));
-        let (mut line, mut end) = (Vec::new(), Time::default());
-        let mut last_line = Vec::new();
-        while log.read_until(b'\n', &mut line)? > 0 {
-            if marks.iter().any(|mark| mark.find(&line).is_some()) {
-                let line = String::from_utf8_lossy(&line);
-                let line = Line::parse(&line);
-                end = end.max(line.time);
-                self.take(&line);
+        let (mut end, mut last_line) = (Time::default(), Vec::new());
+        for lines in BufReader::new(as_utf8(log)).split(b'\n') {
+            for line in lines?.split(|byte| *byte == b'\r').filter(|it| !it.trim_ascii().is_empty())
+            {
+                if marks.iter().any(|mark| mark.find(line).is_some()) {
+                    let line = Line::parse(line, end);
+                    end = line.time;
+                    self.unreadable_lines += u64::from(line.fields.is_null());
+                    self.take(&line);
+                }
+                line.clone_into(&mut last_line);
             }
-            if !line.trim_ascii().is_empty() {
-                std::mem::swap(&mut line, &mut last_line);
-            }
-            line.clear();
         }
-        end = end.max(Line::parse(&String::from_utf8_lossy(&last_line)).time);
+        end = Line::parse(&last_line, end).time;
         let unfinished =
             self.series.values_mut().flatten().filter(|it| it.as_of == Time::default());
         unfinished.for_each(|series| series.as_of = end);
@@ -97,7 +97,7 @@ impl Logs {
         self.series.values().flatten().filter(is_update).cloned()
     }
 
-    fn take(&mut self, line: &Line<'_>) {
+    fn take(&mut self, line: &Line) {
         if line.says(NOT_UPDATING) {
             return self.not_updating.extend(text(&line.fields, "/uid"));
         }
@@ -122,15 +122,22 @@ impl Logs {
     }
 }
 
-struct Line<'l> {
+struct Line {
     /// The console format has the time, the level and the message before the fields.
-    head: &'l str,
+    head: String,
     fields: Value,
     time: Time,
 }
 
-impl<'l> Line<'l> {
-    fn parse(line: &'l str) -> Self {
+impl Line {
+    /// A line without a time gets that of the line before it.
+    fn parse(line: &[u8], earlier: Time) -> Self {
+        static COLOUR: LazyLock<Regex> = LazyLock::new(|| regex(r"\x1b\[[0-9;]*m"));
+        let mut line = String::from_utf8_lossy(line);
+        // Tools such as stern colour their output.
+        if line.contains('\x1b') {
+            line = COLOUR.replace_all(&line, "").into_owned().into();
+        }
         let (head, fields) = line.split_at(line.find("{\"").unwrap_or(line.len()));
         let fields = serde_json::Deserializer::from_str(fields).into_iter::<Value>().next();
         let fields = fields.and_then(Result::ok).unwrap_or_default();
@@ -139,11 +146,11 @@ impl<'l> Line<'l> {
             ["ts", "timestamp", "time"].map(|it| fields[it].clone()).into_iter().chain(in_head);
         let in_seconds = |value: &Value| Some(Time((value.as_f64()? * 1e9) as u64));
         let time = times.find_map(|value| time(&value).or_else(|| in_seconds(&value)));
-        Self { head, time: time.unwrap_or_default(), fields }
+        Self { head: head.into(), time: time.unwrap_or(earlier), fields }
     }
 
     fn message(&self) -> &str {
-        self.fields["msg"].as_str().or(self.fields["message"].as_str()).unwrap_or(self.head)
+        self.fields["msg"].as_str().or(self.fields["message"].as_str()).unwrap_or(&self.head)
     }
 
     fn says(&self, text: &str) -> bool {
@@ -274,6 +281,10 @@ impl Change {
 /// A string in Go's syntax, with its quotes.
 pub(super) const GO_STRING: &str = r#""(?:[^"\\]|\\.)*""#;
 
+pub(super) fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
 pub(super) fn unquote(quoted: &str) -> String {
     serde_json::from_str(quoted).unwrap_or_else(|_| quoted.trim_matches('"').to_owned())
 }
@@ -283,7 +294,7 @@ fn upjet_changes(diff: &str) -> Vec<Change> {
         let pattern = format!(
             r"({GO_STRING}):[*&]terraform\.ResourceAttrDiff\{{Old:({GO_STRING}), New:({GO_STRING}), NewComputed:(\w+), NewRemoved:(\w+), .*?RequiresNew:\w+, Sensitive:(\w+)"
         );
-        Regex::new(&pattern).expect("the pattern is valid")
+        regex(&pattern)
     });
     let change = |found: regex_lite::Captures<'_>| {
         let [path, old, new] = [1, 2, 3].map(|group| unquote(&found[group]));
