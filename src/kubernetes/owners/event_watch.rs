@@ -35,7 +35,7 @@ impl EventWatch {
     pub fn activities(&self, now: Time) -> Option<Activities> {
         let mut all = Vec::new();
         for listed in &self.0 {
-            all.extend(listed.lock().as_ref()?.values().map(|series| series.clone().as_of(now)));
+            all.extend(listed.lock().as_ref()?.values().map(|series| series.clone().read_at(now)));
         }
         Some(by_object(all.into_iter()))
     }

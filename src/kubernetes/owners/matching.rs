@@ -247,7 +247,7 @@ fn kind_words(kind: &str, group: &str) -> Vec<String> {
 }
 
 /// Returns the best of the objects that fit. Naming none is better than naming the wrong one.
-pub(super) fn best<'i>(mut fits: Vec<(Fit, &'i Identity)>) -> Option<&'i Identity> {
+pub(super) fn best(mut fits: Vec<(Fit, &Identity)>) -> Option<&Identity> {
     fits.sort_by_key(|(fit, _)| *fit);
     let (best, object) = fits.pop()?;
     fits.last().is_none_or(|(second, _)| *second < best).then_some(object)

@@ -142,7 +142,7 @@ impl Series {
         Some(Self { failed: true, count: 0, message: message.into(), ..series })
     }
 
-    pub fn as_of(self, as_of: Time) -> Self {
+    pub fn read_at(self, as_of: Time) -> Self {
         Self { as_of, ..self }
     }
 

@@ -68,7 +68,7 @@ impl Scan {
             }
         }
         let now = SystemTime::now().into();
-        let events = events.into_iter().map(|series| series.as_of(now));
+        let events = events.into_iter().map(|series| series.read_at(now));
         let activities = by_object(events.chain(logs.series()));
         let mut snapshot = Snapshot::default();
         let busy = cluster.read_busy(&mut snapshot, activities).await;
@@ -185,7 +185,7 @@ impl Saved {
                     .map_or_else(|| self.event_count.to_string(), String::from);
                 let key = format!("{:?}/{name}/{}", series.subject.id, document["reason"]);
                 if self.events.get(&key).is_none_or(|known| known.count < series.count) {
-                    self.events.insert(key, series.as_of(as_of));
+                    self.events.insert(key, series.read_at(as_of));
                 }
             } else if document["kind"] == "CustomResourceDefinition" {
                 let crd: schema::Crd =
