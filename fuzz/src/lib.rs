@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http::{HeaderMap, Request, StatusCode};
 use noopgate::catalog::Catalog;
 use noopgate::dialect::{
-    self, Answer, Decoded, Effect, Incoming, Inspector, MadeUp, Refusal, StateCache, MadeUpId,
+    self, Answer, Decoded, Effect, Incoming, Inspector, MadeUp, MadeUpId, Refusal, StateCache,
 };
 use noopgate::model::{IncidentId, Key, Time};
 
@@ -53,8 +53,12 @@ pub fn exchange(head: &str, body: &[u8], answer: &[u8]) -> Option<()> {
     protocol.outcome(&answer);
     protocol.outcome(&Answer { status: StatusCode::BAD_REQUEST, ..answer });
     if let Effect::Read(reading) = &decoded.effect {
-        let inspector =
-            Inspector { key: &key, cache: &StateCache::new(1 << 16), watches: &|_| true };
+        let inspector = Inspector {
+            key: &key,
+            cache: &StateCache::new(1 << 16),
+            watches: &|_| true,
+            team_tags: &[],
+        };
         inspector.inspect(reading, &protocol.document(&answer).ok()?, None).ok()?;
     }
     Some(())

@@ -31,7 +31,8 @@ HARD_TO_READ = """() => {
     const cells = [...document.querySelectorAll("td, dd, p")].filter((it) => it.textContent.trim());
     const isHard = (cell) => {
         const box = cell.getBoundingClientRect();
-        const isSqueezed = box.width < 100 && box.height > 100;
+        const wraps = getComputedStyle(cell).whiteSpace !== "nowrap";
+        const isSqueezed = wraps && box.width < 100 && box.height > 100;
         return box.width === 0 || box.right > innerWidth || isSqueezed;
     };
     return cells.filter(isHard).map((cell) => cell.textContent.trim());
@@ -162,7 +163,7 @@ def test_a_double_tap_approves_once_in_a_freeze_and_outlives_a_crash(
 ) -> None:
     client = server.session()
     hold = cause_hold(client)
-    server.cli("freeze", "--cluster", "c1", "--for", "1h", "--reason", "audit week")
+    server.cli("freeze", "c1", "--for", "1h", "--reason", "audit week")
     page.goto(f"/login?next=/incidents/{hold}#{server.token}")
     expect(page.locator("#approval")).to_contain_text("audit week")
     expect(page.locator("#cause")).to_contain_text("Guard: ")
@@ -269,6 +270,8 @@ def test_each_of_two_replicas_shows_the_calls_and_decisions_of_both(
     flags += [f"--fingerprint-key={secret}", f"--admin-tokens={secret}"]
     cloud = start_cluster(start_cloud)
     first, second = replicas = [noopgate.serve(cloud, TROUBLE, flags) for _ in range(2)]
+    for replica in replicas:
+        (replica.state_dir / "admin.token").symlink_to(secret)
 
     hold = cause_hold(first.session("cleaner"))
     loop_until_suppressed(first.session("team-a"), second.session("team-a"))
