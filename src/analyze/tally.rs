@@ -2,61 +2,91 @@
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 use smol_str::SmolStr;
 
-use super::judge::Judged;
+use super::decoder::LoggedWrite;
+use super::pairing::{Pairing, Phase};
 
 /// Between one and two times as many writes are remembered after being seen once.
 const GENERATION: usize = 900_000;
 const MOST_GROUPS: usize = 60_000;
+/// A group's period is measured over this many of its latest calls.
+const TIMED_CALLS: usize = 32;
 
-pub(super) struct Event {
-    pub judged: Arc<Judged>,
+pub(super) struct LoggedCall {
+    pub write: Arc<LoggedWrite>,
     pub principal: SmolStr,
+    /// The cloud's code for a failure. It is empty if the log gives none.
     pub error: Option<SmolStr>,
     pub phase: Phase,
 }
 
-/// Which part of a call a record tells of.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Phase {
-    Whole,
-    Start,
-    End,
-}
-
-/// The repeats of one write by one principal.
+/// The repeats of one write by one principal. Times are in seconds since the epoch.
 pub(super) struct Group {
-    pub event: Event,
+    pub write: Arc<LoggedWrite>,
+    pub principal: SmolStr,
     pub calls: u64,
     pub failed: u64,
-    /// In seconds since the epoch.
-    pub first: i64,
-    pub last: i64,
+    /// The latest failure, with its time.
+    pub error: Option<(u32, SmolStr)>,
+    pub first: u32,
+    /// The times of the latest calls, in order.
+    latest: Vec<u32>,
+}
+
+impl Group {
+    fn count(&mut self, time: u32, has_failed: bool) {
+        self.calls += 1;
+        self.failed += u64::from(has_failed);
+        self.first = self.first.min(time);
+        self.latest.insert(self.latest.partition_point(|&other| other < time), time);
+        if self.latest.len() == TIMED_CALLS {
+            self.latest.remove(0);
+        }
+    }
+
+    pub fn last(&self) -> u32 {
+        self.latest.last().copied().unwrap_or(self.first)
+    }
+
+    pub fn duration(&self) -> Duration {
+        Duration::from_secs((self.last() - self.first).into())
+    }
+
+    /// The median gap between calls, so that a long pause does not hide a fast loop.
+    pub fn period(&self) -> Duration {
+        let mut gaps: Vec<_> = self.latest.windows(2).map(|pair| pair[1] - pair[0]).collect();
+        gaps.sort_unstable();
+        Duration::from_secs(gaps.get(gaps.len() / 2).copied().unwrap_or_default().into())
+    }
 }
 
 #[derive(Default)]
 pub(super) struct Tally {
     pub groups: HashMap<u64, Group>,
     pub writes: u64,
+    pub unknown_writes: u64,
     pub duplicates: u64,
     /// Something was forgotten, so a rare repeat may be undercounted.
     pub approximate: bool,
-    event_ids: Recent<()>,
+    record_ids: RecentMap<()>,
+    pairing: Pairing,
     /// When each was sent, and whether it failed.
-    singles: Recent<(u32, bool)>,
+    seen_once: RecentMap<(u32, bool)>,
 }
 
 /// A map that forgets its older half when it is full.
 #[derive(Default)]
-struct Recent<V> {
+struct RecentMap<V> {
     new: HashMap<u64, V>,
     old: HashMap<u64, V>,
 }
 
-impl<V> Recent<V> {
+impl<V> RecentMap<V> {
     fn take(&mut self, key: u64) -> Option<V> {
         self.new.remove(&key).or_else(|| self.old.remove(&key))
     }
@@ -69,53 +99,69 @@ impl<V> Recent<V> {
     }
 }
 
-pub(super) fn hash(parts: &[&str]) -> u128 {
-    let fold = |seed: u128, part: &&str| {
-        xxhash_rust::xxh3::xxh3_128_with_seed(part.as_bytes(), seed as u64) ^ seed.rotate_left(1)
-    };
-    parts.iter().fold(0, fold)
-}
-
 impl Tally {
-    /// `identity` tells a record from all others, so that exports may overlap.
-    pub fn add(&mut self, event: Event, time: i64, identity: Option<u64>) {
-        if let Some(identity) = identity {
-            let is_duplicate = self.event_ids.take(identity).is_some();
-            self.event_ids.put(identity, ());
+    pub fn add(&mut self, call: LoggedCall, time: Timestamp, record_id: Option<u64>) {
+        if let Some(id) = record_id {
+            let is_duplicate = self.record_ids.take(id).is_some();
+            self.record_ids.put(id, ());
             if is_duplicate {
                 self.duplicates += 1;
                 return;
             }
         }
-        self.writes += u64::from(event.phase != Phase::End);
-        let Judged { operation, resource, fingerprint, .. } = &*event.judged;
-        let phase = if event.phase == Phase::End { "end" } else { "" };
-        let key = (hash(&[&event.principal, operation, resource, phase])
-            ^ u128::from_le_bytes(fingerprint.0)) as u64;
-        let failed = event.error.is_some();
+        match call.phase {
+            Phase::Whole => self.count(call, time),
+            Phase::Start(id) | Phase::End(id) => self.pairing.add(call, time, id),
+        }
+        if self.pairing.is_full() {
+            self.count_paired(false);
+        }
+    }
+
+    /// Counts the calls that were still waiting for another record.
+    pub fn finish(&mut self) {
+        self.count_paired(true);
+    }
+
+    fn count_paired(&mut self, is_input_over: bool) {
+        for (call, time) in self.pairing.take_calls(is_input_over) {
+            self.count(call, time);
+        }
+    }
+
+    fn count(&mut self, call: LoggedCall, time: Timestamp) {
+        let LoggedCall { write, principal, error, .. } = call;
+        self.writes += 1;
+        self.unknown_writes += u64::from(write.unknown.is_some());
+        // Without a request or a name, nothing says that two calls are about one resource.
+        if write.unknown.is_some() && write.resources.is_empty() {
+            return;
+        }
+        let time = time.as_second().try_into().unwrap_or_default();
+        let resource = write.resources.first().map_or("", String::as_str);
+        let names = super::hash(&[&principal, &write.service, &write.operation, resource]);
+        let key = (names ^ u128::from_le_bytes(write.fingerprint.0)) as u64;
         let group = match self.groups.entry(key) {
-            Entry::Occupied(group) => {
-                let group = group.into_mut();
-                group.event.error = event.error.or(group.event.error.take());
-                group
-            }
-            Entry::Vacant(place) => match self.singles.take(key) {
-                Some((at, failed)) => place.insert(Group {
-                    event,
+            Entry::Occupied(group) => group.into_mut(),
+            Entry::Vacant(place) => {
+                let Some((first, has_failed)) = self.seen_once.take(key) else {
+                    self.approximate |= self.seen_once.put(key, (time, error.is_some()));
+                    return;
+                };
+                let (failed, latest) = (has_failed.into(), vec![first]);
+                place.insert(Group {
+                    write,
+                    principal,
                     calls: 1,
-                    failed: failed.into(),
-                    first: at.into(),
-                    last: at.into(),
-                }),
-                None => {
-                    return self.approximate |=
-                        self.singles.put(key, (time.try_into().unwrap_or_default(), failed));
-                }
-            },
+                    failed,
+                    error: None,
+                    first,
+                    latest,
+                })
+            }
         };
-        group.calls += 1;
-        group.failed += u64::from(failed);
-        (group.first, group.last) = (group.first.min(time), group.last.max(time));
+        group.count(time, error.is_some());
+        group.error = group.error.take().max(error.map(|code| (time, code)));
         if self.groups.len() > MOST_GROUPS {
             self.drop_rarest();
         }

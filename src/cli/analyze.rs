@@ -11,10 +11,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use super::remote::{print, print_json};
-use crate::analyze::{Analysis, Analyzer, Repeat};
+use crate::analyze::{Analysis, Analyzer, Remedy, Repeat, SuspectedLoop};
 use crate::catalog::Catalog;
 use crate::report::text::columns;
 use crate::report::words::{inert, number, several};
+
+const UNKNOWN_REPEATS: &str =
+    "These calls repeat too, but the log does not show whether their requests are the same.";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,9 +45,10 @@ pub struct Args {
 #[derive(Template)]
 #[template(path = "analysis.html")]
 struct Page<'a> {
-    summary: String,
+    summary: &'a str,
     analysis: &'a Analysis,
-    loops: &'a [Repeat],
+    loops: &'a [SuspectedLoop],
+    unknown_repeats: &'a [Repeat],
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -54,33 +58,45 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         ensure!(!is_log, "{} is one of the logs; give --html another name", page.display());
     }
     let mut analysis = analyze(logs, args.min_calls)?;
-    for damage in &analysis.damaged {
-        eprintln!("noopgate: {}", inert(&format!("{}: {}", damage.file.display(), damage.problem)));
+    for one in &analysis.problems {
+        eprintln!("noopgate: {}", inert(&format!("{}: {}", one.file.display(), one.problem)));
     }
-    ensure!(analysis.records > 0 || analysis.damaged.is_empty(), "no audit record could be read");
+    ensure!(analysis.records > 0 || analysis.problems.is_empty(), "no audit record could be read");
 
-    let top = |usual| {
-        &analysis.suspected_loops[..analysis.suspected_loops.len().min(args.top.unwrap_or(usual))]
-    };
+    let summary = summary(&analysis, args.min_calls);
     if let Some(path) = &args.html {
-        let page = Page { summary: summary(&analysis), analysis: &analysis, loops: top(1000) };
+        let top = args.top.unwrap_or(1000);
+        let page = Page {
+            summary: &summary,
+            analysis: &analysis,
+            loops: first(&analysis.suspected_loops, top),
+            unknown_repeats: first(&analysis.unknown_repeats, top),
+        };
         std::fs::write(path, page.render()?)
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
     if args.json {
         analysis.suspected_loops.truncate(args.top.unwrap_or(usize::MAX));
+        analysis.unknown_repeats.truncate(args.top.unwrap_or(usize::MAX));
         print_json(&analysis)?;
     } else {
-        print(&format!(
-            "{}\n{}",
-            summary(&analysis),
-            table(top(20), analysis.suspected_loops.len())
-        ))?;
+        let top = args.top.unwrap_or(20);
+        let loops = analysis.suspected_loops.iter().map(|one| (&one.repeat, &*one.explanation));
+        let mut text = format!("{summary}\n{}", table(loops, "NOOPGATE WOULD", top));
+        if !analysis.unknown_repeats.is_empty() {
+            let unknown = analysis.unknown_repeats.iter().map(|one| (one, &*one.reason));
+            text += &format!("\n{UNKNOWN_REPEATS}\n{}", table(unknown, "UNKNOWN BECAUSE", top));
+        }
+        print(&text)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Each log with its size. A path that is named is always read; in a folder, only what looks like a log.
+fn first<T>(items: &[T], most: usize) -> &[T] {
+    &items[..items.len().min(most)]
+}
+
+/// Lists each log with its size. In a folder, only the files that look like logs count.
 fn find_logs(paths: &[PathBuf]) -> anyhow::Result<Vec<(PathBuf, u64)>> {
     let is_log = |path: &Path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -103,7 +119,7 @@ fn find_logs(paths: &[PathBuf]) -> anyhow::Result<Vec<(PathBuf, u64)>> {
                         || (entry.depth() > 0 && !is_log(entry.path())) => {}
                 Ok(entry) => logs
                     .push((entry.path().into(), entry.metadata().map_or(0, |about| about.len()))),
-                // Opening it fails too, and so it is named among the damaged.
+                // Opening it fails too, and so it is named among the problems.
                 Err(error) => logs.extend(error.path().map(|path| (path.into(), 0))),
             }
         }
@@ -117,17 +133,20 @@ fn find_logs(paths: &[PathBuf]) -> anyhow::Result<Vec<(PathBuf, u64)>> {
 fn analyze(logs: Vec<(PathBuf, u64)>, min_calls: u64) -> anyhow::Result<Analysis> {
     const MOST_THREADS: usize = 8;
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta} left")?;
-    let progress = ProgressBar::new(logs.iter().map(|(_, size)| size).sum()).with_style(style);
+    let total: u64 = logs.iter().map(|(_, size)| size).sum();
+    let progress = ProgressBar::new(total).with_style(style);
     let analyzer = Analyzer::new(Catalog::new(&[])?);
     let threads = std::thread::available_parallelism()?.get().min(MOST_THREADS);
     let waiting = Mutex::new(logs.into_iter());
-    let open = |path: &Path| -> io::Result<Box<dyn Read>> {
+    let open = |path: &Path| -> io::Result<Box<dyn Read + Send>> {
         Ok(if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
     };
     let work = || {
-        for (path, _) in std::iter::from_fn(|| waiting.lock().next()) {
+        for (path, size) in std::iter::from_fn(|| waiting.lock().next()) {
             let log = open(&path).map(|log| progress.wrap_read(log));
-            analyzer.add(path, log);
+            // A file gets its share of the threads. The size of a pipe is not known.
+            let share = if total == 0 { 1.0 } else { size as f64 / total as f64 };
+            analyzer.add_on_threads(path, log, (share * threads as f64).ceil() as usize);
         }
     };
     std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
@@ -135,48 +154,69 @@ fn analyze(logs: Vec<(PathBuf, u64)>, min_calls: u64) -> anyhow::Result<Analysis
     Ok(analyzer.finish(min_calls))
 }
 
-fn summary(analysis: &Analysis) -> String {
-    let read = format!(
-        "{} in {} hold {}.",
+fn summary(analysis: &Analysis, min_calls: u64) -> String {
+    let mut text = format!(
+        "Read {} from {}, with {}.",
         several(analysis.records, "record"),
         several(analysis.files as u64, "file"),
         several(analysis.writes, "write"),
     );
-    if analysis.suspected_loops.is_empty() {
-        return format!("{read} None repeats.");
+    if analysis.unknown_writes > 0 {
+        let unknown = number(analysis.unknown_writes);
+        text += &format!(" The log leaves out or masks the request of {unknown}.");
     }
+    let loops = &analysis.suspected_loops;
+    if loops.is_empty() {
+        return format!("{text}\nFound no loop of {min_calls} or more identical writes.");
+    }
+    let count = |remedy| number(loops.iter().filter(|one| one.remedy == remedy).count() as u64);
     format!(
-        "{read} {}{} of them ({}%) repeat an earlier one, in {}; noopgate could suppress up to {}.\n\
-         Logs show no state, so each loop is only suspected.\n",
-        if analysis.approximate { "At least " } else { "" },
-        number(analysis.repeated_writes),
+        "{text}\nFound {} of {min_calls} or more identical writes, with {}{} ({}% of all writes).\n\
+         noopgate could suppress {} of these loops, and would slow {} and flag {}.\n\
+         Logs show no state, so each loop is only suspected.",
+        several(loops.len() as u64, "suspected loop"),
+        if analysis.approximate { "at least " } else { "" },
+        several(analysis.repeated_writes, "repeat"),
         analysis.repeated_writes * 100 / analysis.writes,
-        several(analysis.suspected_loops.len() as u64, "suspected loop"),
-        number(analysis.suppressible_writes),
+        count(Remedy::Suppress),
+        count(Remedy::Slow),
+        count(Remedy::Flag),
     )
 }
 
-fn table(shown: &[Repeat], all: usize) -> String {
-    if shown.is_empty() {
+/// Has a row for each of the first repeats, and a line for each further resource of a batch.
+fn table<'a>(
+    repeats: impl ExactSizeIterator<Item = (&'a Repeat, &'a str)>,
+    last_header: &str,
+    top: usize,
+) -> String {
+    const MOST_RESOURCES: usize = 5;
+    let all = repeats.len();
+    if all == 0 {
         return String::new();
     }
-    let row = |one: &Repeat| {
-        let verdict = format!("{}: {}", if one.suppressible { "yes" } else { "no" }, one.reason);
-        [
+    let rows = repeats.take(top).flat_map(|(one, remark)| {
+        let first_row = [
             number(one.calls),
             one.every(),
             one.principal.to_string(),
             one.operation.to_string(),
             one.resource.clone(),
-            verdict,
-        ]
-    };
-    let table = columns(
-        ["CALLS", "EVERY", "PRINCIPAL", "OPERATION", "RESOURCE", "SUPPRESSIBLE"],
-        shown.iter().map(row),
-    );
-    match all - shown.len() {
-        0 => table,
-        more => format!("{table}\n{} more: see --top, --json or --html.\n", number(more as u64)),
+            remark.into(),
+        ];
+        let unlisted = one.resource_count.saturating_sub(MOST_RESOURCES);
+        let others = one.resources.iter().take(MOST_RESOURCES).skip(1).cloned();
+        let others = others.chain((unlisted > 0).then(|| format!("and {unlisted} more")));
+        let row = |resource| {
+            let empty = String::new;
+            [empty(), empty(), empty(), empty(), resource, empty()]
+        };
+        std::iter::once(first_row).chain(others.map(row))
+    });
+    let table =
+        columns(["CALLS", "EVERY", "PRINCIPAL", "OPERATION", "RESOURCE", last_header], rows);
+    match all.saturating_sub(top) {
+        0 => format!("\n{table}"),
+        more => format!("\n{table}\n{} more: see --top, --json or --html.\n", number(more as u64)),
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::lab::build;
 
-/// It only groups: no fingerprints, and no verdicts.
+/// The pipeline only groups the records. It neither decodes nor judges them.
 const JQ: &str = r#"cat "$0"/* | jq -r 'select(.readOnly | not)
     | [.userIdentity.sessionContext.sessionIssuer.arn, .eventName, (.requestParameters | tojson)] | @tsv' \
     | LC_ALL=C sort | uniq -c | sort -rn > /dev/null"#;
@@ -54,7 +54,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The wall time, and the peak resident size in kB.
+/// Returns the wall time, and the peak resident size in kB.
 fn measure(command: &mut Command) -> anyhow::Result<(Duration, u64)> {
     let (began, mut child, mut peak) = (Instant::now(), command.stdout(Stdio::null()).spawn()?, 0);
     loop {
@@ -97,7 +97,7 @@ fn write_file(path: &Path, mut number: u64, bytes: usize) -> anyhow::Result<u64>
     Ok(number)
 }
 
-/// Seven reads in ten. Of the writes, a third repeat exactly, a third with a new token, and a third
+/// Seven calls in ten are reads. Of the writes, a third repeat exactly, a third with a new token, and a third
 /// never.
 fn call(number: u64) -> (&'static str, &'static str, String) {
     let resource = number / 10 % 2000;

@@ -1,3 +1,7 @@
+mod false_loops;
+mod reports;
+mod spellings;
+
 use std::io::Write;
 
 use flate2::write::GzEncoder;
@@ -15,10 +19,25 @@ fn analyze(files: &[(&str, Vec<u8>)], flags: &[&str]) -> Ran {
 
 /// Each suspected loop's calls, resource and reason.
 fn loops(log: impl ToString) -> Vec<String> {
-    loops_in(&analyze(&[("log.json", log.to_string().into())], &["--json"]).json())
+    loops_in(&analysis_of(log))
+}
+
+/// The same for the repeats whose requests are unknown, in a log that must show no loop.
+fn unknown_repeats(log: impl ToString) -> Vec<String> {
+    let analysis = analysis_of(log);
+    assert_eq!(analysis["suspected_loops"], json!([]));
+    summarise(&analysis["unknown_repeats"])
+}
+
+fn analysis_of(log: impl ToString) -> Value {
+    analyze(&[("log.json", log.to_string().into())], &["--json"]).json()
 }
 
 fn loops_in(analysis: &Value) -> Vec<String> {
+    summarise(&analysis["suspected_loops"])
+}
+
+fn summarise(repeats: &Value) -> Vec<String> {
     let line = |one: &Value| {
         format!(
             "{} {}: {}",
@@ -27,7 +46,7 @@ fn loops_in(analysis: &Value) -> Vec<String> {
             one["reason"].as_str().unwrap()
         )
     };
-    analysis["suspected_loops"].as_array().unwrap().iter().map(line).collect()
+    repeats.as_array().unwrap().iter().map(line).collect()
 }
 
 fn time(minute: usize) -> String {
@@ -132,8 +151,8 @@ fn a_trails_own_spelling_of_each_protocol_is_understood() {
         ),
         (
             "lambda",
-            "UpdateFunctionConfiguration20150331v2",
-            &|_| json!({"functionName": "resize", "timeout": 30}),
+            "PutFunctionConcurrency20171031",
+            &|_| json!({"functionName": "resize", "reservedConcurrentExecutions": 30}),
             "resize",
         ),
         (
@@ -269,10 +288,10 @@ fn azures_logs_count_a_write_once_from_the_cli_or_from_an_export() {
     let records: Vec<_> = (0..4)
         .flat_map(|minute| ["Start", "Failure"].map(|status| exported(minute, status)))
         .collect();
-    assert_eq!(loops(json!({"records": records})), [format!("{resource}: it fails with Failed")]);
+    assert_eq!(loops(json!({"records": records})), [format!("{resource}: it fails")]);
     let records: Vec<_> = (0..4).map(|minute| listed(minute, "Succeeded")).collect();
     assert_eq!(
-        loops(json!({"value": records})),
+        unknown_repeats(json!({"value": records})),
         [format!("{resource}: the log does not hold the request")]
     );
 }
@@ -320,4 +339,36 @@ fn names_full_of_markup_stay_text_in_the_table_and_the_page() {
     assert!(ran.out.contains("1 suspected loop") && ran.out.contains(r"\u{1b}[2J"), "{}", ran.out);
     let page = std::fs::read_to_string(page).unwrap();
     assert!(page.contains("alert(1)") && !page.contains("<script"));
+}
+
+#[test]
+fn a_file_of_many_chunks_counts_each_line_once_and_names_its_first_fault() {
+    let mut record = queue_loop().remove(1);
+    record["userAgent"] = "x".repeat(4000).into();
+    let line = |number: usize| {
+        let mut record = record.clone();
+        record["eventID"] = number.to_string().into();
+        let torn = if number % 500 == 499 { "{\"eventTi\r\n" } else { "" };
+        format!("{record}\r\n{torn}")
+    };
+    let text: String = (0..1200).map(line).collect();
+    let fault = format!("byte {} is not JSON", text.find("{\"eventTi\r").unwrap());
+    for file in [("a.jsonl", text.clone().into_bytes()), ("a.jsonl.gz", gzip(&text))] {
+        let ran = analyze(&[file], &["--json"]);
+        assert_eq!(ran.json()["suspected_loops"][0]["calls"], 1200);
+        assert_eq!(ran.json()["duplicates"], 0);
+        assert!(ran.err.contains(&fault), "{}", ran.err);
+    }
+}
+
+#[test]
+fn a_time_without_a_zone_is_utc_and_an_ambiguous_one_is_named() {
+    let with_times = |time: &str| {
+        let mut records = queue_loop();
+        records.iter_mut().for_each(|record| record["eventTime"] = time.into());
+        analyze(&[("a.json", lines(&records).into())], &["--json"])
+    };
+    let found = with_times("2027-01-02 03:04:05").json();
+    assert_eq!(found["suspected_loops"][0]["first"], "2027-01-02T03:04:05Z");
+    assert!(with_times("01/02/2027 03:04").err.contains(r#"such as "01/02/2027 03:04""#));
 }
