@@ -3,8 +3,11 @@
 use super::checks::{Checks, Grade};
 use crate::proxy::Routes;
 
+/// A service's name and one of its hosts.
+type Service = (&'static str, &'static str);
+
 /// For one API host of each cloud, the services that controllers often use beside it.
-const SERVICES: [(&str, &str, &[(&str, &str)]); 3] = [
+const SERVICES: [(&str, &str, &[Service]); 3] = [
     (
         "ec2.us-east-1.amazonaws.com",
         "AWS",
