@@ -3,6 +3,7 @@
 import json
 import shlex
 import subprocess
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,12 +69,12 @@ def test_each_patch_ends_its_loop(
     gke.dropped_config = {"diskType"}
     # The proxy is only the way to the fake cloud.
     go_controller.start(noopgate.serve(gke_cloud, "mode: bypass").client_env())
-    faults = {"reordered": REORDERED_SCOPES, "dropped": DROPPED_DISK_TYPE}
-    healthy = {"imageType": "COS_CONTAINERD", "oauthScopes": SORTED_SCOPES}
+    faults: dict[str, Json] = {"reordered": REORDERED_SCOPES, "dropped": DROPPED_DISK_TYPE}
+    healthy: Json = {"imageType": "COS_CONTAINERD", "oauthScopes": SORTED_SCOPES}
     pools = go_controller.create_all(kind, faults | {"healthy": healthy})
 
     for name, field in {"reordered": "oauthScopes", "dropped": "diskType"}.items():
-        go_controller.wait_until(lambda it=name: loops_of(it, kubernetes.kubeconfig), name)
+        go_controller.wait_until(partial(loops_of, name, kubernetes.kubeconfig), name)
         [loop] = loops_of(name, kubernetes.kubeconfig)
         assert loop["cause"]["field"] == f"spec.forProvider.nodeConfig.{field}"
         run_as_printed(kubernetes, loop["fixes"][0])
