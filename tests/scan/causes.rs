@@ -131,3 +131,21 @@ fn an_error_names_a_field_only_if_it_is_about_one() {
         );
     }
 }
+
+#[test]
+fn what_a_status_never_has_is_not_taken_for_a_dropped_field() {
+    let partly_repeated = (
+        json!({"cluster": "a", "version": "1", "scaling": {"desiredSize": 2, "minSize": 1}}),
+        json!({"version": "1", "scaling": {"desiredSize": 2}}),
+    );
+    let write_only = (
+        json!({"manifest": {"kind": "Secret", "stringData": {"a": "b"}}}),
+        json!({"manifest": {"kind": "Secret", "data": {"a": "Yg=="}}}),
+    );
+    for (desired, observed) in [partly_repeated, write_only] {
+        let mut object = managed(desired, observed);
+        object["apiVersion"] = "example.crossplane.io/v1".into();
+        object["spec"]["initProvider"].take();
+        assert_eq!(field(&looping(object)), None);
+    }
+}

@@ -65,7 +65,11 @@ fn secrets_in_errors_and_logs_stay_hidden() {
         let refusal = format!(
             r#"update failed: cannot change the value of the argument "user_data" from "{secret}" to "x""#
         );
-        for message in [refusal, format!("update failed: api error Invalid: bad value {secret}")] {
+        let immutable =
+            format!("update failed: immutable field(s): [{{Field Name: a, Got: {secret} }}]");
+        for message in
+            [refusal, immutable, format!("update failed: api error Invalid: bad value {secret}")]
+        {
             let mut event = event(&object, "CannotUpdateExternalResource", 9, [0, 9]);
             event["message"] = message.clone().into();
             assert_hidden(&[failing(object.clone(), &message), event.clone()], "", secret);

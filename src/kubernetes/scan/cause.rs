@@ -44,8 +44,9 @@ pub(super) struct Diagnosis<'o> {
 
 impl<'o> Diagnosis<'o> {
     pub fn new(object: &Object, root: &Field<'o>, clues: &Clues<'_>) -> Self {
-        let status_repeats_spec = repeats_spec(root);
-        let mut compared = if clues.is_update { compare(root) } else { Vec::new() };
+        let status_repeats_spec = repeats_spec(root, object.is_upjet());
+        let mut compared =
+            if clues.is_update { compare(root, status_repeats_spec) } else { Vec::new() };
         if let Some(wire) = clues.wire.filter(|_| clues.is_update && !status_repeats_spec) {
             compared.extend(wire::against_reads(root, &wire.suspects));
         }

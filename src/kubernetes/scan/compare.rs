@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::field::{Field, is_flat, is_zero};
 use super::schema::Declared;
 use crate::kubernetes::names::{last_part, singular_words};
-use crate::model::{Equivalence, Key, Reader, Relation, Shape, scalar_text};
+use crate::model::{Equivalence, Key, Reader, Relation, Shape, is_sensitive_name, scalar_text};
 
 /// How the names of fields end that a cloud sets by itself.
 const OUTPUTS: [&str; 16] = [
@@ -95,8 +95,8 @@ impl<'o> Difference<'o> {
 }
 
 /// Returns the differences of a whole object, the weightiest first.
-pub(super) fn compare<'o>(root: &Field<'o>) -> Vec<Difference<'o>> {
-    let mut comparison = Comparison { found: Vec::new(), status_repeats_spec: repeats_spec(root) };
+pub(super) fn compare<'o>(root: &Field<'o>, status_repeats_spec: bool) -> Vec<Difference<'o>> {
+    let mut comparison = Comparison { found: Vec::new(), status_repeats_spec };
     for member in root.members() {
         comparison.field(member, true);
     }
@@ -105,21 +105,24 @@ pub(super) fn compare<'o>(root: &Field<'o>) -> Vec<Difference<'o>> {
 }
 
 /// Classic providers keep only outputs in the status, so what it lacks says nothing.
-pub(super) fn repeats_spec(root: &Field<'_>) -> bool {
+pub(super) fn repeats_spec(root: &Field<'_>, is_upjet: bool) -> bool {
     let settings: Vec<_> =
         root.members().filter(|it| !it.desired.is_null() && !is_never_observed(it)).collect();
     let repeated = settings.iter().filter(|it| !it.observed.is_null()).count();
-    repeated > 0 && repeated * 2 >= settings.len()
+    // Another provider's status may repeat a few settings, and only some members of those.
+    repeated > 0
+        && if is_upjet { repeated * 2 >= settings.len() } else { repeated == settings.len() }
 }
 
-/// References and secrets are for the controller, and never reach the status.
+/// References are for the controller and secrets are only written, so the status has neither.
 fn is_never_observed(field: &Field<'_>) -> bool {
     let words = singular_words(field.name());
-    let is_for_controller = words.last().is_some_and(|it| it == "ref" || it == "selector")
-        || words.iter().any(|word| word == "password");
+    let is_write_only = words.last().is_some_and(|it| it == "ref" || it == "selector")
+        || is_sensitive_name(field.name())
+        || field.name() == "stringData";
     field.observed.is_null()
         && !field.is_in_user_map
-        && (is_for_controller || matches!(field.declared_in_status, Declared::Missing))
+        && (is_write_only || matches!(field.declared_in_status, Declared::Missing))
 }
 
 struct Comparison<'o> {

@@ -65,7 +65,7 @@ pub(super) fn refused_changes(message: &str) -> Vec<Change> {
             .collect();
     }
     let Some((_, list)) = message.split_once("immutable field(s): [") else { return Vec::new() };
-    if list.starts_with("Field Name: ") {
+    if list.split(']').next().is_some_and(|it| it.contains(':')) {
         return CONFIG_CONNECTOR
             .captures_iter(list)
             .map(|found| Change::named(&found[1]))
