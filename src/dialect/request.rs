@@ -20,6 +20,8 @@ pub struct Request {
     /// A write's mask starts at the value that is set; a read's, at the root of the answer.
     /// The parameter that it came from is not in `parameters`.
     pub mask: Option<Vec<FieldPath>>,
+    /// The members that a dialect added to the body, to give it the form of a read.
+    pub implied: Vec<FieldPath>,
     /// Whatever else may select another API or tenant, such as a port or an unknown header.
     pub context: Vec<u8>,
 }

@@ -35,6 +35,7 @@ pub(super) fn opaque(target: Target, fingerprint: Digest, hazard: Hazard) -> Wri
         fingerprint,
         sets: Vec::new(),
         mentions: Vec::new(),
+        implied: Vec::new(),
         shape: Default::default(),
         name: None,
         obstacle: Some(hazard.into()),
@@ -177,6 +178,7 @@ impl WriteEntry<'_> {
             fingerprint: self.key.digest_parts(&[&resource.revision.0, &as_sent, &found.form]),
             facts: facts.clone(),
             mentions: mentions.clone(),
+            implied: request.implied.clone(),
             name: name.clone(),
             ..self.intent(target, exact, variables, resource, &found)
         };
@@ -241,6 +243,7 @@ impl WriteEntry<'_> {
             // They describe another resource than an ancestor that stands in as the target.
             sets: if exact { found.sets.clone() } else { Vec::new() },
             mentions: Vec::new(),
+            implied: Vec::new(),
             shape: resource.fields.clone(),
             name: None,
             obstacle: obstacles().next(),

@@ -31,6 +31,8 @@ pub struct Intent {
     pub sets: Vec<Assignment>,
     /// Where `sets` is empty: the names of some of the request's fields, for the diagnosis.
     pub mentions: Vec<FieldPath>,
+    /// The members of `sets` that the request only implies, for the diagnosis.
+    pub implied: Vec<FieldPath>,
     /// What the catalog knows of the target's fields, for the diagnosis.
     pub shape: Arc<Shape>,
     /// What the request calls its resource, where the catalog cannot tell the target.

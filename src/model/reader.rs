@@ -7,7 +7,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::equivalence::{MOST_EMBEDDED_VALUES, embedded_json, full_link, is_empty, is_zero};
 use super::form::{push_scalar, push_text, scalar_text};
 use super::node::MAX_SHOWN_BYTES;
-use super::sensitive::is_private_path;
+use super::sensitive::{is_address, is_private_path};
 use super::{Digest, Equivalence, FieldKind, FieldPath, Ignored, Key, Node, Place};
 use crate::codec::ValueBudget;
 
@@ -69,14 +69,14 @@ impl<'a> Reader<'a> {
         node
     }
 
-    /// Whether the value may be kept. Most booleans and numbers need no rule that says so.
+    /// Whether the value may be kept. Most booleans, numbers and addresses need no rule that says so.
     fn is_safe(&self, place: Place<'_>, value: &Value) -> bool {
         match value {
             Value::Object(_) | Value::Array(_) => false,
             _ if place.is_shown() => true,
-            Value::Number(_) => !place.is_private() && !is_private_path(&self.path),
-            Value::String(text) => text.is_empty(),
-            _ => !place.is_private(),
+            Value::String(text) if !is_address(text) => text.is_empty(),
+            Value::Bool(_) => !place.is_private(),
+            _ => !place.is_private() && !is_private_path(&self.path),
         }
     }
 

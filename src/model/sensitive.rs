@@ -1,4 +1,6 @@
-//! Names that mark a value as not safe to keep, where no model describes it.
+//! Tells safe values from others, where no model describes them.
+
+use std::net::IpAddr;
 
 use smol_str::SmolStr;
 
@@ -17,7 +19,7 @@ pub fn is_sensitive_name(name: &str) -> bool {
     looks_secret(name) || SHORT.iter().any(is_last_word)
 }
 
-/// Whether a number at this path may be a secret, or a value in a map that is the user's own.
+/// Whether a value at this path may be a secret, or a value in a map that is the user's own.
 pub(super) fn is_private_path(path: &[SmolStr]) -> bool {
     const USER_DATA: [&str; 9] = [
         "value",
@@ -32,4 +34,14 @@ pub(super) fn is_private_path(path: &[SmolStr]) -> bool {
     ];
     let is_user_data = |name: &str| USER_DATA.iter().any(|word| name.eq_ignore_ascii_case(word));
     path.iter().any(|name| is_user_data(name) || is_sensitive_name(name))
+}
+
+/// Whether the whole text is an ARN, an Azure resource's id, or an IP address or range.
+pub(super) fn is_address(text: &str) -> bool {
+    const LONGEST_IP_RANGE: usize = 49;
+    if text.starts_with("arn:aws") || text.starts_with("/subscriptions/") {
+        return !text.contains([' ', '\n', '?', '=']);
+    }
+    text.len() <= LONGEST_IP_RANGE
+        && (text.parse::<IpAddr>().is_ok() || text.parse::<ipnet::IpNet>().is_ok())
 }

@@ -129,3 +129,39 @@ async fn a_version_loop_does_not_call_its_document_absent() {
     assert!(!format!("{:?}", finding.fixes).contains("remove"), "{:?}", finding.fixes);
     assert_eq!(finding.name, "deploy");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_link_that_the_cloud_lengthens_for_everyone_is_not_named_among_other_fields() {
+    let url = "https://compute.googleapis.com/compute/v1/projects/p/global/firewalls/web";
+    let network = "projects/p/global/networks/n";
+    let read = json!({"priority": 9, "network": format!("https://www.googleapis.com/compute/v1/{network}")});
+    let pass = [
+        (request(&format!("GET {url}"), ""), ok(read)),
+        (request(&format!("PATCH {url}"), json!({"priority": 9, "network": network})), ok("{}")),
+    ];
+    let cause = diagnose(NoopLoop, &pass).await.cause;
+    assert_unknown(&cause);
+    assert_eq!(cause.suspects[0].equivalence, Some(Equivalence::SelfLink));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_account_id_that_is_read_as_an_arn_has_the_right_reason() {
+    let policy = |principal: &str| {
+        let document = json!({"Statement": [{"Principal": {"AWS": principal}}]});
+        json!({"SecretId": "s", "ResourcePolicy": document.to_string()})
+    };
+    let call = |name: &str, body, answer| {
+        rpc("secretsmanager", &format!("secretsmanager.{name}"), body, answer)
+    };
+    let pass = [
+        call(
+            "GetResourcePolicy",
+            json!({"SecretId": "s"}),
+            policy("arn:aws:iam::111122223333:root"),
+        ),
+        call("PutResourcePolicy", policy("111122223333"), json!({})),
+    ];
+    let cause = diagnose(NoopLoop, &pass).await.cause;
+    assert_eq!(cause.field.as_deref(), Some("ResourcePolicy.Statement[0].Principal.AWS"));
+    assert_eq!(cause.suspects[0].equivalence, Some(Equivalence::AccountRoot));
+}

@@ -11,6 +11,7 @@ mod errors;
 mod evidence;
 mod fixes;
 mod names;
+mod reports;
 mod values;
 
 use noopgate::model::{Cause, Finding, IncidentKind, Suspect};

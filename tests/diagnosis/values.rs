@@ -20,6 +20,7 @@ fn with_secrets(n: u64) -> Value {
     json!({
         "size": n, "description": text, "password": number, "adminPin": number, "labels": {"a": number},
         "credentials": {"code": [number]}, "env": [{"name": "DB", "value": number}], "hosts": [text],
+        "secretKey": format!("arn:aws:{text}"), "peer": format!("192.0.2.{n}/32"),
     })
 }
 
@@ -44,6 +45,7 @@ async fn no_incident_shows_a_planted_secret() {
     for method in ["PUT", "PATCH"] {
         let finding = diagnose(NoopLoop, &widget(method, &with_secrets(1), &with_secrets(2))).await;
         assert_eq!(sides(&finding.cause, "size"), (Some("1"), Some("2")));
+        assert_eq!(sides(&finding.cause, "peer").1, Some(r#""192.0.2.2/32""#));
         assert_no_secret(&format!("{finding:?}"));
     }
 }

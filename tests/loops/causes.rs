@@ -59,11 +59,11 @@ async fn with_no_difference_the_cause_is_unknown_and_bookkeeping_comes_last() {
 #[tokio::test(start_paused = true)]
 async fn a_counter_that_the_catalog_does_not_know_prevents_the_proof_and_is_a_suspect() {
     let world = World::new("").await;
-    let count = |pool: &mut Value, pass: usize| pool["config"]["generation"] = json!(pass + 1);
+    let count = |pool: &mut Value, pass: usize| pool["config"]["rollouts"] = json!(pass + 1);
     let finding = diagnose(&world, json!({"imageType": "COS_CONTAINERD"}), count).await;
     assert_eq!(world.gke().writes, 6);
     assert_eq!(finding.cause.field, None);
-    let counter = finding.cause.suspects.iter().find(|it| it.field == "config.generation");
+    let counter = finding.cause.suspects.iter().find(|it| it.field == "config.rollouts");
     assert_eq!(counter.unwrap().relation, Relation::Moves);
 }
 

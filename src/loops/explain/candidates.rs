@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use super::Diagnosis;
 use super::cause::quotable;
 use super::compare::{MAX_DIFFERENCES, compare, relation, sent_field};
-use super::field_kind::{FieldKind, member_name};
+use super::field_role::{FieldRole, member_name, words};
 use super::rank::{Candidate, Rank};
 use crate::model::{
     Assignment, Equivalence, FieldPath, Hazard, Node, Origin, Reader, Relation, State, Suspect,
@@ -130,14 +130,9 @@ impl Diagnosis<'_> {
         let is_small = self.attempt.intent.sets.len() <= MAX_DIFFERENCES;
         if let Some(state) = self.recorded.state.as_ref().filter(|_| is_small) {
             self.collect_unsent(&state.tree, &FieldPath::default(), &mut found);
-            // The cloud may have sorted a set. A default is usually an enum, a flag or a number,
-            // all of which are shown.
-            found.sort_by_key(|it| {
-                let read = state.tree.at(it.path.steps());
-                let is_set = read.respelled == Some(Equivalence::Set) && read.children.len() > 1;
-                (!is_set, quotable(&it.suspect.read).is_none())
-            });
         }
+        // A default is usually an enum, a flag or a number, all of which are shown.
+        found.sort_by_key(|it| quotable(&it.suspect.read).is_none());
         found
     }
 
@@ -155,11 +150,14 @@ impl Diagnosis<'_> {
             }
             let was_created = at.is_root()
                 && self.recorded.unasked.as_ref().is_some_and(|unasked| !unasked.contains(name));
-            let rank = match FieldKind::of(&intent.shape, &path) {
+            let is_set = node.respelled == Some(Equivalence::Set)
+                && !intent.shape.at(&path).any(|rule| rule.verbatim);
+            let rank = match FieldRole::of(&intent.shape, &path) {
                 _ if node.shown.as_deref() == Some(&own_name) => continue,
-                FieldKind::ReadOnly | FieldKind::Incidental => continue,
-                FieldKind::LikelyOutput => Rank::Incidental,
+                FieldRole::ReadOnly | FieldRole::Incidental => continue,
+                FieldRole::LikelyOutput => Rank::Incidental,
                 _ if was_created || node.is_blank() => Rank::Present,
+                _ if is_set && node.children.len() > 1 => Rank::UnsentSet,
                 _ if at.is_root() => Rank::Unsent,
                 _ => Rank::UnsentMember,
             };
@@ -191,21 +189,27 @@ impl Diagnosis<'_> {
         })
     }
 
-    /// The write's own fields, with lists and documents first, since those are hard to compare.
+    /// The write's own fields. Lists, documents and empty blocks are first, since controllers
+    /// find those hard to compare.
     pub(super) fn sent(&self) -> Vec<Candidate> {
         let intent = self.attempt.intent;
         let mut fields = Vec::new();
         for set in &intent.sets {
             collect_values(set, &set.value, &mut Vec::new(), &mut fields);
         }
-        fields.sort_by_key(|(set, rest)| set.value.at(rest).children.is_empty());
+        fields.sort_by_key(|(set, rest)| {
+            let value = set.value.at(rest);
+            (value.children.is_empty(), value.shown.as_deref() != Some("{}"), value.is_blank())
+        });
         let is_few = fields.len() <= FEW_FIELDS;
         let describe = |(set, rest): (&Assignment, Vec<SmolStr>)| {
             let mut candidate = sent_field(set, &rest, Rank::Present);
             self.add_read(&mut candidate);
-            candidate.rank = match FieldKind::of(&intent.shape, &candidate.path) {
-                FieldKind::Incidental => Rank::Incidental,
-                _ if is_few => Rank::SentAlone,
+            // If it differs, the comparison has found where.
+            let differs = candidate.suspect.relation == Relation::Differs;
+            candidate.rank = match FieldRole::of(&intent.shape, &candidate.path) {
+                FieldRole::Incidental => Rank::Incidental,
+                _ if is_few && !differs => Rank::SentAlone,
                 _ => Rank::Present,
             };
             candidate
@@ -219,7 +223,8 @@ impl Diagnosis<'_> {
         let obstacle = self.attempt.intent.obstacle.as_ref()?;
         let sent_as = obstacle.field.as_ref()?;
         let rank = match obstacle.hazard {
-            Hazard::Force | Hazard::SideEffect => Rank::Incidental,
+            Hazard::Force => Rank::Incidental,
+            Hazard::SideEffect => Rank::Present,
             Hazard::Secret | Hazard::WriteOnly | Hazard::UnknownField => Rank::Unverifiable,
             _ => Rank::SentAlone,
         };
@@ -238,23 +243,54 @@ impl Diagnosis<'_> {
     fn unplaced(&self, path: &FieldPath, rank: Rank) -> Candidate {
         let is_header = path.steps().len() == 1 && member_name(path).contains('-');
         let is_incidental =
-            is_header || FieldKind::of(&self.attempt.intent.shape, path) == FieldKind::Incidental;
+            is_header || FieldRole::of(&self.attempt.intent.shape, path) == FieldRole::Incidental;
         let rank = if is_incidental { Rank::Incidental } else { rank };
         Candidate::new(rank, path.clone(), Relation::Unverifiable)
     }
 
-    /// The fields that each write renews. A few controllers do compare them.
+    /// The fields that change with each write. Most are bookkeeping, which a few controllers do
+    /// compare. One that the request carries under a like name is what the loop is about.
     pub(super) fn moving(&self) -> impl Iterator<Item = Candidate> {
-        let revision = self.attempt.intent.revision.iter();
-        revision.chain(&self.recorded.moving).map(|path| {
+        let intent = self.attempt.intent;
+        let unknown = intent.obstacle.iter().filter(|it| it.hazard == Hazard::UnknownField);
+        let unplaced = unknown.filter_map(|obstacle| obstacle.field.as_ref()).next();
+        intent.revision.iter().chain(&self.recorded.moving).map(move |path| {
             let mut candidate = Candidate::new(Rank::Incidental, path.clone(), Relation::Moves);
-            let read =
-                self.recorded.state.as_ref().and_then(|it| it.tree.at(path.steps()).display());
-            candidate.suspect.sent = None;
-            candidate.suspect.read = read.or(candidate.suspect.read);
+            let read = self.recorded.state.as_ref().map(|it| it.tree.at(path.steps()).display());
+            match unplaced.filter(|sent_as| are_named_alike(sent_as, path)) {
+                Some(sent_as) if FieldRole::of(&intent.shape, path) != FieldRole::Incidental => {
+                    candidate.rank = Rank::Contested;
+                    candidate.suspect.sent_as = Some(sent_as.to_string());
+                    candidate.suspect.read = read.unwrap_or(candidate.suspect.read);
+                }
+                _ => {
+                    // A state keeps no value of its bookkeeping.
+                    candidate.suspect.read = read.flatten().or(candidate.suspect.read);
+                    candidate.suspect.sent = None;
+                }
+            }
             candidate
         })
     }
+
+    /// The members that noopgate added to the request, to compare it with a read that has them.
+    pub(super) fn implied(&self) -> impl Iterator<Item = Candidate> {
+        self.attempt.intent.implied.iter().take(MAX_DIFFERENCES).filter_map(|path| {
+            let read = self.recorded.state.as_ref()?.tree.at(path.steps()).display()?;
+            let mut candidate = Candidate::new(Rank::SentAlone, path.clone(), Relation::OnlyRead);
+            (candidate.suspect.sent, candidate.suspect.read) = (None, Some(read));
+            Some(candidate)
+        })
+    }
+}
+
+/// Whether two top-level fields share at least two words, as `LogExportConfig` and `EnabledLogExports` do.
+fn are_named_alike(one: &FieldPath, other: &FieldPath) -> bool {
+    let singular = |word: String| word.trim_end_matches('s').to_owned();
+    let of = |path: &FieldPath| {
+        words(path.steps().first().map_or("", |it| it)).into_iter().map(singular)
+    };
+    of(one).filter(|word| of(other).any(|theirs| theirs == *word)).count() >= 2
 }
 
 /// The path of each scalar, list and embedded document in what `set` sends.

@@ -47,7 +47,8 @@ impl Diagnosis<'_> {
     /// For a write that is repeated because the controller sees a difference that it never ends.
     fn cause_of_repeats(&self, opening: &str) -> Cause {
         let mut candidates = [self.differences(), self.earlier_differences()].concat();
-        candidates.extend(self.reordered_items().into_iter().chain(self.unsent()));
+        candidates
+            .extend(self.reordered_items().into_iter().chain(self.implied()).chain(self.unsent()));
         let cause = self.conclude(candidates);
         Cause { summary: format!("{opening} {}", verdict(&cause)), ..cause }
     }
@@ -74,7 +75,7 @@ impl Diagnosis<'_> {
     }
 
     fn cause_of_failure(&self, failure: &Failure) -> Cause {
-        let mut candidates = self.mentioned_in_error(failure.may_pass);
+        let mut candidates = self.mentioned_in_error(failure);
         // The cloud has not taken the write, so it has rewritten and filled in nothing.
         let changes = self.differences().into_iter().filter(|it| it.rank == Rank::Unmet);
         // A lack of permission or of quota is no field's fault, whatever the write would change.
@@ -84,14 +85,16 @@ impl Diagnosis<'_> {
         let mut cause = self.conclude(candidates);
         let request = if failure.is_identical() { "the same request" } else { "each request" };
         let verdict = match &cause.field {
-            Some(field) if is_mentioned => format!("Its message speaks of `{field}`."),
-            Some(field) => format!("The only field that the request would change is `{field}`."),
+            Some(field) if is_mentioned => format!("The error speaks of `{field}`."),
+            Some(field) => format!("It differs from the latest read only in `{field}`."),
             None => verdict(&cause),
         };
         let Failure { status, code, .. } = failure;
+        let error =
+            if *code == status.to_string() { code.to_string() } else { format!("{status} {code}") };
         cause.summary = match failure.is_of_operation() {
             true => format!("The cloud accepts {request}, and its operation then fails. {verdict}"),
-            false => format!("The cloud rejects {request} with {status} {code}. {verdict}"),
+            false => format!("The cloud rejects {request} with {error}. {verdict}"),
         };
         Cause { error_code: Some(code.clone()), ..cause }
     }
@@ -191,10 +194,10 @@ fn describe(suspect: &Suspect) -> String {
     let field = &suspect.field;
     let request = if suspect.origin == Origin::Create { "the create" } else { "the write" };
     match (suspect.relation, suspect.equivalence.map(Equivalence::describe)) {
-        (Relation::Moves, how) => format!(
-            "The likely cause is `{field}`: reads of it differ in {}.",
-            how.unwrap_or("spelling")
-        ),
+        (Relation::Moves, None) => format!("Each write changes `{field}` again."),
+        (Relation::Moves, Some(how)) => {
+            format!("The likely cause is `{field}`: reads of it differ in {how}.")
+        }
         (_, Some(how)) => format!(
             "The likely cause is `{field}`: what {request} sent and what the cloud returns differ \
              only in {how}."

@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use super::field_kind::FieldKind;
+use super::field_role::FieldRole;
 use super::pairing::{Pair, pair_up};
 use super::rank::{Candidate, Rank};
 use crate::model::{Assignment, Equivalence, FieldPath, Node, Origin, Relation, Shape};
@@ -75,6 +75,12 @@ impl Comparison<'_> {
             self.walk(sent, read);
             self.path.pop();
         }
+        // A list of small items is written as one value, so its differences share a cause.
+        if sent.is_list() && sent.children.iter().all(|(_, item)| is_flat(item)) {
+            for inner in self.found[before..].iter_mut().filter(|it| it.container.is_none()) {
+                inner.container = Some(self.set.field.join(&self.path));
+            }
+        }
         // What is kept of a create's objects lacks the members that the read had alike.
         let is_partial = self.origin == Origin::Create && !sent.is_list() && !is_document;
         if reordered {
@@ -112,17 +118,17 @@ impl Comparison<'_> {
             Relation::Equivalent => equivalence(sent, read),
             _ => is_reordered(sent, read).then_some(Equivalence::Set),
         });
-        let kind = FieldKind::of(self.shape, &candidate.path);
+        let role = FieldRole::of(self.shape, &candidate.path);
         let is_item = candidate.path.steps().last().is_some_and(|step| step.starts_with('['));
-        let is_entry = is_item || kind == FieldKind::UserEntry;
-        let rank = match (relation, kind) {
-            (_, FieldKind::Incidental) => Rank::Incidental,
+        let is_entry = is_item || role == FieldRole::UserEntry;
+        let rank = match (relation, role) {
+            (_, FieldRole::Incidental) => Rank::Incidental,
             (Relation::OnlyRead, _) if is_entry || self.document.is_some() => Rank::Unmet,
-            (_, FieldKind::ReadOnly) if !sent.is_written() => return,
-            (_, FieldKind::LikelyOutput) if !sent.is_written() => Rank::Incidental,
+            (_, FieldRole::ReadOnly) if !sent.is_written() => return,
+            (_, FieldRole::LikelyOutput) if !sent.is_written() => Rank::Incidental,
             _ if !sent.is_written() && read.is_blank() => Rank::Present,
             _ if !sent.is_written() => Rank::FilledIn,
-            (_, FieldKind::WriteOnly) if how.is_none() => Rank::Unverifiable,
+            (_, FieldRole::WriteOnly) if how.is_none() => Rank::Unverifiable,
             (Relation::OnlySent, _) if sent.is_blank() => Rank::Rewritten,
             _ => how.map_or(Rank::Unmet, |how| self.rank_of(how, &candidate.path)),
         };
@@ -146,12 +152,13 @@ impl Comparison<'_> {
     }
 
     fn rank_of(&self, how: Equivalence, path: &FieldPath) -> Rank {
-        use Equivalence::{Case, Default, IamPolicy, Json, SelfLink, Set, Text, Zero};
+        use Equivalence::{AccountRoot, Case, Duration, OneOrMany, Quantity, Set};
         match how {
             // Tags come in any order, and nearly every controller compares them as a map.
             Set if self.shape.at(path).any(|rule| rule.verbatim) => Rank::Respelled,
-            Case | SelfLink | Text | Json | IamPolicy | Zero | Default => Rank::Respelled,
-            _ => Rank::Rewritten,
+            Set | OneOrMany | Duration | Quantity | AccountRoot => Rank::Rewritten,
+            Case => Rank::Recased,
+            _ => Rank::Respelled,
         }
     }
 }
@@ -161,7 +168,10 @@ fn equivalence(sent: &Node, read: &Node) -> Option<Equivalence> {
     if is_reordered(sent, read) {
         return Some(Equivalence::Set);
     }
-    let not_order = |node: &Node| node.respelled.filter(|&how| how != Equivalence::Set);
+    // Where both sides have one value in place of a list, that is not how they differ.
+    let is_shared = |how| how == Equivalence::OneOrMany && sent.respelled == read.respelled;
+    let not_order =
+        |it: &Node| it.respelled.filter(|&how| how != Equivalence::Set && !is_shared(how));
     let mut items = sent.children.iter().chain(&read.children).map(|(_, item)| item);
     let of_the_value = not_order(sent).or(not_order(read));
     of_the_value.or_else(|| items.find_map(not_order)).or(sent.respelled).or(read.respelled)
@@ -176,6 +186,10 @@ fn is_reordered(sent: &Node, read: &Node) -> bool {
     };
     let is_plain_list = |node: &Node| node.is_list() && node.respelled != Some(Equivalence::Json);
     sent.children.len() > 1 && is_plain_list(sent) && spellings(sent) == spellings(read)
+}
+
+fn is_flat(item: &Node) -> bool {
+    item.children.iter().all(|(_, it)| it.children.is_empty() || is_list_of_scalars(it))
 }
 
 fn is_list_of_scalars(node: &Node) -> bool {

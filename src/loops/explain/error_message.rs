@@ -4,11 +4,13 @@ use smol_str::SmolStr;
 
 use super::Diagnosis;
 use super::compare::{MAX_DIFFERENCES, sent_field};
-use super::field_kind::{FieldKind, member_name, words};
+use super::field_role::{FieldRole, member_name, words};
 use super::rank::{Candidate, Rank};
+use crate::loops::rules::Failure;
 use crate::model::{Assignment, FieldPath, Node, Relation};
 
 const MAX_MESSAGE_BYTES: usize = 4096;
+const MAX_SEARCHED_FIELDS: usize = 1024;
 /// A shorter value may be in a message by chance.
 const MIN_QUOTED_VALUE_BYTES: usize = 4;
 /// Words that are in too many names and messages to tell fields apart.
@@ -31,10 +33,13 @@ const VAGUE: [&str; 14] = [
 
 impl Diagnosis<'_> {
     /// The request's fields that the message speaks of, in the order in which it does.
-    /// An error that `may_pass` is seldom about a field, so there only an exact name counts.
-    pub(super) fn mentioned_in_error(&self, may_pass: bool) -> Vec<Candidate> {
+    /// An error that may pass by itself is seldom about a field, so there only an exact name counts.
+    pub(super) fn mentioned_in_error(&self, failure: &Failure) -> Vec<Candidate> {
         let (call, intent) = (self.attempt.call, self.attempt.intent);
-        let message = Message::new(self.message, words(&call.operation));
+        // A code such as `MalformedPolicyDocument` may be all that names the field.
+        let text = [&words(&failure.code).join(" "), " - ", self.message].concat();
+        let message = Message::new(&text, words(&call.operation));
+        let mut budget = MAX_SEARCHED_FIELDS;
         let own_id = intent.target.id.as_str();
         let mut found = Vec::new();
         for path in &intent.mentions {
@@ -50,7 +55,7 @@ impl Diagnosis<'_> {
             }
         }
         for set in intent.sets.iter().take(MAX_DIFFERENCES) {
-            visit(&set.value, &mut Vec::new(), &mut |rest, node| {
+            visit(&set.value, &mut Vec::new(), &mut budget, &mut |rest, node| {
                 let by_name = |path: &FieldPath| message.mention(&path.join(rest));
                 let is_item = rest.last().is_some_and(|step| step.starts_with('['));
                 let named = [&set.sent_as, &set.field].into_iter().filter_map(by_name).min();
@@ -60,8 +65,10 @@ impl Diagnosis<'_> {
                 }
             });
         }
-        found.retain(|(_, it)| FieldKind::of(&intent.shape, &it.path) != FieldKind::Incidental);
-        for (_, candidate) in found.iter_mut().filter(|it| may_pass && it.0.rank != Rank::Named) {
+        found.retain(|(_, it)| FieldRole::of(&intent.shape, &it.path) != FieldRole::Incidental);
+        for (_, candidate) in
+            found.iter_mut().filter(|it| failure.may_pass && it.0.rank != Rank::Named)
+        {
             candidate.rank = Rank::Hinted;
         }
         found.sort_by_key(|(mention, _)| *mention);
@@ -90,11 +97,18 @@ fn most_specific(found: Vec<(Mention, Candidate)>) -> Vec<Candidate> {
     found.iter().filter(|it| !is_outdone(it)).map(|(_, candidate)| candidate.clone()).collect()
 }
 
-fn visit(node: &Node, path: &mut Vec<SmolStr>, each: &mut impl FnMut(&[SmolStr], &Node)) {
+fn visit(
+    node: &Node,
+    path: &mut Vec<SmolStr>,
+    budget: &mut usize,
+    each: &mut impl FnMut(&[SmolStr], &Node),
+) {
     each(path, node);
-    for (name, child) in node.children.iter().take(MAX_DIFFERENCES) {
+    for (name, child) in &node.children {
+        let Some(left) = budget.checked_sub(1) else { return };
+        *budget = left;
         path.push(name.clone());
-        visit(child, path, each);
+        visit(child, path, budget, each);
         path.pop();
     }
 }

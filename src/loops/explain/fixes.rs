@@ -66,6 +66,10 @@ impl Diagnosis<'_> {
         };
         let Some(suspect) = named(cause) else { return compare() };
         match (suspect.relation, quotable(&suspect.read)) {
+            (Relation::Moves, _) if suspect.equivalence.is_none() => format!(
+                "The controller never settles on one value for `{field}`. Look for a release that \
+                 fixes this, or for a second way in which your configuration sets it."
+            ),
             (Relation::Moves, _) => format!(
                 "The cloud does not return `{field}` the same way each time, so no configuration \
                  can match it. Look for a release of the controller that allows for this."

@@ -6,7 +6,7 @@ mod cause;
 mod compare;
 mod error_message;
 mod evidence;
-mod field_kind;
+mod field_role;
 mod fixes;
 mod opt_in;
 mod pairing;
@@ -44,7 +44,7 @@ impl Diagnosis<'_> {
             id,
             kind: self.found.kind(),
             resource: intent.target.id.to_string(),
-            name: intent.target.name().or(intent.name.as_deref()).unwrap_or_default().into(),
+            name: self.name().unwrap_or_default().into(),
             client: call.client.name.clone(),
             controller: self.controller(),
             provider: call.provider.clone(),
@@ -58,6 +58,13 @@ impl Diagnosis<'_> {
             owner: self.owner().cloned(),
             resolves_after: Some(self.period.saturating_mul(3).clamp(MIN_QUIET_PERIOD, WATCH)),
         }
+    }
+
+    /// What is posted to a collection has no id yet, so there the request's own word comes first.
+    fn name(&self) -> Option<&str> {
+        let intent = self.attempt.intent;
+        let posted = intent.facts.get("name").and_then(|name| name.as_str());
+        posted.or(intent.target.name()).or(intent.name.as_deref())
     }
 
     fn owner(&self) -> Option<&Owner> {

@@ -9,7 +9,7 @@ const MAX_SUSPECTS: usize = 32;
 /// The evidence against a field, strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rank {
-    /// Another write gives it another value.
+    /// It keeps changing, and the write is what changes it.
     Contested,
     /// The error speaks of it, and it is also something that the write would change.
     RefusedChange,
@@ -27,12 +27,17 @@ pub(super) enum Rank {
     FilledIn,
     /// As `Rewritten`, but only the create carried it.
     RewrittenSinceCreate,
-    /// The cloud rewrites it in a way that most controllers allow for, such as its letter case.
+    /// The cloud changes its letter case.
+    Recased,
+    /// The cloud respells it for everyone, as it does JSON and links, so most controllers allow
+    /// for that.
     Respelled,
     /// It is sent, and no read can show it.
     Unverifiable,
     /// The write sends it and little else, so the controller probably sees a difference there.
     SentAlone,
+    /// It is a set that is read but not sent. The cloud may have sorted it.
+    UnsentSet,
     /// It is read but not sent, beside members that are.
     UnsentMember,
     Unsent,
@@ -53,9 +58,12 @@ impl Rank {
             Self::Named => Self::Described,
             Self::Described => Self::Hinted,
             Self::Rewritten => Self::FilledIn,
-            Self::FilledIn | Self::Respelled if context.sets_one_field => Self::Unverifiable,
+            Self::FilledIn | Self::Recased | Self::Respelled if context.sets_one_field => {
+                Self::Unverifiable
+            }
             Self::FilledIn if context.adopts_defaults => Self::UnsentMember,
-            Self::FilledIn | Self::Respelled => Self::Unsent,
+            Self::FilledIn => Self::Unsent,
+            Self::Recased => Self::UnsentSet,
             _ => return None,
         })
     }
@@ -139,7 +147,10 @@ fn standing_out(sorted: &[Candidate], context: Circumstances) -> Option<&FieldPa
     let shares = |container: &&FieldPath| rivals().all(|it| it.path.below(container).is_some());
     match first.container.as_ref().filter(shares) {
         _ if rivals().next().is_none() => Some(&first.path),
-        Some(container) => Some(container),
-        None => rivals().all(|rival| rival.is_same_member(first)).then_some(&first.path),
+        // Defaults that are filled in side by side are alternatives, and only one may be at fault.
+        Some(container) if first.rank <= Rank::Rewritten || context.sets_one_field => {
+            Some(container)
+        }
+        _ => rivals().all(|rival| rival.is_same_member(first)).then_some(&first.path),
     }
 }

@@ -77,9 +77,11 @@ impl ResourceHistory {
         }
 
         let written_until = self.activity(|_| true).landed();
+        // A write whose fields are unknown keeps no values, but is paced once it has come again.
+        let is_repeated = |write: &WriteHistory| write.has_recurred() || !write.paces.is_empty();
         let fails_again =
             |write: &WriteHistory| write.failure.as_ref().is_some_and(|it| it.tries > 1);
-        let looping = self.writes.iter().any(|write| write.has_recurred() || fails_again(write))
+        let looping = self.writes.iter().any(|write| is_repeated(write) || fails_again(write))
             || self.revisions.as_ref().is_some_and(|run| run.since < run.latest);
         let index = index.unwrap_or_else(|| {
             push_bounded(&mut self.views, MOST_VIEWS, ViewHistory::new(state.view.id), |view| {

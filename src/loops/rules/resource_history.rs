@@ -99,7 +99,15 @@ impl ResourceHistory {
     }
 
     pub fn recorded(&self, attempt: &Attempt<'_>) -> Recorded {
-        let view = self.view_for(&attempt.call.client.name);
+        // What a revision holds may be in another read than the latest.
+        let shows_content = |view: &&ViewHistory| {
+            let mut content =
+                attempt.intent.sets.iter().filter(|_| attempt.intent.revision.is_some());
+            let tree = view.state.as_ref().map(|state| &state.tree);
+            tree.is_some_and(|tree| content.any(|set| tree.at(set.field.steps()).is_written()))
+        };
+        let view = self.views.iter().filter(shows_content).max_by_key(|view| view.read_at);
+        let view = view.or_else(|| self.view_for(&attempt.call.client.name));
         let write = self.write(attempt.intent.fingerprint);
         let opponent = write.and_then(|write| write.fight.as_ref()?.opponent.fingerprint());
         let other = match (opponent.and_then(|theirs| self.write(theirs)), &self.revisions) {

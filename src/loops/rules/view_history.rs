@@ -138,7 +138,7 @@ impl ViewHistory {
 }
 
 fn differences(before: &Node, after: &Node, path: &FieldPath, found: &mut Vec<FieldPath>) {
-    if after.children.is_empty() {
+    if after.children.is_empty() || !before.is_written() {
         return found.push(path.clone());
     }
     for (name, member) in &after.children {
@@ -146,4 +146,6 @@ fn differences(before: &Node, after: &Node, path: &FieldPath, found: &mut Vec<Fi
             differences(before.child(name), member, &path.child(name.clone()), found);
         }
     }
+    let gone = before.children.iter().filter(|(name, _)| !after.child(name).is_written());
+    found.extend(gone.take(MOST_MOVING).map(|(name, _)| path.child(name.clone())));
 }

@@ -40,6 +40,11 @@ operations:
   GetPolicy:
     keys: &policy { policy-arn: PolicyArn }
     shows: [{ resource: managed-policy, at: Policy }]
+  GetPolicyVersion:
+    keys: *policy
+    neutral: [VersionId]
+    shows: [{ resource: managed-policy, at: PolicyVersion, only: [PolicyDocument] }]
+    wire: { reshape: iam_policy_version }
   CreatePolicyVersion:
     resource: managed-policy
     keys: *policy

@@ -4,6 +4,7 @@
 use serde_json::{Value, json};
 
 use super::{Members, for_each_object};
+use crate::model::FieldPath;
 
 /// The conditions that have a short form, with the member of their long one.
 const CONDITIONS: [(&str, &str); 2] =
@@ -15,7 +16,24 @@ pub fn complete_each(answer: &mut Members) -> Option<()> {
     for_each_object(answer, &["Rules"], &mut complete)
 }
 
-pub fn complete(rule: &mut Members) -> Option<()> {
+/// For a request. Gives the members that it added, since a controller may loop for lack of them.
+pub fn complete_request(rule: &mut Members) -> Option<Vec<FieldPath>> {
+    let sent = Value::Object(rule.clone());
+    complete(rule)?;
+    let mut added = Vec::new();
+    for (list, items) in rule.iter() {
+        for (index, item) in items.as_array().into_iter().flatten().enumerate() {
+            let names = item.as_object().into_iter().flat_map(Members::keys);
+            let path = |name: &String| {
+                FieldPath(vec![list.into(), format!("[{index}]").into(), name.into()])
+            };
+            added.extend(names.filter(|name| sent[list][index].get(name).is_none()).map(path));
+        }
+    }
+    Some(added)
+}
+
+fn complete(rule: &mut Members) -> Option<()> {
     for_each_object(rule, &["DefaultActions"], &mut complete_action)?;
     for_each_object(rule, &["Actions"], &mut complete_action)?;
     for_each_object(rule, &["Conditions"], &mut complete_condition)

@@ -27,7 +27,7 @@ pub fn request(service: &Service, operation: &Operation, request: &mut Request) 
         "ec2_rules" => body.get_mut("IpPermissions").map_or(Some(()), ec2::split_rules)?,
         "ec2_tag_list" => ec2::name_tagged(service, body),
         "ec2_tags" => ec2::type_resources(service, body.get_mut("ResourceId")?)?,
-        "elb_forms" => elb::complete(body)?,
+        "elb_forms" => request.implied = elb::complete_request(body)?,
         "route53_changes" => route53::changes(body)?,
         "route53_records" => route53::name_record(&mut request.parameters),
         "sns_attribute" => attribute_as_map(body)?,
@@ -56,6 +56,15 @@ pub fn answer(service: &Service, operation: &Operation, members: &mut Members) -
         Some("ec2_groups") => ec2::split_rules_of_groups(members),
         Some("ec2_tag_list") => ec2::group_tags(service, members),
         Some("elb_forms") => elb::complete_each(members),
+        Some("iam_policy_version") => {
+            for_each_object(members, &["PolicyVersion"], &mut |version| {
+                // Only the default version is the policy's document, which a write names otherwise.
+                let is_default = version.get("IsDefaultVersion").is_some_and(|flag| flag == "true");
+                let document = version.remove("Document").filter(|_| is_default);
+                version.extend(document.map(|document| ("PolicyDocument".into(), document)));
+                Some(())
+            })
+        }
         Some("route53_records") => route53::records(members),
         Some("sqs_attributes" | "sqs_tags") => sqs::from_query(members),
         _ => Some(()),

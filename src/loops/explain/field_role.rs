@@ -5,7 +5,7 @@ use crate::model::{FieldPath, Hazard, Shape, is_sensitive_name};
 const TIME_WORDS: [&str; 5] = ["time", "timestamp", "date", "at", "on"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FieldKind {
+pub(super) enum FieldRole {
     Setting,
     /// An entry of a map or a list whose keys are the user's.
     UserEntry,
@@ -19,7 +19,7 @@ pub(super) enum FieldKind {
     Incidental,
 }
 
-impl FieldKind {
+impl FieldRole {
     pub fn of(shape: &Shape, path: &FieldPath) -> Self {
         let places = || shape.along(path).chain([shape.at(path)]);
         let name = member_name(path);
@@ -27,7 +27,10 @@ impl FieldKind {
         let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         match places().find_map(|place| place.rules().find_map(|rule| rule.never)) {
             Some(Hazard::Secret | Hazard::WriteOnly) => Self::WriteOnly,
-            Some(Hazard::Force | Hazard::SideEffect) => Self::Incidental,
+            Some(Hazard::Force) => Self::Incidental,
+            _ if name.starts_with(['@', '$']) || name.eq_ignore_ascii_case("etag") => {
+                Self::Incidental
+            }
             _ if !is_plain || shape.along(path).any(|place| place.any(|rule| rule.verbatim)) => {
                 Self::UserEntry
             }
