@@ -165,3 +165,17 @@ async fn an_account_id_that_is_read_as_an_arn_has_the_right_reason() {
     assert_eq!(cause.field.as_deref(), Some("ResourcePolicy.Statement[0].Principal.AWS"));
     assert_eq!(cause.suspects[0].equivalence, Some(Equivalence::AccountRoot));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_counter_that_each_write_raises_is_not_the_cause() {
+    let rig = rig().await;
+    for serial in 1..70 {
+        for pair in widget("PUT", &json!({"size": 1}), &json!({"size": 1, "serial": serial})) {
+            aws::call(&rig, &pair).await;
+        }
+        wait(5).await;
+    }
+    let cause = rig.finding(NoopLoop).cause;
+    assert_unknown(&cause);
+    assert_eq!(suspect(&cause, "serial").relation, Relation::Moves);
+}

@@ -33,6 +33,10 @@ impl Diagnosis<'_> {
             sets_one_field: matches!(&sets[..], [only] if !only.field.is_root()),
             adopts_defaults: self.controller() == Controller::Crossplane,
         };
+        // A field that changes with each write is the cloud's counter, not a default that it adds.
+        let is_counter =
+            |it: &Candidate| it.suspect.sent.is_none() && self.recorded.moving.contains(&it.path);
+        candidates.retain(|candidate| !is_counter(candidate));
         candidates.extend(self.sent().into_iter().chain(self.moving()));
         // Where a read shows nothing but tags, they have no name there, so they take the request's.
         if let Some(set) = sets.first().filter(|_| intent.shape.root().any(|rule| rule.verbatim)) {
