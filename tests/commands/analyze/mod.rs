@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 use super::{Ran, noopgate};
 
+type ByMinute<'a> = &'a dyn Fn(usize) -> Value;
+
 fn analyze(files: &[(&str, Vec<u8>)], flags: &[&str]) -> Ran {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
@@ -129,7 +131,6 @@ fn every_form_of_a_trail_gives_the_same_loop() {
 #[test]
 fn a_trails_own_spelling_of_each_protocol_is_understood() {
     let token = |minute| format!("token-{minute}");
-    type ByMinute<'a> = &'a dyn Fn(usize) -> Value;
     let requests: [(&str, &str, ByMinute<'_>, &str); 5] = [
         (
             "ec2",

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{analysis_of, audit, loops, trail};
+use super::{ByMinute, analysis_of, audit, loops, trail};
 
 /// The one loop that four calls make.
 fn only_loop(call: impl Fn(usize) -> Value) -> Value {
@@ -39,7 +39,7 @@ fn a_buckets_settings_are_declarative() {
         tags.rotate_left(minute % 2);
         json!({"tagging": "", "Tagging": {"xmlns": xmlns, "TagSet": {"Tag": tags}}})
     };
-    let settings: [(&str, &dyn Fn(usize) -> Value); 5] = [
+    let settings: [(&str, ByMinute<'_>); 5] = [
         ("PutBucketTagging", &tags),
         ("PutBucketPolicy", &|_| json!({"policy": [""], "bucketPolicy": {"Statement": []}})),
         (
@@ -71,7 +71,7 @@ fn a_buckets_settings_are_declarative() {
 fn googles_messages_are_split_as_rest_splits_them() {
     let topic = "projects/p/topics/t";
     let sink = "projects/p/sinks/s";
-    let calls: [(&str, &str, &str, &dyn Fn(usize) -> Value); 3] = [
+    let calls: [(&str, &str, &str, ByMinute<'_>); 3] = [
         (
             "cloudresourcemanager",
             "SetIamPolicy",
