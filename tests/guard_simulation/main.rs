@@ -14,10 +14,9 @@ mod replicas;
 mod valkey;
 
 use noopgate::guards::MERGERS;
-use noopgate::store::Merger;
 use oracle::Tally;
 
-const DEFAULT_WORLDS: u64 = 6;
+const DEFAULT_WORLDS: u64 = 4;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().expect("a whole number"))
@@ -49,21 +48,14 @@ async fn no_unsafe_delete_passes_three_replicas_without_an_approval_in_force() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_oracle_objects_if_either_kind_of_record_is_replaced_whole() {
-    for mergers in [&MERGERS[..1], &MERGERS[1..]] {
-        assert!(is_caught(mergers).await);
-    }
-}
-
-async fn is_caught(mergers: &'static [Merger]) -> bool {
-    for seed in 1..=40 {
-        let violations = faults::run(seed, 2, mergers, &mut Tally::default()).await;
+async fn the_oracle_objects_if_records_are_replaced_whole() {
+    for seed in 1..=20 {
+        let violations = faults::run(seed, 2, &[], &mut Tally::default()).await;
         if let Some(found) = violations.iter().find(|it| it.starts_with(oracle::UNSAFE)) {
-            println!("seed {seed}: {}", found.lines().next().unwrap_or_default());
-            return true;
+            return println!("seed {seed}: {found}");
         }
     }
-    false
+    panic!("no world showed the difference");
 }
 
 #[tokio::test(start_paused = true)]

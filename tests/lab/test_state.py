@@ -1,5 +1,6 @@
 """What the real binary keeps through restarts, a full disk and a damaged file."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -36,6 +37,42 @@ def test_a_freeze_outlives_a_crash(noopgate: Noopgate, gke_cloud: Cloud) -> None
     server.kill()
     server.start()
     assert verdict(server.session().delete(POOL_URL)) == "held"
+
+
+def test_an_approval_by_id_outlives_a_crash_and_can_be_listed_and_revoked(
+    noopgate: Noopgate, gke_cloud: Cloud
+) -> None:
+    server = noopgate.serve(gke_cloud)
+    server.cli("freeze", CLUSTER)
+    held = server.session().delete(POOL_URL).headers["x-noopgate-incident"]
+    for _ in range(2):
+        server.cli("approve", held)
+    server.kill()
+    server.start()
+    assert [one["incident"] for one in json.loads(server.cli("approve", "--json").stdout)] == [held]
+    assert server.incidents("held_change") == []
+
+    server.cli("approve", held, "--revoke")
+    assert [one["id"] for one in server.incidents("held_change")] == [held]
+    assert verdict(server.session().delete(POOL_URL)) == "held"
+
+
+def test_a_clients_freeze_outlives_a_crash_and_ends_apart_from_a_clusters(
+    noopgate: Noopgate, gke_cloud: Cloud
+) -> None:
+    server = noopgate.serve(gke_cloud)
+    server.cli("freeze", "--client=provider")
+    server.cli("freeze", "provider")
+    server.kill()
+    server.start()
+    assert reconcile(server.session("provider")) == "held"
+    assert reconcile(server.session("another")) == "forwarded"
+
+    server.cli("freeze", "--client=provider", "--lift")
+    assert reconcile(server.session("provider")) == "forwarded"
+    [left] = server.api("GET", "/api/v1/freezes").json()
+    assert (left["cluster"], left["client"]) == ("provider", None)
+    assert server.api("DELETE", f"/api/v1/freezes/{left['id']}").ok
 
 
 def test_a_full_disk_fails_no_call_and_lifts_no_hold(

@@ -128,8 +128,13 @@ impl Cluster {
             self.pools.retain(|_, pool| match pool.shown {
                 Some(_) => !pool.gone.is_some_and(stale),
                 None => {
-                    pool.roll.is_some()
-                        || !pool.gone.or(pool.deleted).or(pool.made).is_none_or(stale)
+                    let resized = pool
+                        .resizing
+                        .as_ref()
+                        .map(|it| it.at)
+                        .or(pool.resized.as_ref().map(|it| it.at));
+                    let latest = pool.gone.or(pool.deleted).or(pool.made).or(resized);
+                    pool.roll.is_some() || !latest.is_none_or(stale)
                 }
             });
         }

@@ -57,7 +57,7 @@ impl Cluster {
                 pool.roll.get_or_insert(Roll { began: now, answered: false, from });
                 pool.begin_resize(wanted, now);
             }
-            Change::UpdatePool { wanted, .. } if let Some(pool) = self.pools.get_mut(name) => {
+            Change::UpdatePool { wanted, .. } if let Some(pool) = self.pool_mut(name) => {
                 pool.begin_resize(wanted, now);
             }
             Change::DeletePool { .. } if let Some(pool) = self.pool_mut(name) => {

@@ -83,8 +83,9 @@ impl Change {
     }
 
     fn of_update(wanted: Description, known: Option<&Description>, rolls: bool) -> Option<Self> {
-        let differs = |known: &Description| wanted.nodes.is_some() && wanted.nodes != known.nodes;
-        let resizes = wanted.nodes_per_zone.is_some() || known.is_some_and(differs);
+        let differs =
+            wanted.nodes.is_some() && known.is_none_or(|known| known.nodes != wanted.nodes);
+        let resizes = wanted.nodes_per_zone.is_some() || differs;
         (rolls || resizes || wanted.empties()).then_some(Self::UpdatePool { wanted, rolls })
     }
 

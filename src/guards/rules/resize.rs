@@ -14,6 +14,8 @@ pub(super) struct Resizing {
     pub at: Time,
     /// In all zones, as are the bounds.
     to: u64,
+    /// The zones that `to` was worked out for.
+    zones: u64,
     fewest: u64,
     most: u64,
     failed: bool,
@@ -33,14 +35,14 @@ impl Pool {
     pub fn begin_resize(&mut self, wanted: &Description, now: Time) {
         let in_zones = wanted.nodes_per_zone.map(|nodes| nodes.saturating_mul(self.zones()));
         let to = if wanted.empties() { Some(0) } else { wanted.nodes.or(in_zones) };
-        let (Some(to), Some(fewest), Some(most)) = (to, self.fewest_nodes(), self.most_nodes())
-        else {
-            return;
-        };
+        let Some(to) = to else { return };
+        // This replica may not have seen the pool yet, though another has.
+        let (fewest, most) = (self.fewest_nodes().unwrap_or(to), self.most_nodes().unwrap_or(to));
+        let is_so_already = self.shown.is_some() && (fewest, most) == (to, to);
         let is_repeat = self.resizing.as_ref().is_some_and(|it| it.to == to && !it.failed);
-        if !is_repeat && (fewest, most) != (to, to) {
-            let (fewest, most) = (fewest.min(to), most.max(to));
-            self.resizing = Some(Resizing { at: now, to, fewest, most, failed: false });
+        if !is_repeat && !is_so_already {
+            let (fewest, most, zones) = (fewest.min(to), most.max(to), self.zones());
+            self.resizing = Some(Resizing { at: now, to, zones, fewest, most, failed: false });
         }
     }
 
@@ -56,16 +58,21 @@ impl Pool {
 
     pub fn fail_resize(&mut self, began: Time, now: Time) {
         self.resizing.iter_mut().filter(|it| it.at == began).for_each(|it| it.failed = true);
-        if self.shows_end_of_resize(now) {
+        if self.shown.is_none() || self.shows_end_of_resize(now) {
             self.resizing = None;
         }
+    }
+
+    fn has_size_of(&self, Resizing { to, zones, .. }: &Resizing) -> bool {
+        self.nodes()
+            .is_some_and(|nodes| nodes.saturating_mul(*zones) == to.saturating_mul(self.zones()))
     }
 
     /// Whether the latest read can be taken at its word.
     pub fn shows_end_of_resize(&self, now: Time) -> bool {
         let (Some(resizing), Some(shown)) = (&self.resizing, &self.shown) else { return false };
         let is_at_rest = matches!(shown.phase, Some(Phase::Running | Phase::Stopped));
-        let has_new_size = self.nodes() == Some(resizing.to);
+        let has_new_size = self.has_size_of(resizing);
         // After a failure, a pool may show the size that it was to have and not the one it has.
         is_at_rest
             && match resizing.failed {
@@ -79,7 +86,7 @@ impl Pool {
         let Some(resizing) = self.resizing.as_ref().filter(|_| self.is_ready()) else {
             return false;
         };
-        let after = if self.nodes() == Some(resizing.to) { resizing.at } else { resizing.at + LAG };
+        let after = if self.has_size_of(resizing) { resizing.at } else { resizing.at + LAG };
         let is_recent = |key| groups.get(key).is_some_and(|group: &Group| group.seen > after);
         !self.live.is_empty() && self.groups().all(is_recent)
     }
