@@ -6,7 +6,8 @@ use bytes::Bytes;
 use http::{HeaderMap, Request, StatusCode};
 use noopgate::catalog::Catalog;
 use noopgate::dialect::{
-    self, Answer, Decoded, Effect, Incoming, Inspector, MadeUp, MadeUpId, Refusal, StateCache,
+    self, Answer, Decoded, Effect, Incoming, Inspector, KeptState, MadeUp, MadeUpId, RealAnswer,
+    Refusal, StateCache,
 };
 use noopgate::model::{IncidentId, Key, Time};
 
@@ -37,21 +38,20 @@ pub fn exchange(head: &str, body: &[u8], answer: &[u8]) -> Option<()> {
     );
     let protocol = &decoded.protocol;
     protocol.refuse(Refusal::Hold, &String::from_utf8_lossy(&answer));
-    protocol.succeed(&MadeUp {
-        now: Time(0),
-        id: MadeUpId::new(&key, Time(0), &IncidentId("0".into())),
-        running: false,
-        state: Some(&answer),
-        token: None,
-        last_answer: Some(&answer),
-        last_status: Some(StatusCode::OK),
-    });
+    protocol.answer_poll(Time(0), None);
+    let state = KeptState { text: body.clone(), token: None };
 
     let headers = HeaderMap::new();
     let answer =
         Answer { status: StatusCode::OK, headers: &headers, trailers: None, body: Some(&answer) };
     protocol.outcome(&answer);
     protocol.outcome(&Answer { status: StatusCode::BAD_REQUEST, ..answer });
+    let id = MadeUpId::new(&key, Time(0), &IncidentId("0".into()));
+    let real = &RealAnswer::new(&answer)?;
+    protocol.succeed(&MadeUp { now: Time(0), id, real, state: Some(&state) });
+    if let Ok(members) = protocol.members(&answer) {
+        decoded.echo(&key, &members, &state);
+    }
     if let Effect::Read(reading) = &decoded.effect {
         let inspector = Inspector {
             key: &key,

@@ -54,7 +54,7 @@ pub(super) fn expand(service: &mut Value) -> anyhow::Result<()> {
         if resource["id"].is_null() {
             resource["id"] = rest.path[1..].strip_prefix(&root).unwrap_or(&rest.path).into();
         }
-        // A made-up answer is the resource as it was last read.
+        // A write's answer usually holds the resource.
         resource["keep"] = true.into();
         for (verb, mut operation) in rest.operations(name) {
             match conventions.get(verb) {
@@ -95,7 +95,6 @@ impl Rest {
             let mut update = write("update", format!("{method} {path}"));
             update["sets"] = json!({"": {"to": "", "how": how}});
             update["tokens"] = json!(["?if-match"]);
-            update["wire"] = json!({"envelope": envelope});
             update
         };
         let read = |route: &str, shows: Value| json!({"kind": "read", "routes": [format!("GET {route}")], "shows": [shows]});

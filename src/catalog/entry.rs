@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{Fact, IdTemplate, Route, Router};
+use super::{Fact, IdTemplate, OperationWire, Route, Router, ServiceWire};
 use crate::model::{Digest, Facts, FieldPath, Hazard, Kind, Role, Shape};
 
 #[derive(Debug, Default, Deserialize)]
@@ -29,7 +29,7 @@ pub struct Service {
     pub resources: BTreeMap<SmolStr, Arc<Resource>>,
     pub operations: BTreeMap<SmolStr, Arc<Operation>>,
     /// For the dialect alone.
-    pub wire: Value,
+    pub wire: ServiceWire,
     #[serde(skip)]
     pub router: Router,
 }
@@ -56,7 +56,7 @@ pub struct Resource {
     pub facts: BTreeMap<SmolStr, Fact>,
     /// A map, or a list of keys and values, that may name the owner.
     pub tags: Option<FieldPath>,
-    /// A made-up answer needs the latest state, so keep its body in memory.
+    /// Its latest read is kept in memory, to check a write's answer against.
     pub keep: bool,
     #[serde(skip)]
     pub name: SmolStr,
@@ -160,7 +160,7 @@ pub struct Operation {
     pub facts: BTreeMap<SmolStr, Fact>,
 
     /// For the dialect alone: how to decode the request and how to make up its answer.
-    pub wire: Value,
+    pub wire: OperationWire,
     /// Of this entry's text and the service's own settings.
     #[serde(skip)]
     pub revision: Digest,

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use smol_str::SmolStr;
 
-use super::{Operation, Resource, Router, Service};
+use super::{AnswerKind, Operation, Resource, Router, Service};
 use crate::model::Digest;
 
 /// Lays `upper` over `lower`: maps merge key by key, `null` removes a key, and all else replaces.
@@ -71,12 +71,6 @@ pub(super) fn build(mut merged: Value) -> anyhow::Result<Service> {
     let settings = revision(Digest::ABSENT, &merged);
     let mut service = Service::deserialize(merged)?;
 
-    for (name, entry) in resources {
-        let revision = revision(settings, &entry);
-        let resource = Resource::deserialize(entry).with_context(|| format!("resource {name}"))?;
-        let name = SmolStr::from(name);
-        service.resources.insert(name.clone(), Arc::new(Resource { name, revision, ..resource }));
-    }
     for (key, entry) in operations {
         let revision = revision(settings, &entry);
         let operation =
@@ -84,6 +78,23 @@ pub(super) fn build(mut merged: Value) -> anyhow::Result<Service> {
         let name =
             if operation.name.is_empty() { key.as_str().into() } else { operation.name.clone() };
         service.operations.insert(key.into(), Arc::new(Operation { name, revision, ..operation }));
+    }
+    let answers_with_state =
+        |it: &&Arc<Operation>| it.is_suppressible() && it.wire.answer == Some(AnswerKind::State);
+    let in_answers: Vec<_> = service
+        .operations
+        .values()
+        .filter(answers_with_state)
+        .flat_map(|it| &it.resource)
+        .collect();
+    for (name, entry) in resources {
+        let revision = revision(settings, &entry);
+        let resource = Resource::deserialize(entry).with_context(|| format!("resource {name}"))?;
+        let name = SmolStr::from(name);
+        let keep = resource.keep || in_answers.contains(&&name);
+        service
+            .resources
+            .insert(name.clone(), Arc::new(Resource { name, revision, keep, ..resource }));
     }
     check_references(&service)?;
     service.router = Router::new(service.operations.values(), service.fold_case);
@@ -100,6 +111,10 @@ fn revision(settings: Digest, entry: &Value) -> Digest {
 
 fn check_references(service: &Service) -> anyhow::Result<()> {
     for (key, operation) in &service.operations {
+        for other in operation.wire.instead.values() {
+            let exists = service.operations.contains_key(other);
+            ensure!(exists, "operation {key}: no operation is named {other}");
+        }
         for name in operation.shows.iter().map(|shows| &shows.resource).chain(&operation.resource) {
             ensure!(
                 service.resources.contains_key(name),

@@ -10,6 +10,7 @@ mod layers;
 mod router;
 mod template;
 mod vcpus;
+mod wire;
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -28,6 +29,7 @@ pub use fact::{Fact, find_tag};
 pub use layers::overlay;
 pub use router::{Route, Router};
 pub use template::{IdSegment, IdTemplate, Variables};
+pub use wire::{AnswerKind, AwsStyle, OperationStyle, OperationWire, Reshape, ServiceWire};
 
 static CONTENTS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/catalog_contents"));
 
@@ -214,5 +216,18 @@ mod tests {
             format!("{error:#}"),
             "catalog entry acme/dns: operation put: no resource is named zone"
         );
+    }
+
+    #[test]
+    fn a_typo_in_a_wire_setting_is_named() {
+        for (wire, typo) in [
+            (json!({"anser": "last"}), "anser"),
+            (json!({"reshape": "ec2_tag"}), "ec2_tag"),
+            (json!({"instead": {"a": "putt"}}), "putt"),
+        ] {
+            let entry = json!({"service": "acme/dns", "operations": {"put": {"wire": wire}}});
+            let error = format!("{:#}", Catalog::new(&[entry]).err().unwrap());
+            assert!(error.contains(typo), "{error}");
+        }
     }
 }

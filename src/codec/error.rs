@@ -24,6 +24,8 @@ pub enum DecodeError {
     UnknownOperation,
     #[error("the message does not have the shape that the catalog describes")]
     UnexpectedShape,
+    #[error("the answer says that nothing has changed since one that was not seen")]
+    NotModified,
     #[error("a decoder panicked")]
     Panic,
 }
@@ -42,6 +44,7 @@ impl DecodeError {
             Self::Ambiguous => "ambiguous",
             Self::UnknownOperation => "unknown_operation",
             Self::UnexpectedShape => "unexpected_shape",
+            Self::NotModified => "not_modified",
             Self::Panic => "panic",
         }
     }

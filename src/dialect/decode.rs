@@ -2,6 +2,7 @@
 
 use smol_str::SmolStr;
 
+use super::echo::WrittenResource;
 use super::google::is_grpc;
 use super::reads::ReadRequest;
 use super::request::is_parameter;
@@ -25,6 +26,7 @@ pub struct Decoded {
     pub protocol: Box<dyn Protocol>,
     /// Why the request was not understood, if it was not.
     pub error: Option<DecodeError>,
+    pub(super) written: Option<WrittenResource>,
 }
 
 pub enum Effect {
@@ -103,8 +105,24 @@ impl Decoded {
             }
         }
         let kind = if matches!(effect, Effect::Poll(_)) { Kind::Poll } else { kind };
+        let is_declarative = matches!(&effect, Effect::Write(write) if write.is_declarative());
+        let entries = parsed.entry.zip(parsed.operation).filter(|_| is_declarative);
+        let variables = parsed.variables;
+        let written =
+            entries.map(|(service, operation)| WrittenResource { service, operation, variables });
         let Parsed { provider, account, region, service, protocol, .. } = parsed;
-        Decoded { provider, account, region, service, operation, kind, effect, protocol, error }
+        Decoded {
+            provider,
+            account,
+            region,
+            service,
+            operation,
+            kind,
+            effect,
+            protocol,
+            error,
+            written,
+        }
     }
 
     pub fn write(&self) -> Option<&Write> {

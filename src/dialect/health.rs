@@ -47,6 +47,10 @@ pub(super) fn is_status_name(name: &str) -> bool {
     ["state", "status", "phase", "health"].iter().any(|ending| ends_in(name, ending))
 }
 
+pub(super) fn is_busy(status: &Value) -> bool {
+    status.as_str().is_some_and(|status| words(status).any(|word| is_among(word, BUSY)))
+}
+
 fn find_trouble(place: Place<'_>, value: &Value, own_status: Option<&Value>, found: &mut Health) {
     let members = match value {
         Value::Object(members) if !place.any(|rule| rule.verbatim) => members,
@@ -69,7 +73,7 @@ fn find_trouble(place: Place<'_>, value: &Value, own_status: Option<&Value>, fou
                 let condition = members.get("type").and_then(Value::as_str).unwrap_or_default();
                 if has(status, FAILED) || (status == "False" && has(condition, READY)) {
                     *found = Health::Failed;
-                } else if *found == Health::Settled && has(status, BUSY) {
+                } else if *found == Health::Settled && is_busy(member) {
                     *found = Health::Busy;
                 }
             }

@@ -6,18 +6,18 @@ use crate::model::{IncidentId, Key, Time};
 
 /// Carries its own data and a MAC, so that any replica answers its polls, also after a restart.
 ///
-/// It prints as 32 hex digits: 44 bits of the time at which it is done, in milliseconds, 48 of
+/// It prints as 32 hex digits: 44 bits of the time at which it was made, in milliseconds, 48 of
 /// the incident's id, and 36 of the MAC.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MadeUpId(u128);
 
 const MAC_BITS: u32 = 36;
 const INCIDENT_BITS: u32 = 48;
 
 impl MadeUpId {
-    pub fn new(key: &Key, done_at: Time, incident: &IncidentId) -> Self {
+    pub fn new(key: &Key, now: Time, incident: &IncidentId) -> Self {
         let incident = u128::from_str_radix(&incident.0, 16).unwrap_or_default();
-        Self::sealed(key, (u128::from(done_at.0 / 1_000_000) << INCIDENT_BITS) | incident)
+        Self::sealed(key, (u128::from(now.0 / 1_000_000) << INCIDENT_BITS) | incident)
     }
 
     fn sealed(key: &Key, data: u128) -> Self {
@@ -31,10 +31,6 @@ impl MadeUpId {
         let add = |sum: u128, place| Some(sum | (u128::from(digits.next()??) << (4 * place)));
         let claimed = MadeUpId((0..32).try_fold(0, add)?);
         (Self::sealed(key, claimed.0 >> MAC_BITS) == claimed).then_some(claimed)
-    }
-
-    pub fn done_at(self) -> Time {
-        Time(((self.0 >> (MAC_BITS + INCIDENT_BITS)) as u64).saturating_mul(1_000_000))
     }
 
     pub fn incident(self) -> IncidentId {
@@ -70,16 +66,15 @@ mod tests {
     #[test]
     fn an_id_is_found_in_any_spelling_but_only_with_its_own_key() {
         let key = Key::derive(b"ours");
-        let (done_at, incident) =
-            (Time(1_800_000_000_123_000_000), IncidentId("00ab34cd56ef".into()));
-        let made_up_id = MadeUpId::new(&key, done_at, &incident);
+        let (now, incident) = (Time(1_800_000_000_123_000_000), IncidentId("00ab34cd56ef".into()));
+        let made_up_id = MadeUpId::new(&key, now, &incident);
         for id in [
             format!("operation-{made_up_id}"),
             made_up_id.uuid(),
             format!("C{made_up_id}").to_uppercase(),
         ] {
             let found = MadeUpId::find(&key, &id).unwrap();
-            assert_eq!((found.done_at(), found.incident()), (done_at, incident.clone()));
+            assert_eq!((found, found.incident()), (made_up_id, incident.clone()));
             assert_eq!(MadeUpId::find(&Key::derive(b"theirs"), &id), None);
         }
         assert_eq!(MadeUpId::find(&key, "operation-1700000000000-5f3a"), None);

@@ -7,14 +7,17 @@ pub mod aws;
 pub mod google;
 
 mod address;
+mod answered_resource;
 mod assignments;
 mod decode;
+mod echo;
 mod headers;
 mod health;
 mod hosts;
 mod made_up_id;
 mod observe;
 mod reads;
+mod real_answer;
 mod renewal;
 mod request;
 mod rest;
@@ -28,7 +31,6 @@ pub use hosts::{intercept_entry_for_host, intercept_entry_for_provider, names_of
 pub use made_up_id::{MadeUpId, request_id};
 pub use observe::{InspectedAnswer, Inspector, KeptState, StateCache};
 pub use reads::{ReadRequest, Watches};
+pub use real_answer::{FinishedOperation, MadeUp, RealAnswer};
 pub use request::{Request, query_parameters};
-pub use traits::{
-    Answer, Dialect, HostKind, Incoming, MadeUp, Parsed, Protocol, Refusal, Trailers,
-};
+pub use traits::{Answer, Dialect, HostKind, Incoming, Parsed, Protocol, Refusal, Trailers};

@@ -11,7 +11,8 @@ use super::address::{self, Address};
 use super::reads::{ReadRequest, Watches};
 use super::state::{narrow, read_state};
 use crate::catalog::{Resource, Shows, Variables};
-use crate::codec::{DecodeError, Document, Part, Result};
+use crate::codec::xml::{self, Collections};
+use crate::codec::{DecodeError, Document, Part, Result, json};
 use crate::model::{
     BoundedCache, Coverage, Key, Observation, ObservedResource, ResourceId, State, Target, View,
 };
@@ -30,15 +31,27 @@ pub struct InspectedAnswer {
 impl InspectedAnswer {
     /// The bytes that it holds, roughly.
     pub fn weight(&self) -> usize {
-        let kept = self.kept.iter().map(|(_, state)| state.json.len());
+        let kept = self.kept.iter().map(|(_, state)| state.text.len());
         let skipped = self.skipped.iter().map(|id| 32 + id.as_str().len());
         512 + self.states_weight + kept.chain(skipped).sum::<usize>()
     }
 }
 
+/// One resource as a read sent it.
 pub struct KeptState {
-    pub json: Bytes,
+    /// JSON, or the content of an XML element.
+    pub text: Bytes,
+    /// The concurrency token from beside the resource.
     pub token: Option<Value>,
+}
+
+impl KeptState {
+    pub(super) fn parse(&self, collections: Collections<'_>) -> Option<Value> {
+        match self.text.trim_ascii_start().starts_with(b"<") {
+            true => xml::parse(&self.text, collections).map(Value::from).ok(),
+            false => json::parse(&self.text).ok(),
+        }
+    }
 }
 
 /// States by a hash of their bytes, so that one changed item does not cost a whole list's parsing.
@@ -235,7 +248,7 @@ impl Inspection<'_> {
         self.found.states_weight += weight;
         if resource.keep && *coverage == Coverage::Whole {
             let kept = KeptState {
-                json: Bytes::copy_from_slice(&bytes),
+                text: Bytes::copy_from_slice(&bytes),
                 token: self.tokens.first().cloned(),
             };
             self.found.kept.push((target.id.clone(), Arc::new(kept)));

@@ -8,9 +8,9 @@ use http::{HeaderMap, Response, StatusCode};
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{MadeUpId, Request};
+use super::{MadeUp, Request};
 use crate::catalog::{Catalog, Operation, Service, Variables};
-use crate::codec::{DecodeError, Document, Result};
+use crate::codec::{DecodeError, Document, Result, json};
 use crate::model::{AlternateName, Kind, Outcome, QuotaHint, Target, Time};
 
 pub trait Dialect: Send + Sync {
@@ -101,13 +101,17 @@ pub trait Protocol: Send + Sync {
         None
     }
 
-    /// A success for a suppressed write or for a poll of its operation. `None` forwards the write.
+    /// The body of a write's or a poll's success, without the protocol's wrappers.
+    fn members(&self, answer: &Answer<'_>) -> Result<Value> {
+        json::parse_body(answer.body()?)
+    }
+
+    /// The success for a suppressed write. `None` if no true one can be made up.
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>>;
 
-    /// Whether [`Protocol::succeed`] can answer with an operation that is still running.
-    fn can_defer(&self) -> bool {
-        false
-    }
+    /// The answer to a poll of a made-up operation, which is always done. Only the replica that
+    /// made it up remembers its details, so any other says no more than that.
+    fn answer_poll(&self, now: Time, remembered: Option<Value>) -> Option<Response<Bytes>>;
 
     /// The failure that this call's SDK takes for `refusal`.
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes>;
@@ -130,22 +134,6 @@ impl<'a> Answer<'a> {
     pub fn body(&self) -> Result<&'a Bytes> {
         self.body.ok_or(DecodeError::NotBuffered)
     }
-}
-
-/// What a made-up success is built from. The gate adds `Date` and noopgate's own headers.
-pub struct MadeUp<'a> {
-    pub now: Time,
-    /// Any operation id must end in this id's hex digits.
-    pub id: MadeUpId,
-    /// The operation is still running. Never true unless [`Protocol::can_defer`].
-    pub running: bool,
-    /// The JSON of the client's latest read of the first target, if its resource has `keep`.
-    pub state: Option<&'a [u8]>,
-    /// That read's token from beside the state, if it has `keep` and its `shows` has a `token`.
-    pub token: Option<&'a Value>,
-    /// The inflated body of the cloud's latest real success for this client and fingerprint.
-    pub last_answer: Option<&'a [u8]>,
-    pub last_status: Option<StatusCode>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

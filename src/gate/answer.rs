@@ -1,37 +1,16 @@
 //! Answers that do not come from the cloud.
 
-use std::sync::Arc;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use http::header::DATE;
 use http::{HeaderValue, Response, StatusCode};
-use smol_str::SmolStr;
 
 use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Fault};
-use crate::dialect::{KeptState, MadeUp, MadeUpId, Refusal, Trailers};
-use crate::model::{Action, BoundedCache, Decision, Digest, IncidentId, Reason, ResourceId, Time};
-
-const KEPT_BYTES: u64 = 8 << 20;
-
-/// What made-up answers are built from, by client. It may hold secrets, so it never leaves memory,
-/// and goes only to the client that was given it.
-pub(super) struct RealAnswers {
-    pub states: BoundedCache<(SmolStr, ResourceId), Arc<KeptState>>,
-    pub successes: BoundedCache<(SmolStr, Digest), (StatusCode, Bytes)>,
-    /// Each with the credential of the call that got it.
-    pub errors: BoundedCache<(SmolStr, Digest), (Arc<Response<Bytes>>, Digest)>,
-}
-
-impl Default for RealAnswers {
-    fn default() -> Self {
-        Self {
-            states: BoundedCache::new(KEPT_BYTES),
-            successes: BoundedCache::new(KEPT_BYTES / 2),
-            errors: BoundedCache::new(KEPT_BYTES),
-        }
-    }
-}
+use crate::codec::json;
+use crate::dialect::{FinishedOperation, MadeUp, MadeUpId, Refusal, Trailers};
+use crate::model::{Action, Decision, IncidentId, Reason};
 
 impl ActiveCall {
     /// The answer that a decision asks for. `None` if it forwards, or if no true answer can be built.
@@ -39,7 +18,7 @@ impl ActiveCall {
         let protocol = &self.decoded.protocol;
         match &decision.action {
             Action::Forward => None,
-            Action::Suppress { .. } => self.success(decision.incident.as_ref()?, self.now()),
+            Action::Suppress { .. } => self.success(decision.incident.as_ref()?),
             Action::Replay { credential_accepted } => self.last_error(*credential_accepted),
             Action::Throttle { retry_after, message } => {
                 Some(protocol.refuse(Refusal::Throttle { retry_after: *retry_after }, message))
@@ -48,21 +27,19 @@ impl ActiveCall {
         }
     }
 
-    fn success(&self, incident: &IncidentId, done_at: Time) -> Option<Response<Bytes>> {
-        let (real, client) = (&self.gate.real_answers, &self.call.client.name);
-        let write = self.decoded.write()?;
-        let state = real.states.get(&(client.clone(), write.intents.first()?.target.id.clone()));
-        let last_answer = real.successes.get(&(client.clone(), write.fingerprint));
-        let now = self.now();
-        self.decoded.protocol.succeed(&MadeUp {
-            now,
-            id: MadeUpId::new(&self.gate.services.key, done_at, incident),
-            running: now < done_at,
-            state: state.as_ref().map(|state| &state.json[..]),
-            token: state.as_ref().and_then(|state| state.token.as_ref()),
-            last_answer: last_answer.as_ref().map(|(_, body)| &body[..]),
-            last_status: last_answer.as_ref().map(|(status, _)| *status),
-        })
+    fn success(&self, incident: &IncidentId) -> Option<Response<Bytes>> {
+        let (kept, client) = (&self.gate.real_answers, &self.call.client.name);
+        let (write, now) = (self.decoded.write()?, self.now());
+        let real = kept.successes.get(&(client.clone(), write.fingerprint))?;
+        let (id, state) =
+            (MadeUpId::new(&self.gate.services.key, now, incident), self.latest_read(write));
+        let made_up = MadeUp { now, id, real: &real, state: state.as_deref() };
+        let mut answer = self.decoded.protocol.succeed(&made_up)?;
+        if let Some(FinishedOperation(json)) = answer.extensions_mut().remove() {
+            let weight = json.len();
+            kept.made_up_operations.insert((client.clone(), id), json, weight);
+        }
+        Some(answer)
     }
 
     /// A client's name alone is only a label, so a new credential needs the cloud's acceptance.
@@ -71,21 +48,16 @@ impl ActiveCall {
         let key = (call.client.name.clone(), self.decoded.write()?.fingerprint);
         let (error, credential) = self.gate.real_answers.errors.get(&key)?;
         (credential_accepted || call.client.signed_in || credential == call.credential)
-            .then(|| Arc::unwrap_or_clone(error))
+            .then(|| error.again(error.body.clone()))
     }
 
     /// The cloud has never heard of such an operation, so its polls are answered in every mode.
     pub(super) fn poll_of_made_up_operation(&self, operation: &str) -> Option<Reply> {
-        let (id, now) = (MadeUpId::find(&self.gate.services.key, operation)?, self.now());
-        let answer = self.decoded.protocol.succeed(&MadeUp {
-            now,
-            id,
-            running: now < id.done_at(),
-            state: None,
-            token: None,
-            last_answer: None,
-            last_status: None,
-        })?;
+        let id = MadeUpId::find(&self.gate.services.key, operation)?;
+        let remembered =
+            self.gate.real_answers.made_up_operations.get(&(self.call.client.name.clone(), id));
+        let remembered = remembered.and_then(|text| json::parse(&text).ok());
+        let answer = self.decoded.protocol.answer_poll(self.now(), remembered)?;
         let action = Action::Suppress { proved_by: Vec::new() };
         let decision = Decision::new(action, Reason::MadeUpOperation).in_incident(id.incident());
         Some(self.made_up_reply(answer, decision))
@@ -123,8 +95,8 @@ impl ActiveCall {
     }
 
     fn with_own_headers(&self, mut answer: Response<Bytes>, label: &'static str) -> Response<Body> {
-        // Some SDKs set their signing clock by the date, so it is never an old one.
-        if let Ok(date) = httpdate::fmt_http_date(self.now().system_time()).try_into() {
+        // Some SDKs set their signing clock by the date. The gate's own clock ignores corrections.
+        if let Ok(date) = httpdate::fmt_http_date(SystemTime::now()).try_into() {
             answer.headers_mut().insert(DATE, date);
         }
         answer.headers_mut().insert("x-noopgate", HeaderValue::from_static(label));

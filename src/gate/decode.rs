@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, ETAG, USER_AGENT};
 use http::request::Parts;
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use prometheus_client::metrics::counter::Counter;
 use smol_str::SmolStr;
 use xxhash_rust::xxh3::xxh3_128;
@@ -114,10 +114,15 @@ impl Decoder {
         watches: Watches<'_>,
     ) -> Result<Arc<InspectedAnswer>> {
         let (body, etag) = (answer.body()?, answer.headers.get(ETAG));
-        let content =
-            (read.identity, xxh3_128(body), etag.map_or(0, |etag| xxh3_128(etag.as_bytes())));
-        let known = self.answers.get(&content).filter(|known| !known.skipped.iter().any(watches));
-        if let Some(known) = known {
+        let etag_hash = etag.map_or(0, |etag| xxh3_128(etag.as_bytes()));
+        let (content, by_etag) =
+            ((read.identity, xxh3_128(body), etag_hash), (read.identity, 0, etag_hash));
+        let known = |key| self.answers.get(key).filter(|it| !it.skipped.iter().any(watches));
+        // The cloud says that the answer with this ETag is still true.
+        if answer.status == StatusCode::NOT_MODIFIED {
+            return known(&by_etag).ok_or(DecodeError::NotModified);
+        }
+        if let Some(known) = known(&content) {
             return Ok(known);
         }
         let body = inflated(answer.headers, body)?;
@@ -128,6 +133,9 @@ impl Decoder {
                 .inspect(read, &document, etag)
         })?);
         self.answers.insert(content, Arc::clone(&inspected), inspected.weight());
+        if etag.is_some() {
+            self.answers.insert(by_etag, Arc::clone(&inspected), inspected.weight());
+        }
         Ok(inspected)
     }
 

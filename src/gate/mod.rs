@@ -13,6 +13,7 @@ mod large_bodies;
 mod large_lists;
 mod pipeline;
 mod read;
+mod real_answers;
 mod upstream;
 mod write;
 
@@ -25,12 +26,12 @@ use prometheus_client::metrics::counter::Counter;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use self::answer::RealAnswers;
 use self::body::BodyMemory;
 pub use self::body::{Body, BoxError};
 use self::decode::Decoder;
 use self::delay::Delays;
 pub use self::host::InterceptedHost;
+use self::real_answers::RealAnswers;
 pub use self::upstream::{Fault, Upstream};
 use crate::budgets::Budgets;
 use crate::catalog::Catalog;

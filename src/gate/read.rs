@@ -57,9 +57,10 @@ impl ActiveCall {
         match (outcome, &mut watched) {
             (Outcome::Accepted(Some(operation)), _) if is_poll => {
                 self.gate.loops.polled(&self.context(), &operation).await;
+                self.keep_result(&operation, &Answer { body: plain.as_ref(), ..answer }).await;
                 self.gate.guards.polled(&self.context(), &operation).await;
             }
-            (Outcome::Accepted(_), Some(read)) if head.status == StatusCode::OK => {
+            (Outcome::Accepted(_), Some(read)) if matches!(head.status.as_u16(), 200 | 304) => {
                 let inspected = match raw {
                     None => Err(why_unread(&body)),
                     Some(raw) if is_large(&head.headers, raw) => {
@@ -140,14 +141,7 @@ impl<'a> WatchedRead<'a> {
         match answer {
             None => active.observe(read.began, &read.missed()).await,
             Some(answer) => {
-                for (id, state) in &answer.kept {
-                    let key = (active.call.client.name.clone(), id.clone());
-                    active.gate.real_answers.states.insert(
-                        key,
-                        Arc::clone(state),
-                        state.json.len(),
-                    );
-                }
+                active.keep_states(answer);
                 active.observe(read.began, &answer.observation).await;
             }
         }

@@ -211,7 +211,7 @@ async fn rules_that_are_removed_and_added_in_another_grouping_are_a_fight() {
 async fn defaults_that_only_the_read_has_are_offered_as_the_cause() {
     let state = json!({
         "definition": "DEF", "roleArn": "ROLE", "type": "STANDARD", "tracingConfiguration": {"enabled": false},
-        "loggingConfiguration": {"level": "OFF", "includeExecutionData": false},
+        "loggingConfiguration": {"level": "OFF", "includeExecutionData": false}, "revisionId": "r1",
     });
     let states = |name, body| aws::json("states", &format!("AWSStepFunctions.{name}"), body);
     let read = (states("DescribeStateMachine", json!({"stateMachineArn": "ARN"})), ok(state));

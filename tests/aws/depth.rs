@@ -299,7 +299,8 @@ async fn a_wildcard_record_read_by_name_licenses_its_upsert_but_not_its_delete()
          </Changes></ChangeBatch></ChangeResourceRecordSetsRequest>",
         record("*.Example.com")
     );
-    let write = (rest("route53", "POST /2013-04-01/hostedzone/Z/rrset", batch), xml(""));
+    let change = xml("<ChangeInfo><Id>/change/C1</Id><Status>PENDING</Status></ChangeInfo>");
+    let write = (rest("route53", "POST /2013-04-01/hostedzone/Z/rrset", batch), change);
     assert_loop(&read, &write, ["UPSERT", "DELETE"]).await;
 }
 
@@ -359,7 +360,9 @@ async fn an_alarm_is_the_same_alarm_in_three_protocols() {
     ];
     for read in &reads {
         for (write, content_type) in &writes {
-            let reply = assert_suppressed(&rig("").await, read, write).await;
+            let mut write = write.clone();
+            write.1.headers_mut().insert("content-type", content_type.parse().unwrap());
+            let reply = assert_suppressed(&rig("").await, read, &write).await;
             assert_eq!(reply.headers["content-type"], *content_type);
         }
     }

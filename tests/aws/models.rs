@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http::{HeaderMap, Request};
 use noopgate::model::Client;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::requests::{rig, signed};
@@ -35,7 +35,7 @@ struct Guess {
     changed: Message,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 struct Message {
     /// A request's method and URL, or an answer's status.
     line: String,
@@ -126,14 +126,18 @@ async fn many_updates_are_suppressible() {
                 .map(|(name, value)| (name.as_str(), value.to_str().unwrap()))
                 .collect();
             let (status, body) = (reply.status.as_u16(), BASE64_STANDARD.encode(&reply.body));
-            let made_up = json!({"service": service, "operation": operation, "status": status, "headers": headers, "body": body});
-            writeln!(to_check, "{made_up}").unwrap();
+            let made_up = json!({"line": status.to_string(), "headers": headers, "body": body});
+            let both = json!({"service": service, "operation": operation, "made_up": made_up, "real": guess.write[1]});
+            writeln!(to_check, "{both}").unwrap();
             break;
         }
     }
     drop(to_check);
     assert!(maker.wait().unwrap().success());
-    assert!(checker.wait().unwrap().success(), "botocore refused a made-up answer");
+    assert!(
+        checker.wait().unwrap().success(),
+        "to botocore, a made-up answer is unlike the real one"
+    );
 
     fs::write(Path::new(env!("CARGO_TARGET_TMPDIR")).join("suppressible-aws.txt"), &counted)
         .unwrap();

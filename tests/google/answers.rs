@@ -6,6 +6,7 @@ use noopgate::dialect::{Answer, Dialect, Incoming, Protocol, Refusal};
 use noopgate::model::{ErrorClass, Outcome};
 use serde_json::{Value, json};
 
+use crate::shape::members;
 use crate::support::{Rig, answer, ok, request, wait};
 use crate::{Loop, POOL};
 
@@ -29,7 +30,9 @@ async fn assert_polls(id: &Value, routes: &[String], member: &str, done: Value) 
 #[tokio::test(start_paused = true)]
 async fn a_gke_operation_is_polled_in_each_version_and_form() {
     let pool = Loop::put(POOL, json!({"locations": ["a"]}), json!({"locations": ["a"]}));
-    let operation = pool.suppressed(&Rig::new("").await).await.json();
+    let link = "https://container.googleapis.com/v1/projects/7/zones/l/operations/operation-1";
+    let real = json!({"name": "operation-1", "status": "RUNNING", "statusMessage": "Updating", "selfLink": link});
+    let operation = pool.answered(&real).suppressed(&Rig::new("").await).await.json();
     assert!(operation.get("statusMessage").is_none() && operation.get("error").is_none());
     let routes = ["v1/projects/p/zones", "v1beta1/projects/p/locations"]
         .map(|place| format!("GET https://container.googleapis.com/{place}/l/operations/ID"));
@@ -49,7 +52,14 @@ async fn a_compute_operation_says_where_to_poll_it() {
     ] {
         let url = format!("{COMPUTE}/{place}/{collection}/x");
         let set = Loop::new(&url, labels.clone(), &format!("POST {url}/setLabels"), labels.clone());
-        let operation = set.suppressed(&Rig::new("").await).await.json();
+        let www = format!("https://www.googleapis.com/compute/v1/projects/p/{place}");
+        let link = format!("{www}/operations/operation-1");
+        let real = json!({"name": "operation-1", "status": "RUNNING", "selfLink": link, "targetLink": url, member: www});
+        let rig = Rig::new("").await;
+        let operation = set.answered(&real).suppressed(&rig).await.json();
+        assert_eq!((members(&operation), &operation["targetLink"]), (members(&real), &json!(url)));
+        let poll = request(&format!("GET {}", operation["selfLink"].as_str().unwrap()), "");
+        assert_eq!(rig.exchange(poll, answer(404, "{}")).await.json(), operation);
         for name in ["zone", "region"] {
             assert_eq!(
                 operation[name].as_str().is_some_and(|url| url.ends_with(place)),
@@ -63,23 +73,48 @@ async fn a_compute_operation_says_where_to_poll_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_long_running_operation_holds_the_resource_under_the_clouds_own_type() {
+async fn a_long_running_operation_is_the_last_real_one_whose_polls_the_cloud_answers() {
     let (url, state) =
         (format!("{REDIS}/instances/r"), json!({"displayName": "cache", "port": 6379}));
-    let write = format!("PATCH {url}?updateMask=displayName&$alt=json;enum-encoding=int");
-    let mut typed = Loop::new(&url, state, &write, json!({"displayName": "cache"}));
-    assert!(typed.is_never_suppressed("").await, "a client that checks types got a guess");
+    let write = format!("PATCH {url}?updateMask=displayName");
+    let name = "projects/p/locations/l/operations/1";
+    let update = Loop::new(&url, state, &write, json!({"displayName": "cache"}));
+    let update = update.answered(&json!({"name": name, "done": false}));
+    let poll = || request(&format!("GET {REDIS}/operations/1"), "");
+    for (password, verdict) in [(Value::Null, "suppressed"), (json!("hunter2"), "forwarded")] {
+        let result = json!({"@type": "type.googleapis.com/Instance", "displayName": "cache", "port": 6379, "password": password});
+        let (rig, done) =
+            (Rig::new("").await, json!({"name": name, "done": true, "response": result}));
+        for _ in 0..4 {
+            rig.repeat(1, &update.read, &update.write).await;
+            assert_eq!(rig.exchange(poll(), ok(&done)).await.verdict(), "forwarded");
+        }
+        let reply = rig.repeat(1, &update.read, &update.write).await.remove(0);
+        assert_eq!((reply.verdict(), reply.json() == done), (verdict, verdict == "suppressed"));
+    }
+}
 
-    let metadata = json!({"@type": "type.googleapis.com/google.cloud.cache.v1.OperationMetadata"});
-    typed.write.1 =
-        ok(json!({"name": "projects/p/locations/l/operations/1", "metadata": metadata}));
-    let operation = typed.suppressed(&Rig::new("").await).await.json();
-    let response = json!({
-        "@type": "type.googleapis.com/google.cloud.cache.v1.Instance", "displayName": "cache", "port": 6379,
-    });
-    assert_eq!((&operation["done"], &operation["response"]), (&json!(true), &response));
-    let routes = [format!("GET {REDIS}/operations/ID"), format!("POST {REDIS}/operations/ID:wait")];
-    assert_polls(&operation["name"], &routes, "done", json!(true)).await;
+#[tokio::test(start_paused = true)]
+async fn the_result_of_an_operation_can_prove_that_a_field_is_ignored() {
+    let (url, state) =
+        (format!("{REDIS}/instances/r"), json!({"displayName": "cache", "port": 6379}));
+    let write = format!("PATCH {url}?updateMask=displayName");
+    let name = "projects/p/locations/l/operations/1";
+    let update = Loop::new(&url, state, &write, json!({"displayName": "new"}));
+    let update = update.answered(&json!({"name": name}));
+    for (shown, verdict) in [("cache", "suppressed"), ("new", "forwarded")] {
+        let done =
+            json!({"name": name, "done": true, "response": {"displayName": shown, "port": 6379}});
+        let (rig, mut last) = (Rig::new("").await, String::new());
+        for _ in 0..8 {
+            rig.exchange(update.read.0.clone(), update.read.1.clone()).await;
+            last =
+                rig.exchange(update.write.0.clone(), update.write.1.clone()).await.verdict().into();
+            rig.exchange(request(&format!("GET {REDIS}/operations/1"), ""), ok(&done)).await;
+            wait(30).await;
+        }
+        assert_eq!(last, verdict, "{shown}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

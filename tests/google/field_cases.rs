@@ -134,6 +134,7 @@ async fn config_connector_12755_names_the_etag_and_the_update_time() {
             &format!("PATCH {url}?updateMask=policy.spec"),
             policy(true),
         )
+        .answered(&json!({"spec": spec}))
     };
     let mut replies = Vec::new();
     for Loop { read, write } in (0..PASSES).map(pass) {

@@ -12,6 +12,7 @@ mod models;
 mod rest;
 mod rivals;
 mod services;
+mod shape;
 
 use noopgate::model::IncidentKind;
 use serde_json::{Value, json};
@@ -32,13 +33,17 @@ struct Loop {
 }
 
 impl Loop {
-    /// The write's answer is a finished operation of any kind.
+    /// The write's answer says only that it is done, in the words of every kind of operation.
     fn new(url: &str, state: Value, write: &str, body: Value) -> Self {
-        let done = json!({"name": "operation-1", "status": "DONE", "done": true});
+        let done = json!({"status": "DONE", "done": true});
         Loop {
             read: (request(&format!("GET {url}"), ""), ok(state)),
             write: (request(write, body), ok(done)),
         }
+    }
+
+    fn answered(self, answer: &Value) -> Self {
+        Loop { write: (self.write.0, ok(answer)), ..self }
     }
 
     fn put(url: &str, state: Value, body: Value) -> Self {

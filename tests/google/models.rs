@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use noopgate::model::{Client, Kind};
 use serde_json::{Value, json};
 
-use crate::Loop;
-use crate::support::{Rig, request, verdicts};
+use crate::support::{Rig, request};
+use crate::{Loop, shape};
 
 const POLICY: &str = "hosts: { intercept: ['*.googleapis.com'] }";
 
@@ -107,6 +107,25 @@ impl<'d> Model<'d> {
         })
     }
 
+    /// What the update answers, by its model: the resource, an operation or nothing.
+    fn answer(&self, update: &'d Value, resource: &Value, state: &Value) -> Value {
+        let fields = &self.schema(&update["response"])["properties"];
+        let holder = members(fields).find(|(_, member)| member["$ref"] == resource["$ref"]);
+        let link = "https://www.googleapis.com/operations/operation-1";
+        match holder {
+            _ if update["response"]["$ref"] == resource["$ref"] => state.clone(),
+            _ if fields["done"].is_object() => {
+                json!({"name": "operations/1", "done": true, "response": state})
+            }
+            _ if fields["operationType"].is_object() => {
+                json!({"name": "operation-1", "status": "DONE", "selfLink": link, "targetLink": "t"})
+            }
+            _ if fields["status"].is_object() => json!({"id": "1", "status": "done"}),
+            Some((name, _)) => json!({name: state}),
+            None => json!({}),
+        }
+    }
+
     /// A loop that sets one field to what its read shows, and the body that changes that field.
     fn repeating(&self, line: &str, update: &'d Value) -> Option<(Loop, Value)> {
         let (_, url) = line.split_once(' ')?;
@@ -149,8 +168,9 @@ impl<'d> Model<'d> {
                 None => same.clone(),
             };
         let mask = update["parameters"].get("updateMask").map(|_| format!("?updateMask={field}"));
-        let mut one =
-            Loop::new(url, state, &format!("{line}{}", mask.unwrap_or_default()), body(&same));
+        let answer = self.answer(update, resource, &state);
+        let line = format!("{line}{}", mask.unwrap_or_default());
+        let mut one = Loop::new(url, state, &line, body(&same)).answered(&answer);
         let views = get["parameters"]["view"]["enum"].as_array().into_iter().flatten();
         let view =
             views.map(text).find(|view| view.contains("FULL")).map(|view| format!("?view={view}"));
@@ -181,7 +201,15 @@ async fn a_thousand_operations_are_suppressible_and_forward_a_change() {
             }
             updates.insert(id.clone());
             let Some((one, change)) = model.repeating(line, method) else { continue };
-            if verdicts(&rig.repeat(5, &one.read, &one.write).await).contains(&"suppressed") {
+            let replies = rig.repeat(5, &one.read, &one.write).await;
+            if let Some(made_up) = replies.iter().find(|reply| reply.verdict() == "suppressed") {
+                let real =
+                    (one.write.1.status(), serde_json::from_slice(one.write.1.body()).unwrap());
+                assert_eq!(
+                    (made_up.status, shape::members(&made_up.json())),
+                    (real.0, shape::members(&real.1)),
+                    "{id}"
+                );
                 assert_eq!(one.then_writes(&rig, change).await, "forwarded", "{id}");
                 let host = one.write.0.uri().host().unwrap();
                 intercepted += usize::from(by_default.gate.admit_host(&client, host).is_some());

@@ -84,7 +84,8 @@ async fn an_iam_policy_is_compared_in_any_order_and_answered_with_its_current_et
         json!({"policy": policy, "updateMask": "bindings,etag,auditConfigs"})
     };
     let mut policy =
-        Loop::new(project, state.clone(), &format!("POST {project}:setIamPolicy"), set("user:y"));
+        Loop::new(project, state.clone(), &format!("POST {project}:setIamPolicy"), set("user:y"))
+            .answered(&state);
     let options = json!({"options": {"requestedPolicyVersion": 3}});
     policy.read.0 = request(&format!("POST {project}:getIamPolicy"), options);
     assert_eq!(policy.suppressed(&Rig::new("").await).await.json(), state);
@@ -118,7 +119,9 @@ async fn a_projects_metadata_is_compared_in_any_order_and_never_shown() {
     let metadata = |keys| json!({"items": items(keys), "fingerprint": "f1"});
     let project = json!({"name": "p", "commonInstanceMetadata": metadata(["a", "b"])});
     let write = format!("POST {COMPUTE}/setCommonInstanceMetadata");
-    let one = Loop::new(COMPUTE, project, &write, metadata(["b", "a"]));
+    let link = COMPUTE.replace("//compute.", "//www.") + "/global/operations/operation-1";
+    let real = json!({"name": "operation-1", "status": "DONE", "selfLink": link});
+    let one = Loop::new(COMPUTE, project, &write, metadata(["b", "a"])).answered(&real);
     let rig = Rig::new("").await;
     let link = one.suppressed(&rig).await.json()["selfLink"].to_string();
     assert!(link.contains(&format!("{COMPUTE}/global/operations/")), "{link}");

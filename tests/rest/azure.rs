@@ -29,7 +29,8 @@ async fn a_default_that_azure_fills_in_is_suppressed_and_named() {
     let mut state = rule(json!({"frontendPort": 80, "idleTimeoutInMinutes": 4}));
     state["etag"] = json!("W/\"2\"");
     let read = get(BALANCER, &state);
-    let replies = rig.repeat(5, &read, &put(BALANCER, &rule(json!({"frontendPort": 80})))).await;
+    let write = (put(BALANCER, &rule(json!({"frontendPort": 80}))).0, ok(&state));
+    let replies = rig.repeat(5, &read, &write).await;
 
     assert_eq!(
         verdicts(&replies),

@@ -19,45 +19,10 @@ use self::protocol::AwsProtocol;
 use self::request::Routed;
 use self::signature::CredentialScope;
 use super::{Dialect, HostKind, Incoming, Parsed, Request};
-use crate::catalog::{Catalog, Operation, Service, Variables};
+use crate::catalog::{AwsStyle as Style, Catalog, Operation, Service, Variables};
 use crate::codec::DecodeError;
 
 pub struct Aws;
-
-/// A protocol. EC2 and S3 each have errors of their own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Style {
-    Ec2,
-    Query,
-    Json,
-    Cbor,
-    RestJson,
-    RestXml,
-    S3,
-}
-
-impl Style {
-    /// What the service speaks when the request does not say.
-    fn usual(service: Option<&Service>) -> Self {
-        match service.and_then(|service| service.wire["protocol"].as_str()) {
-            Some("ec2") => Self::Ec2,
-            Some("query") => Self::Query,
-            Some("json") => Self::Json,
-            Some("smithy-rpc-v2-cbor") => Self::Cbor,
-            Some("rest-xml") => Self::RestXml,
-            Some("s3") => Self::S3,
-            _ => Self::RestJson,
-        }
-    }
-
-    fn is_xml(self) -> bool {
-        matches!(self, Self::Ec2 | Self::Query | Self::RestXml | Self::S3)
-    }
-
-    fn is_rest(self) -> bool {
-        matches!(self, Self::RestJson | Self::RestXml | Self::S3)
-    }
-}
 
 impl Dialect for Aws {
     fn host(&self, host: &str, catalog: &Catalog) -> Option<HostKind> {
@@ -105,8 +70,13 @@ impl Dialect for Aws {
 
         let polled = variables.iter().find(|(name, _)| name == "operation");
         let polled = polled.map(|(_, id)| id.clone());
-        let protocol =
-            AwsProtocol::new(style, entry.cloned(), operation.clone(), request.as_ref().ok());
+        let protocol = AwsProtocol::new(
+            style,
+            entry.cloned(),
+            operation.clone(),
+            request.as_ref().ok(),
+            polled.clone(),
+        );
         Parsed {
             provider: SmolStr::new_static("aws"),
             service: service.unwrap_or("unknown").into(),
@@ -131,13 +101,13 @@ fn add_defaults(
     request: &Request,
     account: &str,
 ) {
-    for (name, default) in service.wire["defaults"].as_object().into_iter().flatten() {
+    for (name, default) in &service.wire.defaults {
         let paths = operation.keys.get(name.as_str()).map_or(&[][..], Vec::as_slice);
         let given = variables.iter().any(|(variable, _)| variable == name)
             || paths.iter().any(|path| request.get(path).is_some());
-        if let Some(default) = default.as_str().filter(|_| !given) {
-            let value = if default == "{account}" { account } else { default };
-            variables.push((name.into(), value.into()));
+        if !given {
+            let value = if default == "{account}" { account } else { default.as_str() };
+            variables.push((name.clone(), value.into()));
         }
     }
 }

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::Response;
 use serde_json::{Map, Value};
+use smol_str::SmolStr;
 
 use super::request::{collections, raw_member};
 use super::{Style, errors, reshape, success};
-use crate::catalog::{Operation, Service};
+use crate::catalog::{AnswerKind, Operation, Service};
 use crate::codec::DecodeError::{UnexpectedShape, UnknownOperation};
 use crate::codec::{Document, Result, Skim, cbor, json, xml};
 use crate::dialect::{Answer, MadeUp, Protocol, Refusal, Request};
-use crate::model::{OperationStatus, Outcome, Progress};
+use crate::model::{OperationStatus, Outcome, Progress, Time};
 
 pub struct AwsProtocol {
     pub style: Style,
@@ -20,16 +21,8 @@ pub struct AwsProtocol {
     pub operation: Option<Arc<Operation>>,
     /// The request's concurrency token, for an answer that hands one back.
     pub token: Option<Value>,
-}
-
-/// How a write's success looks: an entry's `wire.answer`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Success {
-    Empty,
-    /// It has members, which only a real answer can give.
-    Last,
-    EksUpdate,
-    Route53Change,
+    /// For a poll, the id of the operation.
+    pub polled: Option<SmolStr>,
 }
 
 impl AwsProtocol {
@@ -38,31 +31,23 @@ impl AwsProtocol {
         service: Option<Arc<Service>>,
         operation: Option<Arc<Operation>>,
         request: Option<&Request>,
+        polled: Option<SmolStr>,
     ) -> Self {
         let token = operation.as_ref().and_then(|op| request?.get(op.tokens.first()?)).cloned();
-        Self { style, service, operation, token }
+        Self { style, service, operation, token, polled }
     }
 
-    fn entries(&self) -> Result<(&Service, &Operation)> {
+    pub fn entries(&self) -> Result<(&Service, &Operation)> {
         self.service.as_deref().zip(self.operation.as_deref()).ok_or(UnknownOperation)
     }
 
-    pub fn wire(&self, setting: &str) -> &Value {
-        self.operation.as_ref().map_or(&Value::Null, |operation| &operation.wire[setting])
-    }
-
-    pub fn success(&self) -> Success {
-        match self.wire("answer").as_str() {
-            None | Some("empty") => Success::Empty,
-            Some("eks_update") => Success::EksUpdate,
-            Some("route53_change") => Success::Route53Change,
-            Some(_) => Success::Last,
-        }
+    pub fn answer_kind(&self) -> Option<AnswerKind> {
+        self.operation.as_ref()?.wire.answer
     }
 
     /// The members of a successful answer, without the protocol's wrappers.
-    fn members(&self, body: &[u8], skim: Option<Skim<'_>>) -> Result<Value> {
-        if let Some(member) = self.wire("document").as_str() {
+    fn parse(&self, body: &[u8], skim: Option<Skim<'_>>) -> Result<Value> {
+        if let Some(member) = &self.entries()?.1.wire.document {
             return raw_member(member, body);
         }
         match self.style {
@@ -77,10 +62,10 @@ impl AwsProtocol {
     }
 
     fn progress(&self, body: Option<&Bytes>) -> Option<OperationStatus> {
-        let members = || body.and_then(|body| self.members(body, None).ok()).unwrap_or_default();
-        match self.success() {
-            Success::Empty | Success::Last => None,
-            Success::EksUpdate => {
+        let members = || body.and_then(|body| self.parse(body, None).ok()).unwrap_or_default();
+        match self.answer_kind()? {
+            AnswerKind::Empty | AnswerKind::State | AnswerKind::Operation => None,
+            AnswerKind::EksUpdate => {
                 let update = &members()["update"];
                 let progress = match update["status"].as_str() {
                     Some("Successful") => Progress::Succeeded,
@@ -90,7 +75,7 @@ impl AwsProtocol {
                 Some(OperationStatus { id: update["id"].as_str().unwrap_or("").into(), progress })
             }
             // An accepted change is stored and cannot fail: `PENDING` is about DNS servers only.
-            Success::Route53Change => {
+            AnswerKind::Route53Change => {
                 let id = members()["ChangeInfo"]["Id"].as_str()?.rsplit('/').next()?.into();
                 Some(OperationStatus { id, progress: Progress::Succeeded })
             }
@@ -109,13 +94,12 @@ impl Protocol for AwsProtocol {
     fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
         let body = answer.body()?;
         let (service, operation) = self.entries()?;
-        let as_is =
-            ["document", "gather", "reshape"].iter().all(|setting| self.wire(setting).is_null());
+        let as_is = !operation.wire.alters_state();
         if as_is && matches!(self.style, Style::Json | Style::RestJson) {
             return Ok(Document::Json(body));
         }
         let skim = skim_for(service, operation).filter(|_| as_is);
-        let Value::Object(mut members) = self.members(body, skim)? else {
+        let Value::Object(mut members) = self.parse(body, skim)? else {
             return Err(UnexpectedShape);
         };
         reshape::answer(service, operation, &mut members).ok_or(UnexpectedShape)?;
@@ -134,8 +118,12 @@ impl Protocol for AwsProtocol {
         success::make_up(self, made_up)
     }
 
-    fn can_defer(&self) -> bool {
-        matches!(self.success(), Success::EksUpdate | Success::Route53Change)
+    fn members(&self, answer: &Answer<'_>) -> Result<Value> {
+        self.parse(answer.body()?, None)
+    }
+
+    fn answer_poll(&self, now: Time, remembered: Option<Value>) -> Option<Response<Bytes>> {
+        success::answer_poll(self, now, remembered)
     }
 
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
@@ -149,7 +137,7 @@ fn skim_for<'a>(service: &'a Service, operation: &'a Operation) -> Option<Skim<'
     let resource = service.resources.get(&shows.resource)?;
     let keys = shows.keys_of(resource).values().map(|path| Some(path.steps().first()?.as_str()));
     let skim = Skim::new(shows.each.as_ref()?.steps().last()?, keys.collect::<Option<_>>()?);
-    (resource.children.is_empty() && !resource.keep).then_some(skim)
+    resource.children.is_empty().then_some(skim)
 }
 
 /// CloudFront gives its concurrency token in a header.

@@ -50,9 +50,9 @@ impl Routed {
         let is_read = ["Describe", "Get", "List"].iter().any(|verb| name.starts_with(verb));
         let mut decoded = Self::unknown(style, is_read);
         let Some(service) = service else { return decoded };
-        decoded.operation = match service.wire["apis"][api].as_str() {
+        decoded.operation = match service.wire.apis.get(api) {
             Some(prefix) => {
-                decoded.variables.push(("version".into(), prefix.into()));
+                decoded.variables.push(("version".into(), prefix.clone()));
                 service.operations.get(&format_smolstr!("{prefix}:{name}")).cloned()
             }
             None => service.operations.get(name).cloned(),
@@ -69,7 +69,7 @@ impl Routed {
 }
 
 pub fn decode(incoming: &Incoming<'_>, bucket: Option<&str>, service: Option<&Service>) -> Routed {
-    let usual = Style::usual(service);
+    let usual = service.map(|service| service.wire.protocol).unwrap_or_default();
     // The query protocols take writes by GET too.
     let is_get = usual.is_rest() && matches!(incoming.head.method, Method::GET | Method::HEAD);
     rpc(incoming, service)
@@ -126,13 +126,13 @@ fn rest(
     };
     let (operation, mut variables) =
         service.router.find(head.method.as_str(), &path, head.uri.query().unwrap_or_default())?;
-    if let Some(api) = operation.wire["api"].as_str() {
-        variables.push(("version".into(), api.into()));
+    if let Some(api) = operation.wire.api.clone() {
+        variables.push(("version".into(), api));
     }
     let style = if usual.is_rest() { usual } else { Style::RestJson };
     let request = || {
         let body = incoming.body()?;
-        let body = match operation.wire["payload"].as_str() {
+        let body = match &operation.wire.payload {
             _ if body.is_empty() => Map::new().into(),
             Some(member) => raw_member(member, body)?,
             None if style.is_xml() => xml_body(body, service, operation)?,
@@ -167,7 +167,7 @@ fn xml_body(body: &[u8], service: &Service, operation: &Operation) -> Result<Val
 }
 
 pub fn collections(service: &Service) -> Collections<'_> {
-    Collections(&service.wire["collections"])
+    Collections(&service.wire.collections)
 }
 
 fn query(head: &Parts) -> Result<Map<String, Value>> {
@@ -182,7 +182,7 @@ fn lift_headers(
     operation: &Operation,
     parameters: &mut Map<String, Value>,
 ) -> Result<()> {
-    let modelled = operation.wire["headers"].as_array().map_or(&[][..], Vec::as_slice);
+    let modelled = &operation.wire.headers;
     for (name, value) in headers::significant(&head.headers) {
         let name = name.as_str();
         let lifted = match name.strip_prefix("x-amz-").or_else(|| name.strip_prefix("x-amzn-")) {

@@ -12,8 +12,8 @@ use super::outcome;
 use super::protocol::GoogleProtocol;
 use super::rpc::Method;
 use crate::codec::{DecodeError, Document, Result, protobuf};
-use crate::dialect::{Answer, MadeUp, Protocol, Refusal, Trailers};
-use crate::model::Outcome;
+use crate::dialect::{Answer, FinishedOperation, MadeUp, Protocol, Refusal, Trailers};
+use crate::model::{Outcome, Time};
 
 /// Each `grpc-status`, with its HTTP status.
 const CODES: [(&str, u16); 17] = [
@@ -44,11 +44,13 @@ pub(super) struct GrpcProtocol {
 }
 
 impl GrpcProtocol {
-    fn message(&self, answer: &Answer<'_>) -> Result<Value> {
-        let encoding = answer.headers.get("grpc-encoding").map(HeaderValue::as_bytes);
-        let bytes = protobuf::unframe(answer.body()?, encoding)?;
-        let method = self.method.as_ref().ok_or(DecodeError::UnknownOperation)?;
-        Ok(protobuf::decode(bytes, &method.output)?.tree)
+    fn respond(&self, tree: Value) -> Option<Response<Bytes>> {
+        let message = protobuf::encode(tree, &self.method.as_ref()?.output)?;
+        let mut response = grpc_response(protobuf::frame(&message));
+        let mut trailers = HeaderMap::new();
+        trailers.insert("grpc-status", 0.into());
+        response.extensions_mut().insert(Trailers(trailers));
+        Some(response)
     }
 }
 
@@ -67,7 +69,7 @@ impl Protocol for GrpcProtocol {
         let code = status.to_str().ok().and_then(|number| CODES.get(number.parse::<usize>().ok()?));
         match code.and_then(|&(name, status)| Some((name, StatusCode::from_u16(status).ok()?))) {
             None => Outcome::Unknown,
-            Some((_, StatusCode::OK)) => self.rest.accepted(|| self.message(answer).ok()),
+            Some((_, StatusCode::OK)) => self.rest.accepted(|| self.members(answer).ok()),
             Some((name, status)) => {
                 let message = field("grpc-message").map_or(&[][..], HeaderValue::as_bytes);
                 outcome::error(status, name, "", &percent_decode(message).decode_utf8_lossy())
@@ -76,20 +78,29 @@ impl Protocol for GrpcProtocol {
     }
 
     fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
-        self.message(answer).map(Document::Tree)
+        self.members(answer).map(Document::Tree)
+    }
+
+    fn members(&self, answer: &Answer<'_>) -> Result<Value> {
+        let encoding = answer.headers.get("grpc-encoding").map(HeaderValue::as_bytes);
+        let bytes = protobuf::unframe(answer.body()?, encoding)?;
+        let method = self.method.as_ref().ok_or(DecodeError::UnknownOperation)?;
+        Ok(protobuf::decode(bytes, &method.output)?.tree)
     }
 
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
-        let message = protobuf::encode(self.rest.success(made_up)?, &self.method.as_ref()?.output)?;
-        let mut response = grpc_response(protobuf::frame(&message));
-        let mut trailers = HeaderMap::new();
-        trailers.insert("grpc-status", 0.into());
-        response.extensions_mut().insert(Trailers(trailers));
+        let real = self.members(&made_up.real.as_answer()).ok()?;
+        let (answer, is_operation) = self.rest.success(real, made_up)?;
+        let finished = is_operation.then(|| FinishedOperation(answer.to_string().into()));
+        let mut response = self.respond(answer)?;
+        if let Some(finished) = finished {
+            response.extensions_mut().insert(finished);
+        }
         Some(response)
     }
 
-    fn can_defer(&self) -> bool {
-        self.rest.can_defer()
+    fn answer_poll(&self, now: Time, remembered: Option<Value>) -> Option<Response<Bytes>> {
+        self.respond(remembered.or_else(|| self.rest.bare_operation(now))?)
     }
 
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {

@@ -50,8 +50,6 @@ fn is_name(step: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn dotted(paths: Option<Vec<FieldPath>>) -> Option<String> {
@@ -72,7 +70,7 @@ mod tests {
 
     #[test]
     fn an_update_mask_keeps_the_keys_of_a_map_as_written() {
-        let maps = [json!("userLabels")];
+        let maps = ["userLabels".into()];
         let update = |text| dotted(update_mask(text, CamelCase(&maps)));
         assert_eq!(update("display_name, user_labels.a_b").unwrap(), "displayName userLabels.a_b");
         assert_eq!(update("labels.`a.b`"), None);

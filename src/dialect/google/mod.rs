@@ -105,7 +105,6 @@ impl Dialect for Google {
             is_write: kind.is_write(),
             polled: polled.map(|(_, id)| SmolStr::new(id)),
             numbered: numbered_answer,
-            checks_types: is_grpc || has_numbered_enums,
         };
         let mut request = match operation.is_some_and(|operation| operation.data) {
             true => Ok(Request::default()),

@@ -3,17 +3,18 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use smol_str::SmolStr;
 
 use crate::catalog::Service;
 use crate::model::FieldPath;
 
 /// The members of a service whose own names, and all names below them, stay as they are written.
 #[derive(Clone, Copy, Default)]
-pub(super) struct CamelCase<'a>(pub &'a [Value]);
+pub(super) struct CamelCase<'a>(pub &'a [SmolStr]);
 
 impl<'a> CamelCase<'a> {
     pub fn of(service: &'a Service) -> Self {
-        CamelCase(service.wire["maps"].as_array().map_or(&[], Vec::as_slice))
+        CamelCase(&service.wire.maps)
     }
 
     fn is_map(self, name: &str) -> bool {

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use smol_str::SmolStr;
 
 use super::outcome;
-use crate::catalog::{Operation, Service};
+use crate::catalog::{AnswerKind, Operation, OperationStyle, Service};
 use crate::codec::{Document, Result, json, protobuf};
-use crate::dialect::{Answer, MadeUp, Protocol, Refusal};
-use crate::model::Outcome;
+use crate::dialect::{Answer, FinishedOperation, MadeUp, Protocol, Refusal};
+use crate::model::{Outcome, Time};
 
 pub(super) struct GoogleProtocol {
     pub service: Option<Arc<Service>>,
@@ -25,21 +25,24 @@ pub(super) struct GoogleProtocol {
     pub polled: Option<SmolStr>,
     /// The type of an answer that has its enums as numbers.
     pub numbered: Option<MessageDescriptor>,
-    /// The client unpacks an operation's result by its protobuf type.
-    pub checks_types: bool,
 }
 
 impl GoogleProtocol {
-    /// A text from the operation's `wire`, or else from the service's.
-    pub(super) fn setting(&self, name: &str) -> &str {
-        let of_operation = self.operation.as_ref().and_then(|entry| entry.wire[name].as_str());
-        of_operation.or_else(|| self.service.as_ref()?.wire[name].as_str()).unwrap_or_default()
+    pub(super) fn answers_with_operation(&self) -> bool {
+        let own = self.operation.as_ref().and_then(|entry| entry.wire.answer);
+        own.or_else(|| self.service.as_ref()?.wire.answer) == Some(AnswerKind::Operation)
+    }
+
+    pub(super) fn operation_style(&self) -> OperationStyle {
+        let own = self.operation.as_ref().and_then(|entry| entry.wire.operations);
+        own.or_else(|| self.service.as_ref()?.wire.operations)
+            .unwrap_or(OperationStyle::Longrunning)
     }
 
     /// The outcome of a success. The body is asked for only where it may be an operation.
     pub(super) fn accepted(&self, body: impl FnOnce() -> Option<Value>) -> Outcome {
         let is_operation =
-            self.polled.is_some() || (self.is_write && self.setting("answer") == "operation");
+            self.polled.is_some() || (self.is_write && self.answers_with_operation());
         let may_be_one = is_operation || (self.is_write && self.operation.is_none());
         let body = may_be_one.then(body).flatten().unwrap_or_default();
         let is_operation = is_operation || outcome::is_operation(&body);
@@ -56,23 +59,39 @@ impl Protocol for GoogleProtocol {
     }
 
     fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
-        let Some(message) = &self.numbered else { return Ok(Document::Json(answer.body()?)) };
-        let mut tree = json::parse(answer.body()?)?;
-        protobuf::name_enums(&mut tree, message);
-        Ok(Document::Tree(tree))
+        match self.numbered {
+            None => Ok(Document::Json(answer.body()?)),
+            Some(_) => self.members(answer).map(Document::Tree),
+        }
+    }
+
+    fn members(&self, answer: &Answer<'_>) -> Result<Value> {
+        let mut tree = json::parse_body(answer.body()?)?;
+        self.numbered.iter().for_each(|message| protobuf::name_enums(&mut tree, message));
+        Ok(tree)
     }
 
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
-        Some(json_response(StatusCode::OK, &self.success(made_up)?))
+        let real = made_up.real;
+        let (answer, is_operation) =
+            self.success(self.members(&real.as_answer()).ok()?, made_up)?;
+        let body = if real.body.is_empty() { Bytes::new() } else { answer.to_string().into() };
+        let mut response = real.again(body.clone());
+        if is_operation {
+            response.extensions_mut().insert(FinishedOperation(body));
+        }
+        Some(response)
     }
 
-    fn can_defer(&self) -> bool {
-        self.has_plain_operations()
+    fn answer_poll(&self, now: Time, remembered: Option<Value>) -> Option<Response<Bytes>> {
+        Some(json_response(StatusCode::OK, &remembered.or_else(|| self.bare_operation(now))?))
     }
 
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
         let (status, code, reason) = refusal_codes(refusal);
-        let errors = [json!({"domain": "global", "reason": reason, "message": message})];
+        // Where the two messages are equal, Go's client appends the reason to a hold's last command.
+        let detail = if refusal == Refusal::Hold { "Held by noopgate" } else { message };
+        let errors = [json!({"domain": "global", "reason": reason, "message": detail})];
         let error =
             json!({"code": status.as_u16(), "message": message, "status": code, "errors": errors});
         let mut response = json_response(status, &json!({ "error": error }));

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::masks::update_mask;
 use super::names::CamelCase;
-use crate::catalog::{Operation, Service};
+use crate::catalog::{Operation, Reshape, Service};
 use crate::dialect::Request;
 use crate::model::FieldPath;
 
@@ -19,39 +19,31 @@ pub(super) fn write<'s>(
     service: &'s Service,
     routed: &'s Arc<Operation>,
 ) -> Option<&'s Arc<Operation>> {
-    let is_set = |path: &str| FieldPath::from(path).find(&request.body).is_some_and(|v| v != "");
-    let instead = settings(routed, "instead").find(|(path, _)| is_set(path));
-    let operation =
-        instead.and_then(|(_, key)| service.operations.get(key.as_str()?)).unwrap_or(routed);
+    let is_set = |path: &FieldPath| path.find(&request.body).is_some_and(|v| v != "");
+    let instead = routed.wire.instead.iter().find(|(path, _)| is_set(path));
+    let operation = instead.and_then(|(_, key)| service.operations.get(key)).unwrap_or(routed);
 
-    if operation.wire["empty_is_unset"] == true {
+    if operation.wire.empty_is_unset {
         let is_empty = |value: &Value| value == "" || value.as_array().is_some_and(Vec::is_empty);
         request.body.as_object_mut()?.retain(|_, value| !is_empty(value));
     }
-    for (name, zero) in settings(operation, "implied") {
+    for (name, zero) in &operation.wire.implied {
         request.body.as_object_mut()?.entry(name).or_insert_with(|| zero.clone());
     }
-    for name in operation.wire["typed"].as_array().into_iter().flatten() {
-        if let Some(parameter) = request.parameters.get_mut(name.as_str()?) {
+    for name in &operation.wire.typed {
+        if let Some(parameter) = request.parameters.get_mut(name.as_str()) {
             *parameter = serde_json::from_str(parameter.as_str()?).ok()?;
         }
     }
-    if operation.wire["reshape"] == "dns_change" {
+    if operation.wire.reshape == Some(Reshape::DnsChange) {
         dns_change(&mut request.body)?;
     }
     take_mask(request, operation, CamelCase::of(service))?;
     Some(operation)
 }
 
-fn settings<'o>(
-    operation: &'o Operation,
-    name: &str,
-) -> impl Iterator<Item = (&'o String, &'o Value)> {
-    operation.wire[name].as_object().into_iter().flatten()
-}
-
 fn take_mask(request: &mut Request, operation: &Operation, names: CamelCase<'_>) -> Option<()> {
-    let Some(source) = operation.wire["mask"].as_str() else { return Some(()) };
+    let Some(source) = &operation.wire.mask else { return Some(()) };
     // Beside a wrapped resource, Google takes the mask from the query or from the body, whichever
     // the model names. Terraform's Pub/Sub updates rely on that.
     let name = source.trim_start_matches('?');
@@ -62,21 +54,19 @@ fn take_mask(request: &mut Request, operation: &Operation, names: CamelCase<'_>)
         (in_query, in_body) => in_query.or(in_body),
     };
     let given = given.filter(|mask| mask != "");
-    let Some(text) = given.as_ref().or(operation.wire.get("default_mask")) else { return Some(()) };
+    let default = || operation.wire.default_mask.as_deref().map(Value::from);
+    let Some(text) = given.or_else(default) else { return Some(()) };
     let mut mask = update_mask(text.as_str()?, names)?;
-    if let Some(prefix) = operation.wire["mask_prefix"].as_str() {
+    if let Some(prefix) = &operation.wire.mask_prefix {
         for path in mask.iter_mut().filter(|path| path.0.first().is_some_and(|s| s == prefix)) {
             path.0.remove(0);
         }
     }
-    let is_field = |name: &SmolStr| {
-        operation.wire["maskable"]
-            .as_array()
-            .is_none_or(|all| all.iter().any(|field| field == &**name))
-    };
+    let is_field =
+        |name: &SmolStr| operation.wire.maskable.as_ref().is_none_or(|all| all.contains(name));
     // Any other word has a meaning of its own. No entry lists this parameter, so it is forwarded.
     if !mask.iter().all(|path| path.0.first().is_none_or(is_field)) {
-        request.parameters.insert("updateMask".into(), text.clone());
+        request.parameters.insert("updateMask".into(), text);
     }
     request.mask = Some(mask);
     Some(())

@@ -1,11 +1,15 @@
 //! What is particular to Azure Resource Manager.
 
-use http::{Method, StatusCode};
+use bytes::Bytes;
+use http::header::LOCATION;
+use http::{Method, Response, StatusCode};
 use serde_json::Value;
 use smol_str::{SmolStr, StrExt};
 
+use super::Provider;
 use crate::catalog::Variables;
-use crate::dialect::{Answer, HostKind, Request};
+use crate::codec::json;
+use crate::dialect::{Answer, HostKind, MadeUp, Request, answered_resource};
 use crate::model::{OperationStatus, Progress};
 
 pub(super) fn other_host(host: &str) -> Option<HostKind> {
@@ -85,6 +89,39 @@ pub(super) fn started(answer: &Answer<'_>, body: &Value) -> Option<OperationStat
         Some(progress) => progress,
     };
     Some(OperationStatus { id: id.unwrap_or_default(), progress })
+}
+
+/// Makes the copy of a real answer say that its work is done. `url` is the write's own.
+pub(super) fn finish_operation(
+    response: &mut Response<Bytes>,
+    url: &str,
+    state: &Value,
+    made_up: &MadeUp<'_>,
+) -> Option<()> {
+    const STATUS_LINK: &str = "azure-asyncoperation";
+    // The real operation's result may be the resource, with more than a read shows of it.
+    if let Some(finished) = &made_up.real.finished {
+        let result = json::parse(finished).ok()?;
+        if let Some(resource) = answered_resource::find(&result, state) {
+            answered_resource::refresh(&mut resource.clone(), state)?;
+        }
+    }
+    let is_accepted = response.status() == StatusCode::ACCEPTED;
+    let headers = response.headers_mut();
+    // A `Location` answers with the resource once the work is done, as the resource's own URL does.
+    if let Some(location) = headers.get_mut(LOCATION) {
+        *location = url.parse().ok()?;
+    }
+    // Some SDKs accept nothing but a 202, and then they need something to poll.
+    if let Some(link) = headers.remove(STATUS_LINK).filter(|_| is_accepted) {
+        let link = link.to_str().ok()?;
+        let (path, query) = link.split_at(link.find('?').unwrap_or(link.len()));
+        let path = format!("{}/{}", path.rsplit_once('/')?.0, made_up.id.uuid());
+        let host = path.split('/').nth(2)?.trim_end_matches(":443");
+        polled(&path).filter(|_| Provider::of(host) == Provider::Azure)?;
+        headers.insert(STATUS_LINK, format!("{path}{query}").parse().ok()?);
+    }
+    Some(())
 }
 
 /// A status URL answers with a `status`; a `Location` answers 202 until the work is done.

@@ -1,6 +1,7 @@
 //! JSON over plain HTTP verbs: Azure Resource Manager, DigitalOcean, Hetzner and in-house APIs.
 
 mod azure;
+mod envelope;
 mod protocol;
 mod provider;
 
@@ -88,6 +89,15 @@ impl Dialect for Rest {
         };
 
         let mut request = request(incoming, provider, entry.map(Arc::as_ref), operation.as_deref());
+        let is_undescribed = variables.iter().any(|(name, _)| name == "path");
+        let collection = path.rsplit('/').nth(1).filter(|_| is_undescribed).map(SmolStr::new);
+        if let (Ok(request), Some(collection)) = (&mut request, &collection) {
+            envelope::unwrap_request(&mut request.body, collection);
+        }
+        let is_azure_update =
+            provider == Provider::Azure && matches!(method, Method::PUT | Method::PATCH);
+        let target = head.uri.path_and_query().filter(|_| is_azure_update);
+        let url = target.map(|target| format!("https://{}{target}", incoming.host));
         let account: SmolStr = match provider {
             Provider::Azure => azure::complete(path, &mut variables, request.as_mut().ok()),
             Provider::Plain => incoming.host.into(),
@@ -107,7 +117,9 @@ impl Dialect for Rest {
             kind: if only_reads { Kind::Read } else { Kind::Unknown },
             protocol: Box::new(RestProtocol {
                 provider,
-                operation: operation.clone(),
+                is_read: only_reads,
+                url,
+                collection,
                 polled: polled.clone(),
             }),
             entry: entry.cloned(),
@@ -141,7 +153,7 @@ fn method(head: &Parts) -> Method {
 
 /// Whether the path of an update that only convention vouches for names a lease or the like.
 fn has_side_effect(service: &Service, operation: &Operation, variables: &Variables) -> bool {
-    let words = service.wire["side_effects"].as_array().map_or(&[][..], Vec::as_slice);
+    let words = &service.wire.side_effects;
     let is_listed = |segment: &str| {
         let segment = segment.to_ascii_lowercase().replace(['-', '_'], "");
         let singular = segment.strip_suffix('s').unwrap_or(&segment);
@@ -158,6 +170,9 @@ fn request(
     service: Option<&Service>,
     operation: Option<&Operation>,
 ) -> Result<Request> {
+    if operation.is_some_and(|operation| operation.data) {
+        return Ok(Request::default());
+    }
     let head = incoming.head;
     let mut parameters = query_parameters(head.uri.query())?;
     if parameters.get("page").is_some_and(|page| page == "1") {

@@ -1,23 +1,28 @@
 //! One REST call's answers, real and made up.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
-use http::header::ETAG;
+use http::header::{ETAG, LOCATION};
 use http::{HeaderMap, Response, StatusCode};
 use serde_json::{Value, json};
 use smol_str::SmolStr;
 
-use super::azure;
 use super::provider::Provider;
-use crate::catalog::Operation;
-use crate::codec::json;
-use crate::dialect::{Answer, MadeUp, Protocol, Refusal};
-use crate::model::{FieldPath, OperationStatus, Outcome, Progress, QuotaHint};
+use super::{azure, envelope};
+use crate::codec::xml::Collections;
+use crate::codec::{Document, Result, json};
+use crate::dialect::{Answer, MadeUp, Protocol, Refusal, answered_resource};
+use crate::model::{OperationStatus, Outcome, Progress, QuotaHint, Time};
+
+/// A longer answer that is not JSON may say more than `OK`.
+const LONGEST_RECEIPT: usize = 16;
 
 pub(super) struct RestProtocol {
     pub provider: Provider,
-    pub operation: Option<Arc<Operation>>,
+    pub is_read: bool,
+    /// For an update of Azure's, its URL.
+    pub url: Option<String>,
+    /// For a path that no entry describes, the segment before the last.
+    pub collection: Option<SmolStr>,
     /// The operation that the call polls.
     pub polled: Option<SmolStr>,
 }
@@ -27,6 +32,9 @@ impl Protocol for RestProtocol {
         let body = answer.body.and_then(|body| json::parse(body).ok()).unwrap_or_default();
         if answer.status.is_client_error() && answer.status != StatusCode::REQUEST_TIMEOUT {
             return Outcome::Rejected(self.provider.error(answer.status, &body));
+        }
+        if self.is_read && answer.status == StatusCode::NOT_MODIFIED {
+            return Outcome::Accepted(None);
         }
         if !answer.status.is_success() {
             return Outcome::Unknown;
@@ -50,56 +58,45 @@ impl Protocol for RestProtocol {
         self.provider.quota(headers)
     }
 
+    fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
+        let body = answer.body()?;
+        let unwrap = |collection| envelope::unwrap_answer(&mut json::parse(body).ok()?, collection);
+        Ok(self.collection.as_deref().and_then(unwrap).map_or(Document::Json(body), Document::Tree))
+    }
+
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
-        let operation = self.operation.as_ref()?;
-        let envelope = FieldPath::from(operation.wire["envelope"].as_str().unwrap_or_default());
-        let (status, body) = match self.provider {
-            // Without an operation header, a 200 with a settled resource is final.
-            Provider::Azure => (StatusCode::OK, made_up.state?.to_vec()),
-            _ => like_the_last(made_up, &envelope, self.provider)?,
+        let (real, state) = (made_up.real, made_up.state(Collections(&Value::Null)));
+        let sent = match json::parse(&real.body) {
+            Err(_) if real.body.len() <= LONGEST_RECEIPT => Value::Null,
+            sent => sent.ok()?,
         };
-        let mut response = self.provider.respond(status, body.into());
-        if let Some(etag) = made_up.token.and_then(Value::as_str).and_then(|etag| etag.parse().ok())
-        {
-            response.headers_mut().insert(ETAG, etag);
+        let mut members = sent.clone();
+        answered_resource::refresh(&mut members, &state)?;
+        let body = if members == sent { real.body.clone() } else { members.to_string().into() };
+        let mut response = real.again(body);
+        match &self.url {
+            Some(url) => azure::finish_operation(&mut response, url, &state, made_up)?,
+            // It names a job, which a client would go on to poll.
+            None if real.status == StatusCode::ACCEPTED => {
+                answered_resource::find(&sent, &state)
+                    .filter(|_| !real.headers.contains_key(LOCATION))?;
+            }
+            None => {}
+        }
+        let current = made_up.state.and_then(|it| it.token.as_ref()?.as_str()?.parse().ok());
+        if let (Some(etag), Some(current)) = (response.headers_mut().get_mut(ETAG), current) {
+            *etag = current;
         }
         Some(response)
+    }
+
+    fn answer_poll(&self, now: Time, _: Option<Value>) -> Option<Response<Bytes>> {
+        let (name, now) = (self.polled.as_deref()?, now.timestamp().to_string());
+        let body = json!({"name": name, "status": "Succeeded", "startTime": now, "endTime": now});
+        Some(self.provider.respond(StatusCode::OK, body.to_string().into()))
     }
 
     fn refuse(&self, refusal: Refusal, message: &str) -> Response<Bytes> {
         self.provider.refuse(refusal, message)
     }
-}
-
-/// The API's own last success, with the resource in it brought up to date.
-fn like_the_last(
-    made_up: &MadeUp<'_>,
-    envelope: &FieldPath,
-    provider: Provider,
-) -> Option<(StatusCode, Vec<u8>)> {
-    let state = json::parse(made_up.state?).ok()?;
-    let (Some(status), Some(last)) = (made_up.last_status, made_up.last_answer) else {
-        // These two always answer an update with the resource.
-        let wrap = |inner, name: &SmolStr| json!({ name.as_str(): inner });
-        let body = envelope.steps().iter().rev().fold(state, wrap);
-        return (provider != Provider::Plain).then(|| (StatusCode::OK, body.to_string().into()));
-    };
-    if last.is_empty() {
-        return (status != StatusCode::ACCEPTED).then(|| (status, Vec::new()));
-    }
-    let mut body = json::parse(last).ok()?;
-    let place =
-        envelope.steps().iter().try_fold(&mut body, |value, name| value.get_mut(name.as_str()));
-    match place {
-        Some(old) if old.as_object()?.keys().any(|name| state.get(name).is_some()) => {
-            let old = old.as_object_mut()?;
-            old.iter_mut().for_each(|(name, value)| {
-                state.get(name).into_iter().for_each(|now| value.clone_from(now))
-            });
-        }
-        // It names a job, which a client would go on to poll.
-        _ if status == StatusCode::ACCEPTED => return None,
-        _ => {}
-    }
-    Some((status, body.to_string().into()))
 }

@@ -212,19 +212,30 @@ def print_loops() -> None:
                 print(json.dumps(line))
 
 
+def outline(value: Any) -> Any:
+    """The members of a parsed answer, without their values."""
+    if isinstance(value, dict):
+        return {name: outline(it) for name, it in value.items() if name != "ResponseMetadata"}
+    return [outline(item) for item in value] if isinstance(value, list) else None
+
+
 def check_answers() -> None:
     loader = Loader()
     for line in sys.stdin:
-        made_up = json.loads(line)
-        service = load(loader, made_up["service"])
-        shape = service.operation_model(made_up["operation"]).output_shape
-        response = {
-            "status_code": made_up["status"],
-            "headers": HeadersDict(made_up["headers"]),
-            "body": base64.b64decode(made_up["body"]),
-        }
-        parsed = create_parser(service.resolved_protocol).parse(response, shape)
-        assert "Error" not in parsed, line
+        both = json.loads(line)
+        service = load(loader, both["service"])
+        shape = service.operation_model(both["operation"]).output_shape
+        seen = []
+        for message in both["made_up"], both["real"]:
+            response = {
+                "status_code": int(message["line"]),
+                "headers": HeadersDict(message["headers"]),
+                "body": base64.b64decode(message["body"]),
+            }
+            parsed = create_parser(service.resolved_protocol).parse(response, shape)
+            seen.append((message["line"], outline(parsed)))
+        if seen[0] != seen[1]:
+            sys.exit(f"{both['service']} {both['operation']}: {seen}")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ conventions:
     pages:
       token: ["?page", "?cursor", "?after", "?offset", "?page_token", "?pageToken"]
       next: [next, next_page, next_cursor, next_page_token, nextPageToken, links.next, has_more]
+  create: { facts: { name: name } }
   put: { neutral: ["?x-http-method-override"] }
   patch: { neutral: ["?x-http-method-override"] }
 resources:

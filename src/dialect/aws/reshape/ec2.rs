@@ -45,7 +45,7 @@ fn swap_first_case(name: &str) -> String {
 /// The variables that address a resource of any type, which its id's prefix tells.
 fn typed(service: &Service, id: &str) -> Value {
     let prefix = id.rsplit_once('-').map_or(id, |(prefix, _)| prefix);
-    let name = service.wire["types"][prefix].as_str().unwrap_or(prefix);
+    let name = service.wire.types.get(prefix).map_or(prefix, |name| name.as_str());
     let collection = match service.resources.get(name).and_then(|resource| resource.id.0.first()) {
         Some(IdSegment::Literal(collection)) => collection.as_str(),
         _ => name,

@@ -12,51 +12,49 @@ use serde_json::{Map, Value};
 pub use self::owner::bind_owner;
 use super::Style;
 use super::request::collections;
-use crate::catalog::{Operation, Service};
+use crate::catalog::{Operation, Reshape, Service};
 use crate::dialect::Request;
-use crate::model::FieldPath;
 
 type Members = Map<String, Value>;
 
 /// `None` if the request has no form that the function knows.
 pub fn request(service: &Service, operation: &Operation, request: &mut Request) -> Option<()> {
-    let Some(function) = operation.wire["reshape"].as_str() else { return Some(()) };
+    let Some(function) = operation.wire.reshape else { return Some(()) };
     let body = request.body.as_object_mut()?;
     match function {
-        "ec2_attribute" => ec2::name_attribute(body),
-        "ec2_rules" => body.get_mut("IpPermissions").map_or(Some(()), ec2::split_rules)?,
-        "ec2_tag_list" => ec2::name_tagged(service, body),
-        "ec2_tags" => ec2::type_resources(service, body.get_mut("ResourceId")?)?,
-        "elb_forms" => request.implied = elb::complete_request(body)?,
-        "route53_changes" => route53::changes(body)?,
-        "route53_records" => route53::name_record(&mut request.parameters),
-        "sns_attribute" => attribute_as_map(body)?,
-        "sqs_attributes" => request.mask = sqs::take_mask(body)?,
+        Reshape::Ec2Attribute => ec2::name_attribute(body),
+        Reshape::Ec2Rules => body.get_mut("IpPermissions").map_or(Some(()), ec2::split_rules)?,
+        Reshape::Ec2TagList => ec2::name_tagged(service, body),
+        Reshape::Ec2Tags => ec2::type_resources(service, body.get_mut("ResourceId")?)?,
+        Reshape::ElbForms => request.implied = elb::complete_request(body)?,
+        Reshape::Route53Changes => route53::changes(body)?,
+        Reshape::Route53Records => route53::name_record(&mut request.parameters),
+        Reshape::SnsAttribute => attribute_as_map(body)?,
+        Reshape::SqsAttributes => request.mask = sqs::take_mask(body)?,
         _ => {}
     }
     Some(())
 }
 
 pub fn answer(service: &Service, operation: &Operation, members: &mut Members) -> Option<()> {
-    for (path, source) in operation.wire["gather"].as_object().into_iter().flatten() {
-        let (holders, name) = path.rsplit_once('.').unwrap_or(("", path));
-        let source = FieldPath::from(source.as_str()?);
-        for_each_object(members, FieldPath::from(holders).steps(), &mut |holder| {
+    for (path, source) in &operation.wire.gather {
+        let (name, holders) = path.steps().split_last()?;
+        for_each_object(members, holders, &mut |holder| {
             let (member, list) = source.steps().split_last()?;
             let mut values = Vec::new();
             for_each_object(holder, list, &mut |item| {
                 values.extend(item.get(member.as_str()).cloned());
                 Some(())
             })?;
-            holder.insert(name.into(), values.into());
+            holder.insert(name.to_string(), values.into());
             Some(())
         })?;
     }
-    match operation.wire["reshape"].as_str() {
-        Some("ec2_groups") => ec2::split_rules_of_groups(members),
-        Some("ec2_tag_list") => ec2::group_tags(service, members),
-        Some("elb_forms") => elb::complete_each(members),
-        Some("iam_policy_version") => {
+    match operation.wire.reshape {
+        Some(Reshape::Ec2Groups) => ec2::split_rules_of_groups(members),
+        Some(Reshape::Ec2TagList) => ec2::group_tags(service, members),
+        Some(Reshape::ElbForms) => elb::complete_each(members),
+        Some(Reshape::IamPolicyVersion) => {
             for_each_object(members, &["PolicyVersion"], &mut |version| {
                 // Only the default version is the policy's document, which a write names otherwise.
                 let is_default = version.get("IsDefaultVersion").is_some_and(|flag| flag == "true");
@@ -65,8 +63,8 @@ pub fn answer(service: &Service, operation: &Operation, members: &mut Members) -
                 Some(())
             })
         }
-        Some("route53_records") => route53::records(members),
-        Some("sqs_attributes" | "sqs_tags") => sqs::from_query(members),
+        Some(Reshape::Route53Records) => route53::records(members),
+        Some(Reshape::SqsAttributes | Reshape::SqsTags) => sqs::from_query(members),
         _ => Some(()),
     }
 }

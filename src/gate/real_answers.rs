@@ -1,0 +1,135 @@
+//! Remembers what the cloud really answered, for made-up answers and for echoes.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde_json::Value;
+use smol_str::SmolStr;
+
+use super::pipeline::ActiveCall;
+use crate::dialect::{Answer, Decoded, InspectedAnswer, KeptState, MadeUpId, RealAnswer};
+use crate::model::{
+    BoundedCache, Digest, ErrorClass, OperationStatus, Outcome, Progress, ResourceId, Write,
+};
+
+const MIB: u64 = 1 << 20;
+/// A larger answer is not kept, so its write is forwarded.
+const LARGEST_KEPT: usize = 256 << 10;
+
+/// Everything here is by client. It may hold secrets, so it never leaves memory, and goes only to
+/// the client that was given it.
+pub(super) struct RealAnswers {
+    pub states: BoundedCache<(SmolStr, ResourceId), Arc<KeptState>>,
+    pub successes: BoundedCache<(SmolStr, Digest), Arc<RealAnswer>>,
+    /// Each with the credential of the call that got it.
+    pub errors: BoundedCache<(SmolStr, Digest), (Arc<RealAnswer>, Digest)>,
+    /// The writes whose real operations are under way, by the operation's id.
+    running: BoundedCache<(SmolStr, SmolStr), Arc<Decoded>>,
+    /// The JSON of the operations that were made up lately.
+    pub made_up_operations: BoundedCache<(SmolStr, MadeUpId), Bytes>,
+}
+
+impl Default for RealAnswers {
+    fn default() -> Self {
+        Self {
+            states: BoundedCache::new(16 * MIB),
+            successes: BoundedCache::new(24 * MIB),
+            errors: BoundedCache::new(8 * MIB),
+            running: BoundedCache::new(4 * MIB),
+            made_up_operations: BoundedCache::new(MIB),
+        }
+    }
+}
+
+impl ActiveCall {
+    pub(super) fn keep_states(&self, answer: &InspectedAnswer) {
+        for (id, state) in &answer.kept {
+            let key = (self.call.client.name.clone(), id.clone());
+            self.gate.real_answers.states.insert(key, Arc::clone(state), state.text.len());
+        }
+    }
+
+    pub(super) fn latest_read(&self, write: &Write) -> Option<Arc<KeptState>> {
+        let target = write.intents.first()?.target.id.clone();
+        self.gate.real_answers.states.get(&(self.call.client.name.clone(), target))
+    }
+
+    /// Keeps the answer to a write if it may be needed again. Returns it if the write is done.
+    pub(super) fn keep_answer(
+        &self,
+        write: &Write,
+        answer: &Answer<'_>,
+        outcome: &Outcome,
+    ) -> Option<Arc<RealAnswer>> {
+        let (kept, client) = (&self.gate.real_answers, &self.call.client.name);
+        let key = (client.clone(), write.fingerprint);
+        let copy = || {
+            answer.body.filter(|body| body.len() <= LARGEST_KEPT)?;
+            RealAnswer::new(answer).map(Arc::new)
+        };
+        match outcome {
+            Outcome::Accepted(operation) if write.is_declarative() => {
+                let progress = operation.as_ref().map_or(Progress::Succeeded, |it| it.progress);
+                let Some(real) = copy().filter(|_| progress != Progress::Failed) else {
+                    kept.successes.remove(&key);
+                    return None;
+                };
+                kept.successes.insert(key, Arc::clone(&real), real.weight());
+                if let (Some(operation), Progress::Running) = (operation, progress) {
+                    let key = (client.clone(), operation.id.clone());
+                    kept.running.insert(key, Arc::clone(&self.decoded), self.decoded.weight());
+                }
+                (progress == Progress::Succeeded).then_some(real)
+            }
+            Outcome::Rejected(error) if error.class == ErrorClass::Invalid => {
+                let real = copy()?;
+                let weight = real.weight();
+                kept.errors.insert(key, (real, self.call.credential), weight);
+                None
+            }
+            _ => None,
+        }
+    }
+
+    /// This call has polled a real operation. If it has ended, its result is kept with its write.
+    pub(super) async fn keep_result(&self, operation: &OperationStatus, answer: &Answer<'_>) {
+        if operation.progress == Progress::Running {
+            return;
+        }
+        let (kept, client) = (&self.gate.real_answers, &self.call.client.name);
+        let Some(decoded) = kept.running.remove(&(client.clone(), operation.id.clone())) else {
+            return;
+        };
+        let Some(write) = decoded.write() else { return };
+        let key = (client.clone(), write.fingerprint);
+        let is_usable = operation.progress == Progress::Succeeded
+            && answer.body.is_some_and(|body| body.len() <= LARGEST_KEPT);
+        let result = is_usable.then(|| self.decoded.protocol.members(answer).ok()).flatten();
+        let (Some(real), Some(result)) = (kept.successes.get(&key), result) else {
+            kept.successes.remove(&key);
+            return;
+        };
+        let finished = Some(result.to_string().into());
+        let real = RealAnswer { finished, ..RealAnswer::clone(&real) };
+        let weight = real.weight();
+        kept.successes.insert(key, Arc::new(real), weight);
+        self.report_echo(&decoded, || Some(result)).await;
+    }
+
+    /// Tells the loops what the answer to a repeated write shows of its target.
+    pub(super) async fn report_echo(
+        &self,
+        decoded: &Decoded,
+        answer: impl FnOnce() -> Option<Value>,
+    ) {
+        let Some(write) = decoded.write().filter(|write| self.gate.loops.wants_echo(write)) else {
+            return;
+        };
+        let echo = self
+            .latest_read(write)
+            .and_then(|read| decoded.echo(&self.gate.services.key, &answer()?, &read));
+        if let Some(echo) = echo {
+            self.gate.loops.echoed(write, &echo).await;
+        }
+    }
+}
