@@ -136,7 +136,7 @@ fn for_each_scalar<'v>(name: &'v str, value: &'v Value, visit: &mut dyn FnMut(&'
 }
 
 /// Whether a member only acknowledges the call, or says what kind of message this is.
-fn is_receipt(name: &str) -> bool {
+pub(super) fn is_receipt(name: &str) -> bool {
     const RECEIPTS: &str = "message messages msg result return success ok kind";
     is_status_name(name)
         || name.starts_with('@')

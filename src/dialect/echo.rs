@@ -19,7 +19,8 @@ pub(super) struct WrittenResource {
 
 impl Decoded {
     /// `answer` has the members of the write's success or of its finished operation. `None` unless
-    /// it holds all of the resource that `latest_read` shows.
+    /// it holds all of the resource that `latest_read` shows. If its settings differ from that
+    /// read's, the state covers nothing.
     pub fn echo(&self, key: &Key, answer: &Value, latest_read: &KeptState) -> Option<State> {
         let WrittenResource { service, operation, variables } = self.written.as_ref()?;
         let resource = service.resources.get(operation.resource.as_ref()?)?;
@@ -38,6 +39,12 @@ impl Decoded {
         answered.as_object_mut()?.remove("@type");
         let version = intent.version.clone();
         let view = View { id: Digest::ABSENT, version, coverage: Coverage::Whole };
-        Some(read_state(key, resource, variables, view, &answered, &[]))
+        let state_of = |value| read_state(key, resource, variables, view.clone(), value, &[], &[]);
+        let mut echo = state_of(&answered);
+        // If the write has changed any setting, the catalog may be wrong about where its fields lie.
+        if echo.tree.meaning != state_of(&read).tree.meaning {
+            echo.view.coverage = Coverage::Only(Vec::new());
+        }
+        Some(echo)
     }
 }

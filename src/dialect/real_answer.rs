@@ -103,7 +103,7 @@ pub(super) fn set_element(xml: &[u8], name: &str, text: &str) -> Option<Bytes> {
     Some([&xml[..start], text.as_bytes(), &xml[end..]].concat().into())
 }
 
-fn is_request_id(name: &str) -> bool {
+pub(super) fn is_request_id(name: &str) -> bool {
     ["request-id", "requestid", "correlation-id"].iter().any(|ending| name.ends_with(ending))
 }
 

@@ -30,11 +30,13 @@ impl ActiveCall {
     fn success(&self, incident: &IncidentId) -> Option<Response<Bytes>> {
         let (kept, client) = (&self.gate.real_answers, &self.call.client.name);
         let (write, now) = (self.decoded.write()?, self.now());
-        let real = kept.successes.get(&(client.clone(), write.fingerprint))?;
         let (id, state) =
             (MadeUpId::new(&self.gate.services.key, now, incident), self.latest_read(write));
+        let real = self.last_success(write, state.as_deref())?;
         let made_up = MadeUp { now, id, real: &real, state: state.as_deref() };
         let mut answer = self.decoded.protocol.succeed(&made_up)?;
+        // A saved answer has only the names of some headers. Nothing true can be made up without them.
+        answer.headers().values().all(|value| !value.is_empty()).then_some(())?;
         if let Some(FinishedOperation(json)) = answer.extensions_mut().remove() {
             let weight = json.len();
             kept.made_up_operations.insert((client.clone(), id), json, weight);

@@ -49,7 +49,7 @@ impl ActiveCall {
         };
         let raw = whole.as_ref().map(|whole| &whole.bytes);
         let needed = whole.as_ref().filter(|_| needs_body).ok_or(DecodeError::NotBuffered);
-        let (_, outcome) = self.decode_answer(&head, needed).await;
+        let (plain, outcome) = self.decode_answer(&head, needed).await;
         let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
         let answer = Answer { status: head.status, headers: &head.headers, trailers, body: raw };
 
@@ -57,7 +57,7 @@ impl ActiveCall {
         match (outcome, &mut watched) {
             (Outcome::Accepted(Some(operation)), _) if is_poll => {
                 self.gate.loops.polled(&self.context(), &operation).await;
-                self.keep_result(&operation, &Answer { body: plain.as_ref(), ..answer }).await;
+                self.keep_result(&operation, &Answer { body: plain.as_ref().ok(), ..answer }).await;
                 self.gate.guards.polled(&self.context(), &operation).await;
             }
             (Outcome::Accepted(_), Some(read)) if matches!(head.status.as_u16(), 200 | 304) => {

@@ -3,14 +3,20 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::pipeline::ActiveCall;
-use crate::dialect::{Answer, Decoded, InspectedAnswer, KeptState, MadeUpId, RealAnswer};
-use crate::model::{
-    BoundedCache, Digest, ErrorClass, OperationStatus, Outcome, Progress, ResourceId, Write,
+use crate::dialect::{
+    Answer, Decoded, InspectedAnswer, KeptState, MadeUp, MadeUpId, RealAnswer, SavedAnswer,
 };
+use crate::loops::rules::WATCH;
+use crate::model::{
+    BoundedCache, Digest, ErrorClass, IncidentId, OperationStatus, Outcome, Progress, ResourceId,
+    Time, Write,
+};
+use crate::store::Record;
 
 const MIB: u64 = 1 << 20;
 /// A larger answer is not kept, so its write is forwarded.
@@ -41,7 +47,67 @@ impl Default for RealAnswers {
     }
 }
 
+/// The answer to a write that has come again, for later runs and for other replicas.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct SavedSuccess {
+    answer: SavedAnswer,
+    expires_at: Time,
+}
+
+impl Record for SavedSuccess {
+    const TABLE: &'static str = "answers";
+    const DURABLE: bool = false;
+
+    fn weight(&self) -> usize {
+        size_of::<Time>() + self.answer.weight()
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        Some(self.expires_at)
+    }
+}
+
 impl ActiveCall {
+    pub(super) fn last_success(
+        &self,
+        write: &Write,
+        state: Option<&KeptState>,
+    ) -> Option<Arc<RealAnswer>> {
+        let key = (self.call.client.name.clone(), write.fingerprint);
+        self.gate.real_answers.successes.get(&key).or_else(|| {
+            let restore =
+                |saved: Option<&SavedSuccess>| saved?.answer.restore(state.map(|it| &it.text[..]));
+            self.gate.services.store.peek(&self.saved_id(write), restore).ok()?.map(Arc::new)
+        })
+    }
+
+    /// Saves what is safe of the last answer to a repeated write, or removes what is now out of date.
+    pub(super) async fn save_success(&self, decoded: &Decoded) {
+        let Some(write) = decoded.write().filter(|write| write.is_declarative()) else { return };
+        let (services, id, now) = (&self.gate.services, self.saved_id(write), self.now());
+        let real = self
+            .gate
+            .real_answers
+            .successes
+            .get(&(self.call.client.name.clone(), write.fingerprint));
+        let answer = real.and_then(|real| {
+            let id = MadeUpId::new(&services.key, now, &IncidentId(SmolStr::default()));
+            let state = self.latest_read(write);
+            decoded.save_answer(&MadeUp { now, id, real: &real, state: state.as_deref() })
+        });
+        // The store counts its own errors, and a missing answer only forwards a write.
+        if let Some(answer) = answer {
+            let saved = SavedSuccess { answer, expires_at: now + WATCH };
+            services.store.update(&id, |it: &mut SavedSuccess| it.clone_from(&saved)).await.ok();
+        } else if services.store.contains::<SavedSuccess>(&id) {
+            services.store.remove::<SavedSuccess>(&id).await.ok();
+        }
+    }
+
+    fn saved_id(&self, write: &Write) -> String {
+        format!("{}/{}", write.fingerprint, self.call.client.name)
+    }
+
     pub(super) fn keep_states(&self, answer: &InspectedAnswer) {
         for (id, state) in &answer.kept {
             let key = (self.call.client.name.clone(), id.clone());
@@ -105,15 +171,19 @@ impl ActiveCall {
         let is_usable = operation.progress == Progress::Succeeded
             && answer.body.is_some_and(|body| body.len() <= LARGEST_KEPT);
         let result = is_usable.then(|| self.decoded.protocol.members(answer).ok()).flatten();
-        let (Some(real), Some(result)) = (kept.successes.get(&key), result) else {
-            kept.successes.remove(&key);
-            return;
-        };
-        let finished = Some(result.to_string().into());
-        let real = RealAnswer { finished, ..RealAnswer::clone(&real) };
-        let weight = real.weight();
-        kept.successes.insert(key, Arc::new(real), weight);
-        self.report_echo(&decoded, || Some(result)).await;
+        let real = kept.successes.remove(&key).zip(result.as_ref());
+        if let Some((real, result)) = real {
+            let real = RealAnswer {
+                finished: Some(result.to_string().into()),
+                ..RealAnswer::clone(&real)
+            };
+            let weight = real.weight();
+            kept.successes.insert(key, Arc::new(real), weight);
+        }
+        self.report_echo(&decoded, || result).await;
+        if self.gate.services.store.contains::<SavedSuccess>(&self.saved_id(write)) {
+            self.save_success(&decoded).await;
+        }
     }
 
     /// Tells the loops what the answer to a repeated write shows of its target.

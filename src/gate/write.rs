@@ -9,7 +9,7 @@ use super::decode::why_unread;
 use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
 use crate::dialect::{Answer, RealAnswer};
-use crate::model::{Decision, Outcome, Write};
+use crate::model::{Decision, Outcome, Reason, Write};
 use crate::policy::Mode;
 
 impl ActiveCall {
@@ -31,6 +31,7 @@ impl ActiveCall {
         // Even a bypassed write is recorded, since it may undo what another has proven.
         let pending = gate.loops.commit(&cx, write).await;
 
+        let is_repeat = !matches!(decision.reason, Reason::New | Reason::Bypass);
         let answer = upstream.send(request).await;
         let status = answer.as_ref().ok().map(Response::status);
         let (mut reply, outcome, done) = match answer {
@@ -47,6 +48,9 @@ impl ActiveCall {
         if let Some(real) = done {
             let members = || self.decoded.protocol.members(&real.as_answer()).ok();
             self.report_echo(&self.decoded, members).await;
+        }
+        if is_repeat && matches!(outcome, Outcome::Accepted(_)) {
+            Box::pin(self.save_success(&self.decoded)).await;
         }
         if let Some(claim) = claim {
             gate.guards.finish(&cx, claim, &outcome).await;

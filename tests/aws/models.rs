@@ -83,7 +83,9 @@ async fn suppressed(rig: &Rig, guess: &Guess, account: &str) -> Option<Reply> {
     if last.verdict() != "suppressed" {
         return None;
     }
-    let changed = rig.repeat(PASSES, &read, &(guess.changed.request(account), write.1)).await;
+    // With the old answer, the cloud would be showing that it ignores the change.
+    let changed = (guess.changed.request(account), answer(200, ""));
+    let changed = rig.repeat(PASSES, &read, &changed).await;
     assert_eq!(changed[0].verdict(), "forwarded", "{}", guess.changed.line);
     // Otherwise the member was a key or a flag, and changing it showed nothing.
     (verdicts(&changed) == ["forwarded"; PASSES]).then_some(last)

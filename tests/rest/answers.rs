@@ -4,6 +4,8 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use http::Response;
+use noopgate::model::Clock;
+use noopgate::store::Store;
 use serde_json::{Value, json};
 
 use crate::azure::{get, put};
@@ -108,4 +110,31 @@ async fn a_replayed_error_has_a_new_request_id() {
     let replayed = replies.iter().find(|reply| reply.verdict() == "replayed").unwrap();
     let new_id = replayed.headers["x-ms-request-id"].to_str().unwrap();
     assert!(new_id != id && replayed.text().contains(new_id), "{replayed:?}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_run_makes_up_the_same_answer_though_no_value_was_saved() {
+    let state =
+        json!({"name": "r", "properties": {"note": "hunter2", "provisioningState": "Succeeded"}});
+    let accepted =
+        with(answer(202, ""), "azure-asyncoperation", &format!("{STATUS}/1?v=1&s=hunter2"));
+    for real in [answer(201, &state), accepted] {
+        let (folder, clock) = (tempfile::tempdir().unwrap(), Clock::starting_at(START));
+        let write = (put(CACHE, &json!({"properties": {"note": "hunter2"}})).0, real.clone());
+        let mut replies = Vec::new();
+        for _ in 0..4 {
+            let store = Store::open(&folder.path().join("state"), clock.clone()).await.unwrap();
+            let rig = Rig::on_store("", clock.clone(), store.clone()).await;
+            replies.extend(rig.repeat(1, &get(CACHE, &state), &write).await);
+            store.close().await;
+        }
+        let last = &replies[3];
+        assert_eq!(
+            (last.verdict(), last.status, &last.body),
+            ("suppressed", real.status(), real.body())
+        );
+        let files = walkdir::WalkDir::new(folder.path()).into_iter().flatten();
+        let mut saved = files.filter_map(|file| std::fs::read(file.path()).ok());
+        assert!(saved.all(|bytes| memchr::memmem::find(&bytes, b"hunter2").is_none()));
+    }
 }

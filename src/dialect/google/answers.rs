@@ -11,11 +11,15 @@ use crate::dialect::{MadeUp, answered_resource};
 use crate::model::Time;
 
 impl GoogleProtocol {
-    /// `real` has the members of the cloud's last answer. Also says whether the result is an
+    /// `real` gives the members of the cloud's last answer. Also says whether the result is an
     /// operation with a made-up id.
-    pub(super) fn success(&self, real: Value, made_up: &MadeUp<'_>) -> Option<(Value, bool)> {
+    pub(super) fn success(
+        &self,
+        real: impl FnOnce() -> Option<Value>,
+        made_up: &MadeUp<'_>,
+    ) -> Option<(Value, bool)> {
         let finished = made_up.real.finished.as_ref().and_then(|it| json::parse(it).ok());
-        let mut answer = finished.unwrap_or(real);
+        let mut answer = finished.or_else(real)?;
         let resource = match self.answers_with_operation().then(|| self.operation_style()) {
             None => Some(&mut answer),
             // Its result cannot be rebuilt from an id. Under its real name, the cloud answers its

@@ -89,7 +89,7 @@ impl Protocol for GrpcProtocol {
     }
 
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
-        let real = self.members(&made_up.real.as_answer()).ok()?;
+        let real = || self.members(&made_up.real.as_answer()).ok();
         let (answer, is_operation) = self.rest.success(real, made_up)?;
         let finished = is_operation.then(|| FinishedOperation(answer.to_string().into()));
         let mut response = self.respond(answer)?;

@@ -74,7 +74,7 @@ impl Protocol for GoogleProtocol {
     fn succeed(&self, made_up: &MadeUp<'_>) -> Option<Response<Bytes>> {
         let real = made_up.real;
         let (answer, is_operation) =
-            self.success(self.members(&real.as_answer()).ok()?, made_up)?;
+            self.success(|| self.members(&real.as_answer()).ok(), made_up)?;
         let body = if real.body.is_empty() { Bytes::new() } else { answer.to_string().into() };
         let mut response = real.again(body.clone());
         if is_operation {
