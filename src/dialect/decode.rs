@@ -65,7 +65,7 @@ impl Decoded {
         };
         let mut request = parsed.request.as_mut().map(std::mem::take).ok();
         if let Some(request) = &mut request {
-            request.context.extend(incoming.host[incoming.host_name().len()..].as_bytes());
+            request.context.extend(&incoming.host.as_bytes()[incoming.host_name().len()..]);
         }
         let mut effect = match (parsed.polled.take(), &parsed.entry, &parsed.operation) {
             (Some(id), ..) => Effect::Poll(id),

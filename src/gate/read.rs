@@ -48,7 +48,9 @@ impl ActiveCall {
             false => None,
         };
         let raw = whole.as_ref().map(|whole| &whole.bytes);
-        let needed = whole.as_ref().filter(|_| needs_body).ok_or(DecodeError::NotBuffered);
+        // gRPC says in its trailers whether the call has failed.
+        let needed = whole.as_ref().filter(|whole| needs_body || whole.trailers.is_some());
+        let needed = needed.ok_or(DecodeError::NotBuffered);
         let (plain, outcome) = self.decode_answer(&head, needed).await;
         let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
         let answer = Answer { status: head.status, headers: &head.headers, trailers, body: raw };
