@@ -10,6 +10,7 @@ mod fights;
 mod gke;
 mod ignored;
 mod in_house;
+mod observed;
 mod pacing;
 mod scale;
 mod seed;

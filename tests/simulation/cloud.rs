@@ -1,4 +1,4 @@
-//! A model of one GKE node pool, in which writes land late and reads lag. It uses nothing of noopgate.
+//! A model of one node pool, in which writes land late and reads lag. It uses nothing of noopgate.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -17,6 +17,8 @@ pub enum Field {
     Image,
     Zones,
     Labels,
+    /// The state of one of the pool's members. No request names it, and every write repairs it.
+    Member,
 }
 
 /// Each value in one spelling.
@@ -33,7 +35,7 @@ pub type Pool = BTreeMap<Field, (Value, Author)>;
 
 /// How the cloud behaves. Spans are in milliseconds, and the rest are chances.
 #[derive(Clone, Debug, Default)]
-pub struct Weather {
+pub struct Behaviour {
     pub latency: Range<u64>,
     pub landing: Range<u64>,
     pub lag: Range<u64>,
@@ -45,6 +47,10 @@ pub struct Weather {
     /// Someone outside clears the labels this long after they are set.
     pub reverter: Option<Range<u64>>,
     pub ignores_labels: bool,
+    /// The order of the zones matters, and reads show it.
+    pub orders_zones: bool,
+    /// It is an in-house API, which answers a write with the pool. Otherwise it is GKE.
+    pub in_house: bool,
 }
 
 struct Change {
@@ -55,7 +61,7 @@ struct Change {
 
 pub struct Cloud {
     rng: Rng,
-    weather: Weather,
+    behaviour: Behaviour,
     /// In the order in which they will land.
     pending: Vec<Change>,
     history: VecDeque<(Instant, Pool)>,
@@ -72,17 +78,18 @@ pub fn span(rng: &mut Rng, range: &Range<u64>) -> Duration {
 }
 
 impl Cloud {
-    pub fn new(seed: u64, weather: Weather) -> Self {
+    pub fn new(seed: u64, behaviour: Behaviour) -> Self {
         let pool = [
             (Field::Version, json!(VERSION)),
             (Field::Image, json!("COS_CONTAINERD")),
             (Field::Zones, json!(["a", "b"])),
             (Field::Labels, json!({})),
+            (Field::Member, json!("Succeeded")),
         ];
         let pool = pool.map(|(field, value)| (field, (value, Author::Outside)));
         Self {
             rng: Rng::with_seed(seed),
-            weather,
+            behaviour,
             pending: Vec::new(),
             history: [(Instant::now(), pool.into())].into(),
             operations: BTreeMap::new(),
@@ -93,7 +100,7 @@ impl Cloud {
     /// The answer, and how long it takes.
     pub fn serve(&mut self, method: &str, target: &str, body: &Value) -> (Reply, Duration) {
         self.catch_up();
-        let latency = span(&mut self.rng, &self.weather.latency);
+        let latency = span(&mut self.rng, &self.behaviour.latency);
         let reply = match (method, target.split_once("/operations/")) {
             ("GET", Some((_, name))) => Some((200, self.operation(name))),
             ("GET", None) => Some(self.read(target)),
@@ -115,12 +122,36 @@ impl Cloud {
             values.insert(Field::Image, json!(image.as_str().unwrap().to_uppercase()));
         }
         if let Some(zones) = either("locations", "desiredLocations") {
-            values.insert(Field::Zones, sorted(zones));
+            values.insert(Field::Zones, self.zones(zones));
         }
-        if let Some(labels) = body.get("labels").filter(|_| !self.weather.ignores_labels) {
+        if let Some(labels) = body.get("labels").filter(|_| !self.behaviour.ignores_labels) {
             values.insert(Field::Labels, labels["labels"].clone());
         }
+        if self.behaviour.in_house {
+            values.insert(Field::Member, json!("Succeeded"));
+        }
         values
+    }
+
+    /// The values that an answer shows of the pool, if it shows it.
+    pub fn shown_in(&self, answer: &Value) -> Option<Values> {
+        let pool = answer.pointer("/nodePools/0").unwrap_or(answer);
+        let labels = pool.get("config")?.get("labels").cloned().unwrap_or(json!({}));
+        Some(Values::from([
+            (Field::Version, pool["version"].clone()),
+            (Field::Image, pool["config"]["imageType"].clone()),
+            (Field::Zones, self.zones(&pool["locations"])),
+            (Field::Labels, labels),
+            (Field::Member, pool["members"][0]["provisioningState"].clone()),
+        ]))
+    }
+
+    fn zones(&self, list: &Value) -> Value {
+        let mut zones = list.as_array().unwrap().clone();
+        if !self.behaviour.orders_zones {
+            zones.sort_by_key(Value::to_string);
+        }
+        zones.into()
     }
 
     /// The pool once all that is under way has landed.
@@ -141,27 +172,33 @@ impl Cloud {
     }
 
     fn write(&mut self, body: &Value, answered: Instant) -> Reply {
-        let lost = self.rng.f64() < self.weather.lost;
-        let rejected = self.rng.f64() < self.weather.rejected;
-        let fails_later = rejected && self.weather.operations && self.rng.bool();
+        let lost = self.rng.f64() < self.behaviour.lost;
+        let rejected = self.rng.f64() < self.behaviour.rejected;
+        let fails_later = rejected && self.behaviour.operations && self.rng.bool();
         if rejected && !fails_later {
             let errors =
                 [(400, "FAILED_PRECONDITION"), (429, "RESOURCE_EXHAUSTED"), (503, "UNAVAILABLE")];
             let (status, code) = self.rng.choice(errors).unwrap();
             return Some(error(status, code));
         }
-        let at = Instant::now() + span(&mut self.rng, &self.weather.landing);
+        let at = Instant::now() + span(&mut self.rng, &self.behaviour.landing);
+        let mut echo = self.history.back().unwrap().1.clone();
         let never_arrived = lost && self.rng.bool();
         if !never_arrived && !fails_later {
             let values = self.effect(body);
-            if let Some(delay) = self.weather.reverter.clone() {
+            if let Some(delay) = self.behaviour.reverter.clone() {
                 let (at, values) = (at + span(&mut self.rng, &delay), [(Field::Labels, json!({}))]);
                 self.schedule(Change { at, author: Author::Outside, values: values.into() });
             }
-            self.schedule(Change { at, author: Author::Proxied(answered), values });
+            let change = Change { at, author: Author::Proxied(answered), values };
+            apply(&mut echo, &change);
+            self.schedule(change);
+        }
+        if self.behaviour.in_house {
+            return (!lost).then(|| (200, self.show(&echo, false)));
         }
         let number = self.operations.last_key_value().map_or(0, |(last, _)| last + 1);
-        let ends = if self.weather.operations { at } else { Instant::now() };
+        let ends = if self.behaviour.operations { at } else { Instant::now() };
         self.operations.insert(number, (ends, fails_later));
         self.operations.remove(&number.wrapping_sub(256));
         (!lost).then(|| (200, self.operation(&format!("operation-{number}"))))
@@ -178,27 +215,16 @@ impl Cloud {
     }
 
     fn read(&mut self, target: &str) -> (u16, Value) {
-        if self.rng.f64() < self.weather.unreadable {
+        if self.rng.f64() < self.behaviour.unreadable {
             return error(503, "UNAVAILABLE");
         }
-        let as_of = Instant::now() - span(&mut self.rng, &self.weather.lag);
+        let as_of = Instant::now() - span(&mut self.rng, &self.behaviour.lag);
         let (_, pool) =
             self.history.iter().rfind(|(at, _)| *at <= as_of).unwrap_or(&self.history[0]);
-        let value = |field| pool[&field].0.clone();
-        let mut zones = value(Field::Zones);
-        self.rng.shuffle(zones.as_array_mut().unwrap());
+        let pool = pool.clone();
         let busy = self.operations.values().next_back().is_some_and(|(ends, _)| *ends > as_of);
-        let mut shown = json!({
-            "name": "web",
-            "status": if busy && self.weather.operations { "RECONCILING" } else { "RUNNING" },
-            "version": value(Field::Version),
-            "locations": zones,
-            "config": {"imageType": value(Field::Image), "labels": value(Field::Labels)},
-        });
-        let labelled = value(Field::Labels) != json!({});
-        if !labelled {
-            shown["config"].as_object_mut().unwrap().remove("labels");
-        }
+        let shown = self.show(&pool, busy && self.behaviour.operations);
+        let labelled = shown["config"].get("labels").is_some();
         let body = match target.strip_prefix(CLUSTER).unwrap() {
             "" => json!({"name": "main", "status": "RUNNING", "nodePools": [shown]}),
             "/nodePools/web" => shown,
@@ -206,6 +232,29 @@ impl Cloud {
             _ => json!({"nodePools": [shown]}),
         };
         (200, body)
+    }
+
+    fn show(&mut self, pool: &Pool, busy: bool) -> Value {
+        let value = |field| pool[&field].0.clone();
+        let mut zones = value(Field::Zones);
+        if !self.behaviour.orders_zones {
+            self.rng.shuffle(zones.as_array_mut().unwrap());
+        }
+        let mut shown = json!({
+            "name": "web",
+            "status": if busy { "RECONCILING" } else { "RUNNING" },
+            "version": value(Field::Version),
+            "locations": zones,
+            "config": {"imageType": value(Field::Image)},
+        });
+        if value(Field::Labels) != json!({}) {
+            shown["config"]["labels"] = value(Field::Labels);
+        }
+        if self.behaviour.in_house {
+            shown["members"] =
+                json!([{"name": "first", "provisioningState": value(Field::Member)}]);
+        }
+        shown
     }
 
     fn schedule(&mut self, change: Change) {
@@ -220,23 +269,11 @@ impl Cloud {
             apply(&mut pool, &change);
             self.history.push_back((change.at, pool));
         }
-        let longest_lag = Duration::from_millis(self.weather.lag.end);
+        let longest_lag = Duration::from_millis(self.behaviour.lag.end);
         while self.history.get(1).is_some_and(|(at, _)| *at + longest_lag < now) {
             self.history.pop_front();
         }
     }
-}
-
-/// The values that an answer shows of the pool, if it shows it.
-pub fn shown_in(answer: &Value) -> Option<Values> {
-    let pool = answer.pointer("/nodePools/0").unwrap_or(answer);
-    let labels = pool.get("config")?.get("labels").cloned().unwrap_or(json!({}));
-    Some(Values::from([
-        (Field::Version, pool["version"].clone()),
-        (Field::Image, pool["config"]["imageType"].clone()),
-        (Field::Zones, sorted(&pool["locations"])),
-        (Field::Labels, labels),
-    ]))
 }
 
 fn apply(pool: &mut Pool, change: &Change) {
@@ -245,12 +282,6 @@ fn apply(pool: &mut Pool, change: &Change) {
             pool.insert(*field, (value.clone(), change.author));
         }
     }
-}
-
-fn sorted(list: &Value) -> Value {
-    let mut items = list.as_array().unwrap().clone();
-    items.sort_by_key(Value::to_string);
-    items.into()
 }
 
 fn error(status: u16, code: &str) -> (u16, Value) {

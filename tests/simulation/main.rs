@@ -16,7 +16,7 @@ use oracle::Tally;
 use scenarios::Scenario;
 use world::Plan;
 
-const DEFAULT_WRITES: u64 = 9000;
+const DEFAULT_WRITES: u64 = 12_000;
 const WRITES_PER_WORLD: u64 = 2000;
 /// Passes between disturbances. Rough worlds hunt for wrong answers; calm ones show the savings.
 const ROUGH: u64 = 16;
@@ -80,6 +80,13 @@ scenarios![
     crashes,
     eviction,
     ignored_writes,
+    ignored_writes_that_are_echoed,
+    a_reverter_faster_than_any_read,
+    failed_children,
+    a_writable_field_marked_as_output,
+    an_ordered_list_marked_as_a_set,
+    two_replicas,
+    packed_records,
     rivals_slower_than_linger,
     all_at_once,
 ];

@@ -9,16 +9,17 @@ use fastrand::Rng;
 use futures_util::future::join_all;
 use noopgate::gate::Fault;
 use noopgate::loops::rules::Condition;
-use noopgate::model::Clock;
-use noopgate::store::Store;
+use noopgate::model::{Clock, Time};
+use noopgate::store::{Record, Settings, Store};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use crate::cloud::{CLUSTER, Cloud, shown_in, span};
+use crate::cloud::{CLUSTER, Cloud, span};
 use crate::oracle::{Seen, Tally, Write};
-use crate::scenarios::{Scenario, Step};
+use crate::scenarios::{Scenario, Step, Storage};
 use crate::support::{self, Reply, Rig, START, answer, request, with_header};
 
 pub struct Plan {
@@ -33,7 +34,7 @@ pub struct Plan {
 struct World<'a> {
     scenario: &'a Scenario,
     plan: &'a Plan,
-    rig: Rig,
+    replicas: Vec<Rig>,
     upstream: support::Cloud,
     cloud: &'a Mutex<Cloud>,
     rng: &'a RefCell<Rng>,
@@ -49,24 +50,56 @@ struct Controller {
     sent: Vec<Value>,
 }
 
+/// It takes a quarter of a small store until it is packed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Filler {}
+
+impl Record for Filler {
+    const TABLE: &'static str = "fillers";
+    const DURABLE: bool = false;
+
+    fn weight(&self) -> usize {
+        256 << 10
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        None
+    }
+}
+
 pub async fn run(scenario: &Scenario, plan: &Plan) -> Tally {
-    let cloud = Arc::new(Mutex::new(Cloud::new(plan.seed, scenario.weather.clone())));
+    let cloud = Arc::new(Mutex::new(Cloud::new(plan.seed, scenario.behaviour.clone())));
     let (rng, tally) = (RefCell::new(Rng::with_seed(!plan.seed)), Cell::new(Tally::default()));
     let (clock, folder) = (Clock::starting_at(START), tempfile::tempdir().unwrap());
     while tally.get().writes < plan.writes {
-        let store = match scenario.crashes {
-            true => Store::open(&folder.path().join("state"), clock.clone()).await.unwrap(),
-            false => Store::in_memory(clock.clone()),
+        let store = match scenario.storage {
+            Storage::Memory => Store::in_memory(clock.clone()),
+            Storage::File => {
+                Store::open(&folder.path().join("state"), clock.clone()).await.unwrap()
+            }
+            Storage::Small => {
+                let settings = Settings { memory_mib: 1, ..Settings::default() };
+                Store::connect(settings, folder.path(), clock.clone()).await.unwrap()
+            }
         };
-        let rig = Rig::on_store(scenario.policy, clock.clone(), store).await;
-        plan.waived.into_iter().for_each(|condition| rig.gate.loops.waive(condition));
+        let start = |_| Rig::on_store(&scenario.policy, clock.clone(), store.clone());
+        let replicas = join_all((0..scenario.replicas).map(start)).await;
+        plan.waived.into_iter().for_each(|condition| replicas[0].gate.loops.waive(condition));
         let ended = CancellationToken::new();
         let upstream = upstream(cloud.clone(), ended.clone());
-        let world =
-            World { scenario, plan, rig, upstream, cloud: &cloud, rng: &rng, tally: &tally, ended };
+        let world = World {
+            scenario,
+            plan,
+            replicas,
+            upstream,
+            cloud: &cloud,
+            rng: &rng,
+            tally: &tally,
+            ended,
+        };
         let controllers = (0..scenario.controllers).map(|number| world.control(number));
         world.ended.run_until_cancelled(join_all(controllers)).await;
-        world.rig.gate.drain().await;
+        join_all(world.replicas.iter().map(|replica| replica.gate.drain())).await;
     }
     tally.get()
 }
@@ -119,7 +152,8 @@ impl World<'_> {
             Step::Read(below) => {
                 let began = Instant::now();
                 let reply = self.call(controller, &format!("GET {CLUSTER}{below}"), "").await;
-                controller.seen = shown_in(&reply.json()).map(|values| Seen { began, values });
+                controller.seen =
+                    self.cloud.lock().shown_in(&reply.json()).map(|values| Seen { began, values });
                 controller.sent.clear();
             }
             Step::Write(line, body) => self.write(controller, line, body).await,
@@ -131,7 +165,14 @@ impl World<'_> {
             Step::Drift(field, value) => self.cloud.lock().drift(field, value),
             Step::Release => self.cloud.lock().release_a_version(),
             Step::Pause(range) => self.pause(&range).await,
-            Step::Evict => self.rig.gate.services.store.evict_all(),
+            Step::Evict => self.replicas[0].gate.services.store.evict_all(),
+            Step::Pack => {
+                let store = &self.replicas[0].gate.services.store;
+                for id in 0..8 {
+                    store.update(&id.to_string(), |_: &mut Filler| ()).await.unwrap();
+                }
+                assert_eq!(store.health().evictions, 0);
+            }
             Step::Crash => {
                 self.ended.cancel();
                 std::future::pending().await
@@ -170,10 +211,13 @@ impl World<'_> {
     }
 
     async fn call(&self, controller: &Controller, line: &str, body: impl ToString) -> Reply {
-        let request = request(&line.replacen(' ', " https://container.googleapis.com", 1), body);
+        let in_house = self.scenario.behaviour.in_house;
+        let host = if in_house { "api.acme.test" } else { "container.googleapis.com" };
+        let request = request(&line.replacen(' ', &format!(" https://{host}"), 1), body);
         let token = format!("Bearer {}-{}", controller.name, controller.token);
         let request = with_header(request, "authorization", &token);
-        self.rig.send(&controller.name, request, &self.upstream).await
+        let replica = self.rng.borrow_mut().usize(..self.replicas.len());
+        self.replicas[replica].send(&controller.name, request, &self.upstream).await
     }
 
     async fn pause(&self, range: &Range<u64>) {

@@ -103,7 +103,9 @@ impl Diagnosis<'_> {
             Some(Staleness::OtherCredential) => {
                 "had another credential, and the client has not signed in to the proxy".into()
             }
-            Some(Staleness::OtherToken) => "showed another concurrency token".into(),
+            Some(Staleness::OtherToken) => {
+                "did not show a token or a read-only value that the write carries".into()
+            }
         };
         format!("The client's latest read {latest}.")
     }

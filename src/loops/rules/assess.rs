@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::pace::Pass;
-use super::write_history::WriteHistory;
+use super::write_history::{WriteHistory, tokens_of};
 use super::{Condition, Failure, Fight, Pacing, Proof, Related, ResourceHistory, Slowing};
 use crate::model::{Action, Call, Decision, IncidentKind, Intent, Kind, Reason, Time, TraceRef};
 use crate::policy::{LoopPolicy, OnUnproven};
@@ -157,8 +157,12 @@ impl ResourceHistory {
         // Waiting between the halves of a pair would make the outage between them longer.
         let others = self.activity(|other| other.fingerprint != write.fingerprint).until();
         let is_paired = others.max(related.disturbed_until) > write.used_at;
-        let is_urgent =
-            call.kind == Kind::Delete || intent.renews || (is_paired && removes(attempt));
+        // A heartbeat brings a new time of its own, where a loop sends back the one that it read.
+        let is_heartbeat = tokens_of(intent) != write.tokens && !self.has_read_tokens(attempt);
+        let is_urgent = call.kind == Kind::Delete
+            || intent.renews
+            || is_heartbeat
+            || (is_paired && removes(attempt));
         let is_made_up = !decision.forwards();
         let is_proven = is_made_up || decision.reason == Reason::Probe;
         Some(Pass {

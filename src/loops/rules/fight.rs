@@ -104,7 +104,8 @@ impl WriteHistory {
         }
         self.trend.followed = true;
         let moved = changed && self.trend.read != 0 && read != self.trend.read;
-        if moved {
+        // The whole of a resource also moves with members that the write does not send.
+        if moved && self.fields.iter().all(|field| !field.path.is_root()) {
             self.repeats = 0;
         }
         // A write that never quite holds is undone when its fields go back to where they were.

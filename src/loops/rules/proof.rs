@@ -236,7 +236,7 @@ impl ResourceHistory {
         require(view.is_some_and(current) && read.ended >= self.changed_at, Staleness::Superseded)?;
         let signed_in = read.signed_in && call.client.signed_in;
         require(signed_in || read.credential == call.credential, Staleness::OtherCredential)?;
-        require(intent.tokens.iter().all(|one| shown.tokens.contains(one)), Staleness::OtherToken)
+        require(self.has_read_tokens(attempt), Staleness::OtherToken)
     }
 }
 

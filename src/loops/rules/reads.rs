@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::resource_history::WATCH;
+use super::side_effects::SideEffects;
 use super::view_history::ViewHistory;
 use super::write_history::WriteHistory;
 use super::{Attempt, ResourceHistory, push_bounded};
@@ -95,7 +96,10 @@ impl ResourceHistory {
                 self.settled_again_at = now;
             }
             if !self.writes.is_empty() {
-                view.note_outputs(state, written_until + settle > view.settled_at, now);
+                let after_write = written_until + settle > view.settled_at;
+                let outputs =
+                    view.side_effects.get_or_insert_with(|| SideEffects::new(state).into());
+                outputs.observe(state, after_write, now);
             }
         }
         view.was_busy = state.health == Health::Busy;
@@ -162,6 +166,13 @@ impl ResourceHistory {
                 && read.credential == call.credential
                 && now.since(read.began) <= policy.fresh_read
         })
+    }
+
+    /// Whether the client's latest read showed each token and output value that the write carries.
+    pub(super) fn has_read_tokens(&self, attempt: &Attempt<'_>) -> bool {
+        let shown = self.read(&attempt.call.client.name).and_then(|read| read.shown.as_ref());
+        let is_shown = |token| shown.is_some_and(|shown| shown.tokens.contains(token));
+        attempt.intent.tokens.iter().all(is_shown)
     }
 
     pub(super) fn read(&self, client: &str) -> Option<&LatestRead> {

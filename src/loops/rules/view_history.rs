@@ -76,13 +76,6 @@ impl ViewHistory {
         (shifted, renewed && !first)
     }
 
-    pub fn note_outputs(&mut self, state: &State, after_write: bool, now: Time) {
-        match &mut self.side_effects {
-            Some(known) => known.observe(state, after_write, now),
-            None => self.side_effects = Some(Box::new(SideEffects::new(state))),
-        }
-    }
-
     /// When a write was last seen to do work.
     pub fn side_effect_at(&self) -> Time {
         self.side_effects.as_ref().and_then(|it| Some(it.latest.as_ref()?.0)).unwrap_or_default()

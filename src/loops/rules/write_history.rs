@@ -9,7 +9,9 @@ use super::fight::{Fight, Trend};
 use super::pace::Pace;
 use super::resource_history::weight_of;
 use super::{Attempt, push_bounded};
-use crate::model::{Assignment, Digest, FieldPath, Intent, Kind, Reach, State, Time, TraceRef};
+use crate::model::{
+    Assignment, Digest, Equivalence, FieldPath, Intent, Kind, Node, Reach, State, Time, TraceRef,
+};
 use crate::policy::LoopPolicy;
 
 /// Comparing two writes field by field is quadratic. One with more counts as setting everything.
@@ -32,6 +34,8 @@ pub(super) struct WriteHistory {
     pub creates_resource: bool,
     pub revises: bool,
     pub fields: Vec<Field>,
+    /// Stands for the tokens and output values that it carried last. Zero if it carried none.
+    pub tokens: u64,
     /// The whole values, once the write has come again.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sets: Vec<Assignment>,
@@ -69,6 +73,9 @@ pub(super) struct WriteHistory {
 pub(super) struct Field {
     pub path: FieldPath,
     pub meaning: Digest,
+    /// The value's exact spelling, if it holds a set whose order may matter after all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    order: Option<Digest>,
     /// Some read has shown it with this value.
     pub seen: bool,
     /// The latest did.
@@ -94,6 +101,7 @@ impl WriteHistory {
         let field = |set: &Assignment| Field {
             path: set.field.clone(),
             meaning: set.value.meaning,
+            order: has_order(&set.value).then_some(set.value.spelling),
             seen: false,
             matches: false,
         };
@@ -106,6 +114,7 @@ impl WriteHistory {
             creates_resource,
             revises: intent.revision.is_some(),
             fields: intent.sets.iter().take(MOST_FIELDS).map(field).collect(),
+            tokens: tokens_of(intent),
             since: now,
             ..Self::default()
         }
@@ -113,7 +122,7 @@ impl WriteHistory {
 
     /// The write has come again, so what it sets is worth keeping whole.
     pub fn recur(&mut self, attempt: &Attempt<'_>) {
-        self.used_at = attempt.now;
+        (self.used_at, self.tokens) = (attempt.now, tokens_of(attempt.intent));
         self.creates_resource = false;
         if self.sets.is_empty() {
             self.sets.clone_from(&attempt.intent.sets);
@@ -139,15 +148,26 @@ impl WriteHistory {
     /// Whether it may leave a field of `intent` with another value.
     pub fn rivals(&self, intent: &Intent) -> bool {
         let differs = |field: &Field, set: &Assignment| {
-            field.path.overlaps(&set.field) && field.meaning_in(set) != Some(field.meaning)
+            let is_same = |its: &Node| {
+                its.meaning == field.meaning && field.order.is_none_or(|it| it == its.spelling)
+            };
+            field.path.overlaps(&set.field) && !field.value_in(set).is_some_and(is_same)
         };
-        self.wide || reach(intent) != Reach::Fields || self.any_pair(intent, differs)
+        // A value that the catalog calls output may be a setting after all.
+        let shares_outputs = self.tokens != 0
+            && !intent.tokens.is_empty()
+            && self.any_pair(intent, |field, set| field.path.overlaps(&set.field));
+        self.wide
+            || reach(intent) != Reach::Fields
+            || shares_outputs
+            || self.any_pair(intent, differs)
     }
 
     /// Whether it is known to give a field of `intent` another value.
     pub fn contradicts(&self, intent: &Intent) -> bool {
-        let differs =
-            |field: &Field, set: &_| field.meaning_in(set).is_some_and(|its| its != field.meaning);
+        let differs = |field: &Field, set: &_| {
+            field.value_in(set).is_some_and(|its| its.meaning != field.meaning)
+        };
         self.any_pair(intent, differs)
     }
 
@@ -225,11 +245,21 @@ impl WriteHistory {
 
 impl Field {
     /// What `set` makes of this field, if it sets the whole of it.
-    fn meaning_in(&self, set: &Assignment) -> Option<Digest> {
-        Some(set.value.at(self.path.below(&set.field)?).meaning)
+    fn value_in<'a>(&self, set: &'a Assignment) -> Option<&'a Node> {
+        Some(set.value.at(self.path.below(&set.field)?))
     }
 }
 
 fn reach(intent: &Intent) -> Reach {
     if intent.sets.len() > MOST_FIELDS { intent.reach.max(Reach::Target) } else { intent.reach }
+}
+
+pub(super) fn tokens_of(intent: &Intent) -> u64 {
+    intent.tokens.iter().fold(0, |all, one| all.wrapping_add(u128::from_le_bytes(one.0) as u64))
+}
+
+/// Whether the value holds a set that could be written in another order.
+fn has_order(node: &Node) -> bool {
+    (node.respelled == Some(Equivalence::Set) && node.children.len() > 1)
+        || node.children.iter().any(|(_, child)| has_order(child))
 }
