@@ -75,7 +75,8 @@ impl Decoded {
                     (&parsed.variables, head_digest(&parsed, request.as_ref(), incoming, key));
                 let version =
                     request.as_ref().map(|it| it.version(key, variables)).unwrap_or_default();
-                let entry = WriteEntry { key, service, operation, variables, head, version };
+                let path = incoming.head.uri.path();
+                let entry = WriteEntry { key, service, operation, variables, path, head, version };
                 let write = request.map(|request| entry.decode(request)).transpose();
                 let write = write.inspect_err(|&cause| error = Some(cause)).ok().flatten();
                 let undecoded = || entry.undecoded(literal_fingerprint(head, incoming, None, key));
@@ -180,9 +181,12 @@ fn unknown_write(
     let mentions = request.as_ref().map(Request::mentions).unwrap_or_default();
     let head = head_digest(parsed, request.as_ref(), incoming, key);
     let target = incoming.head.headers.get("x-amz-target").and_then(|it| it.to_str().ok());
-    let action = incoming.head.uri.path().rsplit('/').next().filter(|_| is_grpc(incoming.head));
+    let path = incoming.head.uri.path();
+    let action = path.rsplit('/').next().filter(|_| is_grpc(incoming.head));
     let renews = target.or(action).is_some_and(renewal::is_renewing_operation)
-        || request.as_ref().is_some_and(|it| renewal::find_lifetime(it, &|_| false).is_some());
+        || request
+            .as_ref()
+            .is_some_and(|it| renewal::find_lifetime(path, it, &|_| false).is_some());
     let fingerprint = literal_fingerprint(head, incoming, request, key);
     let mut write = opaque(Target::whole_service(root.as_str().into()), fingerprint, hazard);
     write.intents[0].mentions = mentions;

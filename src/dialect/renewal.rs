@@ -11,6 +11,7 @@ const RENEWING_SEGMENTS: &str = "lock locks session sessions touch pass ttl aliv
 /// A call that ends in one of these carries data or asks a question. It configures nothing.
 const DATA_ENDINGS: &str = "event events message messages metrics logs traces query search graphql \
     publish ingest push pull poll ack dequeue receive invoke token login introspect";
+const DNS_TYPES: &str = "A AAAA ALIAS CAA CNAME MX NS PTR SRV TXT";
 const DATA_VERBS: &str = "poll receive invoke pull query search scan report";
 
 pub(super) fn is_renewing_operation(name: &str) -> bool {
@@ -42,11 +43,29 @@ pub(super) fn is_lifetime(name: &str) -> bool {
         .any(starts_with)
 }
 
+/// Whether a path, or an object's `type`, names a kind of DNS record. The `ttl` of such a record
+/// tells resolvers how long to cache it, and the record itself never expires.
+fn is_dns_record(path: &str, body: &Value) -> bool {
+    let is_dns_type = |text: &str| DNS_TYPES.split(' ').any(|listed| listed == text);
+    let in_path = path.split('/').skip_while(|it| !it.contains("record")).any(is_dns_type);
+    let has_type = |value: &Value| value["type"].as_str().is_some_and(is_dns_type);
+    let members = body.as_object().into_iter().flat_map(|members| members.values());
+    let mut records = members.chain([body]).flat_map(|value| match value {
+        Value::Array(items) => items.as_slice(),
+        one => std::slice::from_ref(one),
+    });
+    in_path || records.any(has_type)
+}
+
 /// The first lifetime in a request, apart from those that `is_described`.
 pub(super) fn find_lifetime(
+    path: &str,
     request: &Request,
     is_described: &dyn Fn(&FieldPath) -> bool,
 ) -> Option<FieldPath> {
+    if is_dns_record(path, &request.body) {
+        return None;
+    }
     let in_query = request.parameters.keys().find(|name| is_lifetime(name));
     let in_query = in_query.map(|name| FieldPath(vec![name.into()]));
     in_query.or_else(|| find_in(&request.body, &mut FieldPath::default(), is_described))

@@ -23,6 +23,7 @@ pub(super) struct WriteEntry<'a> {
     pub service: &'a Service,
     pub operation: &'a Operation,
     pub variables: &'a Variables,
+    pub path: &'a str,
     /// The digest of the request's host, account and headers.
     pub head: Digest,
     pub version: SmolStr,
@@ -143,7 +144,7 @@ impl WriteEntry<'_> {
         }
         if resource.name == ANY_RESOURCE {
             let is_described = |path: &_| resource.fields.describes(path);
-            let lifetime = renewal::find_lifetime(&request, &is_described);
+            let lifetime = renewal::find_lifetime(self.path, &request, &is_described);
             lifetime.iter().for_each(|path| found.block(Hazard::SideEffect, path));
         }
         self.find_marked_hazards(&request, &mut found);

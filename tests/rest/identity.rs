@@ -175,7 +175,11 @@ fn leases_heartbeats_and_data_calls_renew() {
         ("PUT /agents/7/heart-beat", json!({"up": true}), true),
         ("POST /sessions/7/renew", json!({}), true),
         ("POST /v1/events", json!({"up": true}), true),
+        ("PUT /records/web", json!({"type": "session", "ttl": 30}), true),
         ("PUT /sites/web", json!({"cache_ttl": 30}), false),
+        ("PUT /domains/a.test/records/CNAME/www", json!([{"data": "b.test", "ttl": 600}]), false),
+        ("PATCH /zones/7/entries/8", json!({"type": "TXT", "content": "a", "ttl": 1}), false),
+        ("PATCH /zones/7", json!({"rrsets": [{"type": "A", "name": "a", "ttl": 60}]}), false),
         ("POST /agents/7/restart", json!({}), false),
         ("PUT /apps/7", json!({"force": true}), false),
     ] {
