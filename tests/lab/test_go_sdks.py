@@ -132,3 +132,27 @@ def test_a_held_delete_is_not_retried_and_finishes_after_approval(
     [hold] = set(re.findall(r"noopgate approve (\w+)", held.error))
     server.cli("approve", hold)
     assert set(setting.do("delete").verdicts) == {"forwarded"}
+
+
+@pytest.mark.parametrize(
+    ("api", "code"),
+    [
+        ("sns", "AccessDenied"),
+        ("sqs", "AccessDeniedException"),
+        ("route53", "AccessDenied"),
+        ("cloudwatch", "AccessDeniedException"),
+        ("certificate-map", "400 noopgateHold"),
+    ],
+)
+def test_a_held_write_is_not_retried_and_arrives_after_the_freeze(
+    connect: Connect, code: str
+) -> None:
+    server, setting = connect("")
+    server.cli("freeze", "--client=go")
+    _, held = setting.attempt("read", "write=2")
+    assert (held.code, held.verdicts) == (code, ["held"])
+    assert "noopgate held" in held.error
+    assert setting.do("read").value == "1"
+
+    server.cli("freeze", "--client=go", "--lift")
+    assert setting.do("write=2", "read").value == "2"
