@@ -39,7 +39,11 @@ func certificateMap(ctx context.Context, name string) setting {
 			if err != nil {
 				return "", err
 			}
-			result, err := operation.Wait(ctx)
+			if _, err := operation.Wait(ctx); err != nil {
+				return "", err
+			}
+			// A controller that keeps only the operation's name has to poll it for its result.
+			result, err := client.UpdateCertificateMapOperation(operation.Name()).Wait(ctx)
 			return result.GetLabels()["team"], err
 		},
 	}
