@@ -2,7 +2,7 @@
 
 use super::Guards;
 use super::directives::RECORD_ID;
-use super::proposals::DeletedMachines;
+use super::machine_deletes::DeletedMachines;
 use super::rules::{Change, Description, Directives, Proposal, RecentDeletes, Subject};
 use crate::context::Context;
 use crate::model::{Intent, Kind, Role, Time, Write};

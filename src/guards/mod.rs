@@ -6,6 +6,7 @@ pub mod rules;
 mod clients;
 mod clusters;
 mod directives;
+mod machine_deletes;
 mod machines;
 mod metrics;
 mod observe;
