@@ -10,7 +10,7 @@ mod support;
 
 use std::time::{Duration, Instant};
 
-use noopgate::model::{Clock, Finding, Verdict};
+use noopgate::model::{Call, Clock, Finding, Verdict};
 use noopgate::report::Window;
 use noopgate::store::Store;
 
@@ -71,4 +71,13 @@ async fn main() {
         times.sort();
         println!("{path:40} median {:.1?}, least {:.1?}", times[2], times[0]);
     }
+
+    let healthy = |n| Call {
+        resource: Some(format!("gcp/compute/machines/{n}").as_str().into()),
+        ..desk::call("reader")
+    };
+    let calls: Vec<_> = (0..100_000).map(healthy).collect();
+    let began = Instant::now();
+    calls.iter().for_each(|call| desk.finish(call, Verdict::Forwarded, None));
+    println!("Counting an ordinary call: {:.0?}", began.elapsed() / calls.len() as u32);
 }

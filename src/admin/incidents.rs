@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Path, Query, State};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
 use super::{Admin, ApiError, Body, Caller};
@@ -90,9 +92,15 @@ async fn silence(
 }
 
 async fn unsilence(
-    admin: State<Admin>,
-    id: Path<IncidentId>,
+    State(admin): State<Admin>,
+    Path(id): Path<IncidentId>,
     caller: Caller,
-) -> Result<Json<View>, ApiError> {
-    silence(admin, id, caller, Body(SilenceRequest { length: Duration::ZERO, reason: None })).await
+) -> Result<Response, ApiError> {
+    // A silence may outlast its incident.
+    if admin.reporter().silences().iter().all(|(silenced, ..)| *silenced != id) {
+        find(&admin, &id)?;
+    }
+    admin.reporter().silence(&id, Duration::ZERO, &caller.name, None).await?;
+    let view = show(State(admin), Path(id)).await;
+    Ok(view.map_err(|_| StatusCode::NO_CONTENT).into_response())
 }

@@ -42,9 +42,9 @@ pub struct Incident {
     pub(super) calls_before: u64,
     /// Those of its calls, in the order of their first ones.
     #[serde(default)]
-    resources: Vec<ResourceId>,
+    pub(super) resources: Vec<ResourceId>,
     #[serde(default)]
-    clients: Vec<SmolStr>,
+    pub(super) clients: Vec<SmolStr>,
     /// From its resource's tags.
     #[serde(default)]
     pub(super) team_tag: Option<SmolStr>,

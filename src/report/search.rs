@@ -17,7 +17,7 @@ struct Word {
 #[derive(Clone)]
 pub struct Link {
     names: Vec<String>,
-    /// An ARN's region and account.
+    /// An ARN's provider, region and account.
     scope: Vec<String>,
 }
 
@@ -66,7 +66,10 @@ impl Link {
         let text = text.to_lowercase();
         let owned = |text: &str| segments(text).map(String::from).collect();
         if let ["arn", _, _, region, account, name] = text.splitn(6, ':').collect::<Vec<_>>()[..] {
-            return Some(Self { names: owned(name), scope: owned(&format!("{region}:{account}")) });
+            return Some(Self {
+                names: owned(name),
+                scope: owned(&format!("aws:{region}:{account}")),
+            });
         }
         let path = match text.split_once("//") {
             Some((_, url)) => url.split_once('/')?.1,
@@ -80,13 +83,15 @@ impl Link {
         let own_name = segments(resource).last().unwrap_or_default();
         let is_version =
             |name: &str| name.starts_with('v') && name[1..].starts_with(char::is_numeric);
-        // Where both have a collection such as `clusters`, they must name the same member of it.
-        let agrees = |pair: &[String]| !has(&pair[0]) || has(&pair[1]) || is_version(&pair[1]);
+        // Both must have a collection such as `clusters`, and name the same member of each such one.
+        let agrees = || {
+            let pairs =
+                self.names.rchunks_exact(2).filter(|pair| !is_version(&pair[1]) || has(&pair[1]));
+            let mut shared = pairs.filter(|pair| has(&pair[0])).peekable();
+            shared.peek().is_some() && shared.all(|pair| has(&pair[1]))
+        };
         self.names.iter().any(|name| name.eq_ignore_ascii_case(own_name))
-            && match self.scope.is_empty() {
-                true => self.names.rchunks_exact(2).all(agrees),
-                false => self.scope.iter().all(has),
-            }
+            && if self.scope.is_empty() { agrees() } else { self.scope.iter().all(has) }
     }
 }
 
@@ -106,7 +111,7 @@ mod tests {
         "azure/arm/subscriptions/s/resourcegroups/g/providers/microsoft.kv/vaults/k";
 
     #[test]
-    fn a_cloud_s_own_name_for_a_resource_finds_that_resource_alone() {
+    fn a_clouds_own_name_for_a_resource_finds_that_resource_alone() {
         for (query, found) in [
             (
                 "https://container.googleapis.com/v1/projects/p/zones/z/clusters/c/nodePools/web",

@@ -100,12 +100,13 @@ fn facts(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
     };
     let when = |at: Timestamp| format!("{at} ({} ago)", words::gap(at, now));
     fact("Resource", &view.resource)?;
-    view.other_resources.iter().try_for_each(|resource| fact("", resource))?;
+    let mut others = view.resources.iter().filter(|id| id.as_str() != view.resource);
+    others.try_for_each(|resource| fact("", resource))?;
     fact("Name", &view.name)?;
     fact("Team", &view.team.as_deref().unwrap_or_default())?;
     fact("Owner", &view.owner.as_ref().map(words::owner).unwrap_or_default())?;
     fact("Client", &view.client)?;
-    view.other_clients.iter().try_for_each(|client| fact("", client))?;
+    view.other_clients().iter().try_for_each(|client| fact("", client))?;
     fact("Controller", &words::controller(view.controller).unwrap_or_default())?;
     fact("Guard", &view.guards().join(", "))?;
     fact("Operation", &format_args!("{} {} {}", view.provider, view.service, view.operation))?;

@@ -6,7 +6,8 @@ use smol_str::SmolStr;
 
 use super::{Answer, Counts, Incident, Silence, Status, Totals};
 use crate::model::{
-    Cause, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, Owner, Time, Verdict,
+    Cause, Controller, Evidence, Finding, Fix, IncidentId, IncidentKind, Owner, ResourceId, Time,
+    Verdict,
 };
 
 const HOLD_IS_OVER: &str =
@@ -34,11 +35,11 @@ pub struct View {
     pub owner: Option<Owner>,
     #[serde(default)]
     pub team: Option<String>,
-    /// Those of a batch, a storm or a fight, beside `resource` and `client`.
+    /// Those of its calls. A batch, a storm or a fight has several.
     #[serde(default)]
-    pub other_resources: Vec<String>,
+    pub resources: Vec<ResourceId>,
     #[serde(default)]
-    pub other_clients: Vec<String>,
+    pub clients: Vec<SmolStr>,
     pub since: Timestamp,
     pub opened_at: Timestamp,
     pub last_seen: Timestamp,
@@ -119,8 +120,6 @@ impl View {
             finding.action = HOLD_IS_OVER.into();
         }
         let Totals { spared, delayed, spared_by_slowing, would_spare, .. } = incident.totals();
-        let other_resources = incident.resources().filter(|id| *id != incident.finding.resource);
-        let other_clients = incident.clients().filter(|name| *name != incident.finding.client);
         Self {
             id: finding.id,
             kind: finding.kind,
@@ -138,8 +137,8 @@ impl View {
             fixes: finding.fixes,
             owner: finding.owner,
             team: incident.team().map(String::from),
-            other_resources: other_resources.map(String::from).collect(),
-            other_clients: other_clients.map(String::from).collect(),
+            resources: incident.resources.clone(),
+            clients: incident.clients.clone(),
             since: finding.since.timestamp(),
             opened_at: incident.opened_at.timestamp(),
             last_seen: incident.last_seen.timestamp(),
@@ -169,6 +168,10 @@ impl View {
 
     pub fn is_open(&self) -> bool {
         self.resolved_at.is_none()
+    }
+
+    pub fn other_clients(&self) -> Vec<&str> {
+        self.clients.iter().map(SmolStr::as_str).filter(|name| *name != self.client).collect()
     }
 
     /// The guards that a held, risky or stalled change has come up against.

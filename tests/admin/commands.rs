@@ -1,8 +1,9 @@
 //! The real commands, on the state directory that an earlier process left.
 
 use std::process::Command;
+use std::time::Duration;
 
-use noopgate::model::{Clock, Finding, Verdict};
+use noopgate::model::{Clock, Decision, Finding, Reason, Savings, Verdict};
 use noopgate::store::{FILE_NAME, Store};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -11,14 +12,24 @@ use crate::desk::*;
 
 /// A suppressed loop, a flagged one, a hold and a resolved loop.
 async fn state() -> TempDir {
+    state_after(|desk| {
+        desk.call(&Finding { id: id("0a1b2c3d"), ..finding("web") }, Verdict::Suppressed);
+        desk.call(&finding("flagged"), Verdict::Forwarded);
+        desk.call(
+            &Finding { client: "wipes\x1b[2J\nthe screen".into(), ..hold("old") },
+            Verdict::Held,
+        );
+        desk.reporter.open(finding("fixed"));
+        desk.reporter.resolve(&id("fixed"));
+    })
+    .await
+}
+
+async fn state_after(happen: impl FnOnce(&Desk)) -> TempDir {
     let (folder, clock) = (tempfile::tempdir().unwrap(), Clock::system());
     let store = Store::open(&folder.path().join(FILE_NAME), clock.clone()).await.unwrap();
     let desk = Desk::on(clock, store.clone(), true).await;
-    desk.call(&Finding { id: id("0a1b2c3d"), ..finding("web") }, Verdict::Suppressed);
-    desk.call(&finding("flagged"), Verdict::Forwarded);
-    desk.call(&Finding { client: "wipes\x1b[2J\nthe screen".into(), ..hold("old") }, Verdict::Held);
-    desk.reporter.open(finding("fixed"));
-    desk.reporter.resolve(&id("fixed"));
+    happen(&desk);
     desk.reporter.flush().await;
     store.close().await;
     folder
@@ -76,6 +87,32 @@ async fn preview_removal_lists_only_what_is_kept_from_the_cloud() {
         (vec![Value::from("old")], vec!["0a1b2c3d".into()])
     );
     assert!(run(&state, "preview-removal").1.contains("1 loop will resume"));
+}
+
+#[tokio::test]
+async fn preview_removal_tells_a_slowed_loop_from_one_that_enforcing_would_cut() {
+    let state = state_after(|desk| {
+        for (name, seconds, by_slowing, would_spare) in
+            [("slowed", 20, 40.0, 0.0), ("observed", 0, 0.0, 1.9)]
+        {
+            let decision = Decision {
+                delay: Duration::from_secs(seconds),
+                savings: Savings { by_slowing, would_spare },
+                ..Decision::forward(Reason::NotSatisfied).in_incident(id(name))
+            };
+            desk.reporter.record(&id(name), Verdict::Forwarded, || finding(name));
+            desk.finish_as(&call("provider-gcp"), &decision);
+        }
+    })
+    .await;
+    let (_, text) = run(&state, "preview-removal");
+    let (resuming, observed) = text.split_once("1 loop will go on as now").unwrap();
+    assert!(resuming.contains("nodePools/slowed") && observed.contains(" ~2 "), "{text}");
+    assert!(
+        run(&state, "explain slowed")
+            .1
+            .contains("1 answer delayed, which spared an estimated 40 calls")
+    );
 }
 
 #[tokio::test]

@@ -146,12 +146,15 @@ impl Desk {
             }
             Verdict::Held => Action::Hold { message: "".into() },
         };
+        let decision =
+            Decision { incident: incident.cloned(), ..Decision::new(action, Reason::Proven) };
+        self.finish_as(call, &decision);
+    }
+
+    pub fn finish_as(&self, call: &Call, decision: &Decision) {
         let report = CallReport {
             call,
-            decision: &Decision {
-                incident: incident.cloned(),
-                ..Decision::new(action, Reason::Proven)
-            },
+            decision,
             status: 200,
             fingerprint: Some(Digest([7; 16])),
             batch: &[],

@@ -1,5 +1,7 @@
 //! The pages' content and size. `tests/lab/test_dashboard.py` uses them in a browser.
 
+use std::time::Duration;
+
 use noopgate::model::{Cause, Finding, Fix, Verdict};
 use noopgate::report::MAX_ANSWERS;
 use serde_json::json;
@@ -122,6 +124,16 @@ async fn each_decision_in_force_is_listed_and_its_button_ends_it() {
         assert_eq!(desk.status(&format!("DELETE {path}"), &[APPROVER]).await, 200, "{path}");
     }
     assert_eq!(desk.words_of("/in-force").await.matches("None.").count(), 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silence_that_outlasts_its_incident_is_listed_and_can_be_lifted() {
+    let desk = Desk::new().await;
+    desk.reporter.silence(&id("gone"), Duration::from_hours(1), "oncall", None).await.unwrap();
+    assert!(desk.words_of("/in-force").await.contains("incident gone oncall"));
+    for status in [204, 404] {
+        assert_eq!(desk.status("DELETE /api/v1/incidents/gone/silence", &[APPROVER]).await, status);
+    }
 }
 
 #[tokio::test(start_paused = true)]

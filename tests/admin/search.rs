@@ -54,7 +54,9 @@ async fn each_member_of_a_batch_finds_its_incident() {
         wait(30).await;
     }
     for name in ["i-0a", "i-0b"] {
-        assert_eq!(desk.listed(&format!("about={name}")).await.len(), 1, "{name}");
+        let [found] = desk.listed(&format!("about={name}")).await.try_into().unwrap();
+        let page = desk.words_of(&format!("/incidents/{found}")).await;
+        assert!(page.contains("i-0a") && page.contains("i-0b"), "{page}");
     }
 }
 

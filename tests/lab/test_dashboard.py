@@ -182,9 +182,9 @@ def test_a_double_tap_approves_once_in_a_freeze_and_outlives_a_crash(
     page.get_by_role("link", name="In force").click()
     expect(page.locator("#silences tbody tr")).to_have_count(0)
     expect(page.locator("#approvals tbody tr")).to_have_count(1)
+    assert server.session().delete(HELD_URL).ok
     page.locator("#freezes").get_by_role("button", name="Lift").click()
     expect(page.locator("#freezes tbody tr")).to_have_count(0)
-    assert server.session().delete(HELD_URL).ok
 
 
 def test_a_link_signs_in_without_showing_its_token_and_a_silence_is_set_and_lifted(
@@ -287,6 +287,9 @@ def test_each_of_two_replicas_shows_the_calls_and_decisions_of_both(
         page.goto(f"{replica.admin_url}/report")
         figures = page.locator("tr", has_text="team-a").locator("td")
         expect(figures).to_contain_text(["team-a", "1", str(calls), str(spared)])
+    page.goto("/calls?client=stormy")
+    throttled = sum(replica.calls(verdict="throttled") for replica in replicas)
+    expect(page.locator("tbody tr")).to_have_count(throttled)
     page.goto("/incidents?client=team-a")
     expect(page.locator("td.number").first).to_contain_text(f"{spared} of")
 

@@ -9,7 +9,7 @@ const LONGEST_REST_MS = 10_000;
 const DEADLINE_MS = 10_000;
 const NEWS_MS = 6000;
 const FAILURE_MS = 30_000;
-// The second half of a double tap must not land on the button that takes the place of the first.
+// The second half of a double tap must not land on whatever takes the place of the button.
 const BUTTONS_REST_MS = 1000;
 
 const liveButton = document.getElementById("live");
@@ -159,7 +159,9 @@ document.addEventListener("input", ({ target }) => {
   if (target.form?.dataset.api) sessionStorage.setItem(draftKey(target), target.value);
 });
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target, detail: taps } = event;
+  if (isSending && taps > 1) return event.preventDefault();
   if (target.matches(".snippet button")) copy(target.parentElement.querySelector("code"));
   if (target.matches("#notice button")) dismiss();
   if (target === liveButton) {
