@@ -1,7 +1,5 @@
 //! Who may do what.
 
-use std::net::IpAddr;
-
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
@@ -11,6 +9,7 @@ use http::{HeaderMap, StatusCode};
 
 use super::sessions::Session;
 use super::{Admin, ApiError, Caller};
+use crate::report::https::names_loopback;
 
 pub const SESSION_COOKIE: &str = "noopgate_session";
 
@@ -88,12 +87,4 @@ pub fn refuse_other_sites(request: &Request) -> Result<(), ApiError> {
 fn host(request: &Request) -> Option<&str> {
     let in_target = request.uri().authority().map(Authority::as_str);
     in_target.or_else(|| request.headers().get(HOST)?.to_str().ok())
-}
-
-pub fn names_loopback(authority: &str) -> bool {
-    authority.parse::<Authority>().is_ok_and(|authority| {
-        let name = authority.host().trim_matches(['[', ']']);
-        name.eq_ignore_ascii_case("localhost")
-            || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    })
 }

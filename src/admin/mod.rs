@@ -24,7 +24,6 @@ use axum::{Json, Router};
 use http::StatusCode;
 use http::header::{self, HeaderValue};
 
-pub use self::access::names_loopback;
 pub use self::dashboard::report_file;
 pub use self::error::ApiError;
 pub use self::extract::Body;

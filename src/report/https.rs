@@ -1,10 +1,12 @@
 //! The client for noopgate's own few requests: notifications, traces and the commands.
 
+use std::net::IpAddr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
+use http::uri::Authority;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
@@ -56,4 +58,12 @@ pub async fn exchange(
     };
     let answer = tokio::time::timeout(deadline, answer).await;
     answer.with_context(|| format!("no answer within {deadline:?}"))?
+}
+
+pub fn names_loopback(authority: &str) -> bool {
+    authority.parse::<Authority>().is_ok_and(|authority| {
+        let name = authority.host().trim_matches(['[', ']']);
+        name.eq_ignore_ascii_case("localhost")
+            || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
 }

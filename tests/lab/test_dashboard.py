@@ -102,7 +102,7 @@ def test_an_empty_page_fills_by_itself_and_leads_to_the_field_by_keyboard(
     client = server.session("provider-gcp")
     client.headers["user-agent"] = "crossplane-provider-gcp/v2"
     with pytest.raises(requests.exceptions.SSLError):
-        client.get(POOL_URL, verify=requests.certs.where())
+        client.get(POOL_URL, verify=True)
     expect(page.locator("#start")).to_contain_text("broken off by provider-gcp")
     expect(page.locator("#start pre")).to_contain_text(str(server.bundle))
 

@@ -15,8 +15,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::incidents::Source;
 use super::serve::StateDir;
-use crate::admin::names_loopback;
-use crate::report::https;
+use crate::report::https::{self, names_loopback};
 use crate::report::words::inert;
 
 const DEFAULT_SERVER: &str = "http://127.0.0.1:9128";

@@ -77,7 +77,9 @@ async fn exchange(
     let (uri, tls) = (request.uri(), (route.tls)());
     let is_https = uri.scheme() == Some(&Scheme::HTTPS);
     let port = uri.port_u16().unwrap_or(if is_https { 443 } else { 80 });
-    let instead = (route.connect_to)(uri.host().unwrap_or_default(), port);
+    let host = uri.host().unwrap_or_default();
+    // A rule for every host is not meant for a receiver on this machine.
+    let instead = (route.connect_to)(host, port).filter(|_| !https::names_loopback(host));
     let proxy = route.proxy.as_ref().filter(|_| is_https && instead.is_none());
     let Some(proxy) = proxy.and_then(|proxy| proxy.intercept(uri)) else {
         let tcp = https::tcp().map_request(move |uri: Uri| instead.clone().unwrap_or(uri));
