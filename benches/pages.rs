@@ -1,6 +1,7 @@
 //! Times the dashboard's pages and the report: `cargo xtask bench pages`.
 //!
 //! There are 10,000 incidents of 50 clients, and each has had a call in every second step of a week.
+//! A number as the argument takes the place of 10,000.
 
 #[allow(dead_code)]
 #[path = "../tests/admin/desk.rs"]
@@ -18,7 +19,7 @@ const PATHS: [&str; 14] = [
     "/",
     "/incidents?page=999",
     "/incidents?q=pool-1234",
-    "/incidents/pool-1234",
+    "/incidents/pool-123",
     "/calls",
     "/calls?q=pool-77",
     "/calls?page=2000",
@@ -47,7 +48,8 @@ async fn main() {
     let store = Store::in_memory(clock.clone());
     let desk = desk::Desk::on(clock.clone(), store.clone(), true).await;
     desk.stop_upkeep();
-    let findings = (0..10_000).map(|n| Finding {
+    let incidents = std::env::args().find_map(|word| word.parse().ok()).unwrap_or(10_000);
+    let findings = (0..incidents).map(|n| Finding {
         client: format!("provider-{}", n % 50).into(),
         ..desk::finding(&format!("pool-{n}"))
     });
