@@ -1,7 +1,7 @@
 //! A forward proxy between infrastructure controllers and cloud APIs.
 //!
 //! Each group of modules uses only the groups above it, which `tests/gate/imports.rs` checks.
-//! `docs/architecture.md` follows one call through them.
+//! `docs/contributing/architecture.md` follows one call through them.
 
 pub mod codec;
 

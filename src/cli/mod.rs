@@ -80,8 +80,13 @@ enum Command {
 /// The exit code for a command that could not do its job. A command that finds a problem exits 1.
 const EXIT_ERROR: u8 = 2;
 
+/// The parser of the command line.
+pub fn parser() -> clap::Command {
+    with_lenient_switches(Command::command())
+}
+
 pub fn main() -> ExitCode {
-    let matches = with_lenient_switches(Command::command()).get_matches();
+    let matches = parser().get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let runtime = runtime();
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
