@@ -65,7 +65,7 @@ def test_a_clients_freeze_outlives_a_crash_and_ends_apart_from_a_clusters(
     server.cli("freeze", "provider")
     server.kill()
     server.start()
-    assert reconcile(server.session("provider")) == "held"
+    assert verdict(server.session("provider").put(POOL_URL, json={})) == "held"
     assert reconcile(server.session("another")) == "forwarded"
 
     server.cli("freeze", "--client=provider", "--lift")
