@@ -72,7 +72,7 @@ impl Preview {
             text +=
                 &format!("\n{count} will go on as now, which enforce mode would cut:\n\n{table}");
         }
-        text
+        text + text::units_note(&self.loops)
     }
 }
 

@@ -92,7 +92,9 @@ impl Loops {
         let (planned, reason) = (decision.action.verdict(), decision.reason);
         let treatment = Treatment { verdict: planned, reason, slowing: pacing.slowing };
         if cx.mode == Mode::Enforce {
-            decision.savings = Savings { by_slowing: pacing.spared, would_spare: 0.0 };
+            let writes_by_slowing = pacing.spared / pacing.calls_per_pass.max(1.0);
+            decision.savings =
+                Savings { by_slowing: pacing.spared, writes_by_slowing, would_spare: 0.0 };
             if pacing.slowing == Slowing::Active || !decision.forwards() {
                 decision.delay = pacing.delay;
             }

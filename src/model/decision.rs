@@ -21,6 +21,8 @@ pub struct Decision {
 pub struct Savings {
     /// The calls that the loop would have sent while its previous answer was held back.
     pub by_slowing: f32,
+    /// The writes among those.
+    pub writes_by_slowing: f32,
     /// In `observe` mode: this call's share of all that `enforce` would have spared.
     pub would_spare: f32,
 }

@@ -82,6 +82,9 @@ pub(super) struct Effects {
     pub delayed: u64,
     pub by_slowing: Estimate,
     pub would_spare: Estimate,
+    /// Only an incident keeps this, to work out its loop's own pace.
+    #[serde(default)]
+    pub writes_by_slowing: Estimate,
 }
 
 impl Figures {
@@ -95,6 +98,7 @@ impl Figures {
         let effects = Effects {
             delayed: u64::from(!decision.delay.is_zero()),
             by_slowing: Estimate::of(decision.savings.by_slowing),
+            writes_by_slowing: Estimate::of(decision.savings.writes_by_slowing),
             would_spare: Estimate::of(decision.savings.would_spare),
         };
         Self { effects, ..Self::of_verdict(decision.action.verdict()) }
@@ -107,7 +111,7 @@ impl Figures {
     /// The order is part of the stored format.
     pub fn to_array(self) -> [u64; 8] {
         let Counts { forwarded, suppressed, throttled, replayed, held } = self.calls;
-        let Effects { delayed, by_slowing, would_spare } = self.effects;
+        let Effects { delayed, by_slowing, would_spare, .. } = self.effects;
         [forwarded, suppressed, delayed, by_slowing.0, would_spare.0, throttled, replayed, held]
     }
 
@@ -117,7 +121,7 @@ impl Figures {
         let (by_slowing, would_spare) = (Estimate(by_slowing), Estimate(would_spare));
         Self {
             calls: Counts { forwarded, suppressed, throttled, replayed, held },
-            effects: Effects { delayed, by_slowing, would_spare },
+            effects: Effects { delayed, by_slowing, would_spare, ..Effects::default() },
         }
     }
 
@@ -132,6 +136,7 @@ impl AddAssign for Figures {
         self.calls += more.calls;
         self.effects.delayed += more.effects.delayed;
         self.effects.by_slowing.0 += more.effects.by_slowing.0;
+        self.effects.writes_by_slowing.0 += more.effects.writes_by_slowing.0;
         self.effects.would_spare.0 += more.effects.would_spare.0;
     }
 }

@@ -37,7 +37,7 @@ pub struct Incident {
     pub calls: Counts,
     #[serde(default)]
     effects: Effects,
-    /// The calls from before it last opened, with those that slowing spared.
+    /// The calls from before it last opened, with the writes that slowing spared.
     #[serde(default)]
     pub(super) calls_before: u64,
     /// Those of its calls, in the order of their first ones.
@@ -172,7 +172,7 @@ impl Incident {
     }
 
     fn unslowed_calls(&self) -> u64 {
-        self.calls.total() + self.effects.by_slowing.calls()
+        self.calls.total() + self.effects.writes_by_slowing.calls()
     }
 
     /// What it would send without noopgate, at its pace since it last opened.

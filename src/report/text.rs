@@ -46,7 +46,13 @@ pub fn table(incidents: &[View]) -> String {
         ]
     });
     let header = ["ID", "KIND", "STATE", "AGE", "CALLS", "SPARED", "CLIENT", "CAUSE", "RESOURCE"];
-    columns(header, rows)
+    columns(header, rows) + units_note(incidents)
+}
+
+/// Says why an estimate may be above a loop's count of calls, if there is any.
+pub fn units_note(incidents: &[View]) -> &'static str {
+    let note = "\nA loop's calls are its writes. An estimate (~) counts its reads and polls too.\n";
+    if incidents.iter().any(View::has_estimate) { note } else { "" }
 }
 
 /// `12`, `12 + ~3,400` where slowing spared more, or `0 (would: ~3,400)` in `observe` mode.
@@ -112,11 +118,14 @@ fn facts(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
     fact("Operation", &format_args!("{} {} {}", view.provider, view.service, view.operation))?;
     fact("Since", &when(view.since))?;
     fact("Last seen", &when(view.last_seen))?;
-    fact("Calls", &words::calls(view.calls))?;
+    fact(if view.has_estimate() { "Writes" } else { "Calls" }, &words::calls(view.calls))?;
     fact("Slowing", &words::slowing(view).unwrap_or_default())?;
     if view.would_spare > 0 {
         let calls = words::number(view.would_spare);
-        fact("Estimate", &format_args!("enforce mode would have spared {calls} calls"))?;
+        fact(
+            "Estimate",
+            &format_args!("enforce mode would have spared {calls} calls, reads included"),
+        )?;
     }
     fact("Action", &view.action)?;
     if let Some(silence) = &view.silence {

@@ -170,6 +170,11 @@ impl View {
         self.resolved_at.is_none()
     }
 
+    /// An estimate counts a loop's reads too, while `calls` has only its writes.
+    pub fn has_estimate(&self) -> bool {
+        self.kind != IncidentKind::Storm && self.spared_by_slowing + self.would_spare > 0
+    }
+
     pub fn other_clients(&self) -> Vec<&str> {
         self.clients.iter().map(SmolStr::as_str).filter(|name| *name != self.client).collect()
     }

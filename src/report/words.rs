@@ -43,7 +43,8 @@ pub fn controller(controller: Controller) -> Option<&'static str> {
 /// What slowing has done to a loop, if anything.
 pub fn slowing(&View { delayed, spared_by_slowing, .. }: &View) -> Option<String> {
     let (answers, calls) = (several(delayed, "answer"), several(spared_by_slowing, "call"));
-    (delayed > 0).then(|| format!("{answers} delayed, which spared an estimated {calls}"))
+    (delayed > 0)
+        .then(|| format!("{answers} delayed, which spared an estimated {calls}, reads included"))
 }
 
 /// How a suspect's two sides differ.

@@ -97,7 +97,7 @@ async fn preview_removal_tells_a_slowed_loop_from_one_that_enforcing_would_cut()
         {
             let decision = Decision {
                 delay: Duration::from_secs(seconds),
-                savings: Savings { by_slowing, would_spare },
+                savings: Savings { by_slowing, would_spare, ..Savings::default() },
                 ..Decision::forward(Reason::NotSatisfied).in_incident(id(name))
             };
             desk.reporter.record(&id(name), Verdict::Forwarded, || finding(name));

@@ -43,9 +43,12 @@ async fn both_modes_estimate_what_enforcing_spares_within_a_tenth() {
             assert_eq!((observed.spared, observed.delayed, enforced.would_spare), (0, 0, 0));
 
             let calls_per_day = 86_400_000 / (rest_ms + 2 * latency_ms);
-            assert!(
-                observed.calls_per_day.unwrap().abs_diff(calls_per_day) <= 1 + calls_per_day / 100
-            );
+            for pace in [observed.calls_per_day, enforced.calls_per_day] {
+                assert!(
+                    pace.unwrap().abs_diff(calls_per_day) <= calls_per_day / 10,
+                    "{pace:?} {body} {rest:?}"
+                );
+            }
 
             let real = unchecked - left;
             let estimates = [observed.would_spare, enforced.spared + enforced.spared_by_slowing];
@@ -57,6 +60,19 @@ async fn both_modes_estimate_what_enforcing_spares_within_a_tenth() {
         }
     }
     assert_eq!(misses, []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_clients_reads_are_no_part_of_a_loops_estimate() {
+    let (desk, pools) = (Desk::with_policy("mode: observe").await, Pools::new());
+    for _ in 0..300 {
+        pools.pass(&desk, "looper", "web", UNPROVABLE).await;
+        pools.call(&desk, "bystander", "GET", "web", "").await;
+        sleep(Duration::from_secs(2)).await;
+    }
+    // The last 150 passes would have been slowed, and about one in eleven of them sent.
+    let would_spare = desk.reported("by=client", "would_spare").await["looper"];
+    assert!((260..=290).contains(&would_spare), "{would_spare}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -134,7 +134,13 @@ impl ResourceHistory {
     }
 
     fn note_read(&mut self, read: LatestRead) {
-        self.calls_since_write = self.calls_since_write.saturating_add(1);
+        // Slowing a loop spares none of another client's reads.
+        let mut paces = self.writes.iter().flat_map(|write| &write.paces);
+        if paces.any(|pace| pace.client == read.client)
+            || self.writes.iter().any(|write| write.client == read.client)
+        {
+            self.calls_since_write = self.calls_since_write.saturating_add(1);
+        }
         if self.expires_at == Time::default() {
             self.expires_at = read.ended + WATCH;
         }

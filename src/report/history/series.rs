@@ -48,7 +48,7 @@ impl Series {
         let firsts = Window::ALL.map(|window| (window, window.first_step(window.length(), now)));
         let kept = self.steps().chain(more).filter_map(|(at, figures)| {
             let (window, _) = firsts.iter().find(|(_, first)| at >= *first)?;
-            (!figures.is_empty()).then(|| (window.step_of(at).0 / SECOND, figures))
+            (figures.to_array() != [0; 8]).then(|| (window.step_of(at).0 / SECOND, figures))
         });
         let mut steps: Vec<_> = kept.collect();
         steps.sort_by_key(|(start, _)| Reverse(*start));
