@@ -117,14 +117,18 @@ fn a_call_has_the_kind_of_its_operation_whatever_its_method() {
 #[test]
 fn a_data_call_touches_nothing() {
     let catalog = Catalog::new(&[]).unwrap();
+    let copy = |line| with_header(rest("b.s3", line, ""), "x-amz-copy-source", "other/key");
     for request in [
         aws::json("sqs", "AmazonSQS.SendMessage", "{}"),
         form("sns", "Action=Publish&TopicArn=t&Message=m"),
         rest("lambda", "POST /2015-03-31/functions/f/invocations", "not JSON"),
         rest("b.s3", "PUT /a/key", "bytes"),
+        copy("PUT /a/key?partNumber=1&uploadId=u"),
     ] {
         assert!(matches!(decode(&catalog, request).effect, Effect::None));
     }
+    let whole_copy = write(&catalog, copy("PUT /a/key")).intents.remove(0);
+    assert!(whole_copy.target.id.as_str().ends_with("/b/a/key") && whole_copy.obstacle.is_some());
 }
 
 /// Pieces of each format, so that most bodies get some way into a decoder.

@@ -124,8 +124,13 @@ fn rest(
         Some(bucket) => Cow::Owned(["/", bucket, head.uri.path()].concat()),
         None => Cow::Borrowed(head.uri.path()),
     };
+    let mut conditions = Cow::Borrowed(head.uri.query().unwrap_or_default());
+    // Only this header tells a copy from an upload, so a route may ask for it like a parameter.
+    if usual == Style::S3 && head.headers.contains_key("x-amz-copy-source") {
+        conditions += "&x-amz-copy-source";
+    }
     let (operation, mut variables) =
-        service.router.find(head.method.as_str(), &path, head.uri.query().unwrap_or_default())?;
+        service.router.find(head.method.as_str(), &path, &conditions)?;
     if let Some(api) = operation.wire.api.clone() {
         variables.push(("version".into(), api));
     }

@@ -19,8 +19,19 @@ resources:
   bucket-versioning:
     fields:
       MfaDelete: { default: Disabled }
+  object:
+    id: objects/{bucket}/{key}
 
 operations:
+  # An upload carries data. A copy carries none, and controllers loop on it.
+  PutObject: { routes: ["PUT /{_Bucket}/{+_Key}"] }
+  UploadPartCopy: { routes: ["PUT /{_Bucket}/{+_Key}?x-amz-copy-source&uploadId"] }
+  CopyObject:
+    data: false
+    kind: update
+    routes: ["PUT /{bucket}/{+key}?x-amz-copy-source"]
+    resource: object
+    never: pointer
   PutBucketLifecycleConfiguration: { never: null }
   PutBucketVersioning: { never: null, hazards: { "?x-amz-mfa": secret } }
   GetBucketLogging:
