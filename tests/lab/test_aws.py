@@ -20,6 +20,12 @@ from rig.noopgate import QUICK_LOOPS, Noopgate, Server
 from rig.tofu import Tofu
 
 PRIVATE_HOSTS = "hosts: { intercept: ['*.s3.*', 's3.*', 'secretsmanager.*'] }\n"
+MOTO_QUIRKS = """
+catalog:
+  - service: aws/monitoring
+    resources: { alarm: { fields: { StateUpdatedTimestamp: { ignore: token } } } }
+"""
+"""moto renews an alarm's state with each write, which noopgate would take for work."""
 BY_PROTOCOL = {
     "ec2": "ec2",
     "query": "sns",
@@ -75,7 +81,7 @@ def loop_until_suppressed(setting: Setting, sdk: Any, id: str) -> Any:
 @pytest.mark.parametrize("protocol", BY_PROTOCOL)
 def test_boto3_accepts_made_up_successes(noopgate: Noopgate, moto: Cloud, protocol: str) -> None:
     setting = setting_of(BY_PROTOCOL[protocol])
-    sdk = client(noopgate.serve(moto, QUICK_LOOPS + PRIVATE_HOSTS), setting.service)
+    sdk = client(noopgate.serve(moto, QUICK_LOOPS + PRIVATE_HOSTS + MOTO_QUIRKS), setting.service)
     assert sdk.meta.service_model.resolved_protocol == protocol.split()[0]
     id = setting.create(sdk)
 
@@ -115,7 +121,7 @@ def test_boto3_retries_a_throttle_in_each_protocol(
 
 
 def test_signatures_survive_forwarding(noopgate: Noopgate, moto: Cloud, moto_server: Moto) -> None:
-    server = noopgate.serve(moto, QUICK_LOOPS + PRIVATE_HOSTS)
+    server = noopgate.serve(moto, QUICK_LOOPS + PRIVATE_HOSTS + MOTO_QUIRKS)
     iam = client(server, "iam")
     iam.create_user(UserName="signer")
     everything = {
@@ -151,7 +157,7 @@ def second_moto(tmp_path: Path) -> Iterator[Moto]:
 def test_random_changes_and_repeats_end_as_without_noopgate(
     noopgate: Noopgate, moto: Cloud, second_moto: Moto
 ) -> None:
-    server = noopgate.serve(moto, QUICK_LOOPS + PRIVATE_HOSTS)
+    server = noopgate.serve(moto, QUICK_LOOPS + PRIVATE_HOSTS + MOTO_QUIRKS)
     sides = {
         setting: [
             (sdk, setting.create(sdk))
