@@ -81,7 +81,9 @@ def test_a_load_balancer_loop_is_suppressed_and_a_change_arrives(
 
     write(1)
     show_suppression(server, arm, lambda port: balancers.get("rg", "lb") and write(port))
-    causes = [incident["cause"]["field"] for incident in server.incidents("noop_loop")]
+    # The change has ended the loop, so its incident is resolved.
+    incidents = server.api("GET", "/api/v1/incidents?status=all").json()["incidents"]
+    causes = [incident["cause"]["field"] for incident in incidents]
     assert causes == ["properties.loadBalancingRules[r].properties.idleTimeoutInMinutes"]
 
 

@@ -1,7 +1,6 @@
 """Google's own Python clients, unmodified, over REST and gRPC."""
 
 import importlib
-import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -109,7 +108,8 @@ def test_an_org_policy_loop_over_grpc_is_suppressed_and_names_the_etag(
     server = noopgate.serve(route, QUICK_LOOPS)
     loop_and_change(server, "org_policy", "grpc")
     assert not versions[-1].spec.rules[0].enforce
-    assert "spec.etag" in json.dumps(server.incidents("noop_loop"))
+    # The change has ended the loop, so its incident is resolved.
+    assert "spec.etag" in server.api("GET", "/api/v1/incidents?status=all").text
 
 
 def test_a_topic_loop_over_grpc_is_suppressed_while_messages_flow(
