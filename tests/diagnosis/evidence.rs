@@ -179,3 +179,11 @@ async fn a_counter_that_each_write_raises_is_not_the_cause() {
     assert_unknown(&cause);
     assert_eq!(suspect(&cause, "serial").relation, Relation::Moves);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_zero_that_is_left_out_or_filled_in_is_not_the_cause() {
+    assert_unknown(&cause_of_put(json!({"size": 1, "weight": 0}), json!({"size": 1})).await);
+    let sent = json!({"size": 1, "labels": [{"name": "a"}]});
+    let read = json!({"size": 1, "labels": [{"name": "a", "hidden": false}]});
+    assert_unknown(&cause_of_put(sent, read).await);
+}

@@ -120,16 +120,25 @@ impl Comparison<'_> {
         });
         let role = FieldRole::of(self.shape, &candidate.path);
         let is_item = candidate.path.steps().last().is_some_and(|step| step.starts_with('['));
-        let is_entry = is_item || role == FieldRole::UserEntry;
+        // A member of a list's item is no entry, even where the list is the user's own.
+        let is_in_item =
+            matches!(candidate.path.steps(), [.., parent, _] if parent.starts_with('['));
+        let is_entry = is_item || (role == FieldRole::UserEntry && !is_in_item);
         let rank = match (relation, role) {
             (_, FieldRole::Incidental) => Rank::Incidental,
             (Relation::OnlyRead, _) if is_entry || self.document.is_some() => Rank::Unmet,
             (_, FieldRole::ReadOnly) if !sent.is_written() => return,
             (_, FieldRole::LikelyOutput) if !sent.is_written() => Rank::Incidental,
             _ if !sent.is_written() && read.is_blank() => Rank::Present,
+            // Its value is not kept, so it may well be empty.
+            (_, FieldRole::UserEntry) if !sent.is_written() => Rank::UnsentMember,
             _ if !sent.is_written() => Rank::FilledIn,
             (_, FieldRole::WriteOnly) if how.is_none() => Rank::Unverifiable,
-            (Relation::OnlySent, _) if sent.is_blank() => Rank::Rewritten,
+            // Most APIs leave out a zero, and controllers expect that. An empty block trips them up.
+            (Relation::OnlySent, _) if sent.is_blank() => {
+                let is_block = !sent.children.is_empty() || sent.shown.as_deref() == Some("{}");
+                if is_block { Rank::Rewritten } else { Rank::Respelled }
+            }
             _ => how.map_or(Rank::Unmet, |how| self.rank_of(how, &candidate.path)),
         };
         candidate.rank = match (self.origin, rank) {
