@@ -8,6 +8,7 @@ use jiff::Timestamp;
 pub use super::markdown::markdown;
 use super::words::{self, inert};
 use super::{Counts, View};
+use crate::model::Origin;
 
 /// How many incidents a summary explains. The table has them all.
 pub const MOST_EXPLAINED: usize = 10;
@@ -148,7 +149,9 @@ fn cause(f: &mut Formatter<'_>, view: &View) -> fmt::Result {
             inert(&suspect.field),
             inert(&words::difference(suspect))
         )?;
-        for (side, value) in [("sent", &suspect.sent), ("read", &suspect.read)] {
+        let sides =
+            if suspect.origin == Origin::Manifest { ["spec ", "cloud"] } else { ["sent", "read"] };
+        for (side, value) in sides.into_iter().zip([&suspect.sent, &suspect.read]) {
             writeln!(f, "      {side}  {}", inert(value.as_deref().unwrap_or("(absent)")))?;
         }
     }

@@ -19,8 +19,8 @@ use super::discovery::ObjectKind;
 use super::object::{Object, Reference, controller_of};
 use super::scan::{Activities, Activity, Cluster, Snapshot};
 use crate::gate::Gate;
-use crate::model::{Cause, Controller, Finding, IncidentId, IncidentKind, Time};
-use crate::report::Incident;
+use crate::model::{Cause, Controller, Finding, IncidentId, IncidentKind, Origin, Time};
+use crate::report::{Incident, ObjectDiagnosis};
 
 const TICK: Duration = Duration::from_secs(2);
 /// The objects that loop are read again this often.
@@ -87,6 +87,11 @@ fn is_loop(kind: IncidentKind) -> bool {
     matches!(kind, NoopLoop | FailingLoop | VersionLoop | Fight)
 }
 
+fn names_manifest_field(diagnosis: &ObjectDiagnosis) -> bool {
+    let Cause { field, suspects, .. } = &diagnosis.cause;
+    field.is_some() && suspects.first().is_some_and(|it| it.origin == Origin::Manifest)
+}
+
 impl Finder {
     async fn step(&mut self, cluster: &Cluster, events: &EventWatch, now: Time) {
         let mut incidents = self.gate.services.reporter.incidents();
@@ -145,8 +150,12 @@ impl Finder {
         let (services, no_activity) = (&self.gate.services, Activity::default());
         let activity =
             activities.and_then(|it| it.get(&object.reference.id)).unwrap_or(&no_activity);
-        let diagnosis = is_loop(finding.kind)
+        let mut diagnosis = is_loop(finding.kind)
             .then(|| self.snapshot.join(&object, activity, finding, &services.key));
+        // A mended object shows no difference, but its incident should still say what was wrong.
+        if !diagnosis.iter().any(names_manifest_field) {
+            diagnosis = incident.from_object.clone().filter(names_manifest_field).or(diagnosis);
+        }
         let cause = diagnosis.as_ref().map(|diagnosis| diagnosis.cause.clone());
         services.reporter.set_owner(
             &finding.id,

@@ -155,7 +155,12 @@ fn keep_wires_cause(account: &mut ObjectDiagnosis, wire: &Finding, object_knows:
     cause.error_code = wire.cause.error_code.clone().or(cause.error_code.take());
     if object_knows {
         let is_named = |it: &&Suspect| wire.cause.field.as_ref() == Some(&it.field);
-        cause.suspects.extend(wire.cause.suspects.iter().filter(is_named).cloned());
+        // With the same two values, it is the manifest's field under the cloud's name.
+        let is_new = |it: &&Suspect| {
+            cause.suspects.iter().all(|own| (&own.sent, &own.read) != (&it.sent, &it.read))
+        };
+        let named = wire.cause.suspects.iter().find(is_named).filter(is_new).cloned();
+        cause.suspects.extend(named);
     } else if wire.cause.field.is_some() || cause.suspects.is_empty() {
         cause.suspects.splice(..0, wire.cause.suspects.iter().cloned());
         cause.field.clone_from(&wire.cause.field);
