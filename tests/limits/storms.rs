@@ -56,6 +56,14 @@ async fn a_slow_loop_that_never_changed_its_pace_is_found_among_other_calls() {
     assert!(found.resource.ends_with("virtualmachines"), "{found:?}");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_loop_that_has_been_slowed_does_not_become_a_storm() {
+    let (rig, cloud) = (gate("").await, generous());
+    Caller { per_second: 1.2, ..LISTER }.run(&rig, &cloud, 500).await;
+    Caller { per_second: 0.15, ..LISTER }.run(&rig, &cloud, 150).await;
+    assert!(rig.gate.services.reporter.incidents().is_empty());
+}
+
 /// gardener/machine-controller-manager#74: a check for orphans lists machines until Azure throttles.
 #[tokio::test(start_paused = true)]
 async fn an_orphan_check_that_spends_azures_reads_is_throttled_and_named() {
