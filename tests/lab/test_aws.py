@@ -15,17 +15,11 @@ from botocore.exceptions import ClientError
 
 from clients.aws_settings import SETTINGS, Setting
 from rig.cloud import Cloud, Request
-from rig.moto import Moto
+from rig.moto import MOTO_QUIRKS, Moto
 from rig.noopgate import QUICK_LOOPS, Noopgate, Server
 from rig.tofu import Tofu
 
 PRIVATE_HOSTS = "hosts: { intercept: ['*.s3.*', 's3.*', 'secretsmanager.*'] }\n"
-MOTO_QUIRKS = """
-catalog:
-  - service: aws/monitoring
-    resources: { alarm: { fields: { StateUpdatedTimestamp: { ignore: token } } } }
-"""
-"""moto renews an alarm's state with each write, which noopgate would take for work."""
 BY_PROTOCOL = {
     "ec2": "ec2",
     "query": "sns",

@@ -13,6 +13,7 @@ from rig.cloud import Cloud, Handler
 from rig.gke import FakeGke
 from rig.go_clouds import NAME, FakeAks, FakeGoogleServices, gke_over_grpc, with_eks_updates
 from rig.go_sdk import GoSetting, Outcome
+from rig.moto import MOTO_QUIRKS
 from rig.noopgate import QUICK_LOOPS, Clouds, Noopgate, Server
 from rig.programs import eventually
 
@@ -64,7 +65,7 @@ def create_in_aws(server: Server, service: str) -> str:
 
 @pytest.mark.parametrize("api", AWS + AZURE + GOOGLE)
 def test_a_made_up_success_and_its_operation_are_accepted(connect: Connect, api: str) -> None:
-    server, setting = connect(QUICK_LOOPS)
+    server, setting = connect(QUICK_LOOPS + MOTO_QUIRKS)
 
     def suppressed_write() -> Outcome | None:
         written = setting.do("read", "write=1")

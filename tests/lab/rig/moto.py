@@ -7,6 +7,12 @@ from pathlib import Path
 from rig.cloud import Request, Response
 from rig.programs import Daemon, free_port, installed, listens
 
+MOTO_QUIRKS = """
+catalog:
+  - service: aws/monitoring
+    resources: { alarm: { fields: { StateUpdatedTimestamp: { ignore: token } } } }
+"""
+"""moto renews an alarm's state with each write, which noopgate would take for work."""
 _PER_HOP = {"connection", "date", "expect", "server", "transfer-encoding"}
 
 
