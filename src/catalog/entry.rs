@@ -1,4 +1,4 @@
-//! The format of a catalog entry. `docs/catalog.md` describes it for users.
+//! The format of a catalog entry. `docs/contributing/catalog.md` describes it.
 //!
 //! A path into a request is dotted and starts at the body. One that starts with `?` names a
 //! parameter instead: a query parameter, or a header that the dialect lifted.

@@ -1,4 +1,5 @@
-//! How a value for the guards is picked out of a state or a request. `docs/guards.md` lists them.
+//! How a value for the guards is picked out of a state or a request.
+//! `docs/contributing/catalog.md` lists the facts.
 
 use std::collections::{BTreeMap, BTreeSet};
 

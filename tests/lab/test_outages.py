@@ -1,4 +1,4 @@
-"""The four outages of docs/outages.md, with real clients."""
+"""Four outages that the guards prevent or report, with real clients."""
 
 import json
 import re

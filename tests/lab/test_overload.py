@@ -1,6 +1,6 @@
 """Every kind of overload at once, within the chart's memory limit.
 
-With `--release` and `-s` it prints the figures of docs/proxy.md.
+With `--release` and `-s` it prints a quiet client's latency.
 """
 
 import http.client

@@ -87,8 +87,9 @@ async fn a_later_read_of_the_collection_ends_freshness() {
 
 /// The policy of the walk-through.
 fn documented_policy() -> &'static str {
-    let page = include_str!("../../docs/in-house-api.md");
-    page.split("```yaml\n").nth(2).and_then(|rest| rest.split("```").next()).unwrap()
+    let page = include_str!("../../docs/catalog.md");
+    let mut blocks = page.split("```").filter_map(|block| block.strip_prefix("yaml\n"));
+    blocks.find(|block| block.contains("service: acme/dns")).unwrap()
 }
 
 #[tokio::test(start_paused = true)]

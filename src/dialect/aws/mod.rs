@@ -1,4 +1,4 @@
-//! AWS in its six protocols. `docs/aws.md` lists what an entry's `wire` may say.
+//! AWS in its six protocols. `docs/contributing/catalog.md` lists what an entry's `wire` may say.
 
 mod errors;
 mod host;

@@ -1,4 +1,4 @@
-//! Google's APIs, over REST and unary gRPC. `docs/google.md` describes them for users.
+//! Google's APIs, over REST and unary gRPC. `docs/clouds.md` describes them for users.
 
 mod alternate_names;
 mod answers;

@@ -1,4 +1,5 @@
-//! What an operation's `wire` entry asks of a decoded write. `docs/google.md` lists the settings.
+//! What an operation's `wire` entry asks of a decoded write.
+//! `docs/contributing/catalog.md` lists the settings.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-# What the guards read of Auto Scaling. docs/guards.md explains each fact.
+# What the guards read of Auto Scaling. docs/contributing/catalog.md explains each fact.
 resources:
   # The cluster autoscaler reads its groups, and never the instances that it terminates.
   auto-scaling-group:

@@ -1,3 +1,3 @@
-# What `protected_delete` guards. docs/guards.md explains the roles.
+# What `protected_delete` guards. docs/contributing/catalog.md explains the roles.
 resources:
   table: { role: data }

@@ -1,4 +1,4 @@
-# What the guards read of EKS clusters and node groups. docs/guards.md explains each fact.
+# What the guards read of EKS clusters and node groups. docs/contributing/catalog.md explains each fact.
 resources:
   cluster:
     role: cluster

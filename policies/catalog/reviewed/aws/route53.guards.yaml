@@ -1,4 +1,4 @@
-# What `protected_delete` guards. docs/guards.md explains the roles.
+# What `protected_delete` guards. docs/contributing/catalog.md explains the roles.
 resources:
   zone: { role: data, facts: { name: Name } }
 

@@ -1,4 +1,4 @@
-# What `protected_delete` guards. docs/guards.md explains the roles.
+# What `protected_delete` guards. docs/contributing/catalog.md explains the roles.
 # These types are otherwise read and written by convention, so only their deletes have entries.
 resources:
   resourceGroup: { role: data }

@@ -1,4 +1,4 @@
-# What the guards read of AKS clusters and their agent pools. docs/guards.md explains each fact.
+# What the guards read of AKS clusters and their agent pools. docs/contributing/catalog.md explains each fact.
 resources:
   agentPool:
     facts:

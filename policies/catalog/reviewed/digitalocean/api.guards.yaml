@@ -1,4 +1,4 @@
-# What the guards read of droplets, clusters and data. docs/guards.md explains each fact.
+# What the guards read of droplets, clusters and data. docs/contributing/catalog.md explains each fact.
 resources:
   droplet:
     facts:

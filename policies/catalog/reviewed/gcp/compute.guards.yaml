@@ -1,4 +1,4 @@
-# What the guards read of instances, their groups and disks. docs/guards.md explains each fact.
+# What the guards read of instances, their groups and disks. docs/contributing/catalog.md explains each fact.
 resources:
   zones.instances:
     facts:

@@ -1,4 +1,4 @@
-# What the guards read of GKE clusters and node pools. docs/guards.md explains each fact.
+# What the guards read of GKE clusters and node pools. docs/contributing/catalog.md explains each fact.
 resources:
   cluster:
     role: cluster

@@ -1,4 +1,4 @@
-# What the guards read of servers and volumes. docs/guards.md explains each fact.
+# What the guards read of servers and volumes. docs/contributing/catalog.md explains each fact.
 resources:
   server:
     facts:
