@@ -17,23 +17,28 @@ const notice = document.getElementById("notice");
 let isPaused = false;
 let isSending = false;
 let latestRefresh = 0;
+/** @type {number} */
 let noticeTimer;
 let isNoticeOver = () => false;
 
 const isSignedIn = () => document.getElementById("sign-out") !== null;
 
-// A notice ends after `lasts`, or at the first refresh after which `isOver` says so.
+/**
+ * A notice ends after `lasts`, or at the first refresh after which `isOver` says so.
+ * @param {(Node | string)[]} parts
+ * @param {{ lasts?: number, isOver?: () => boolean }} ending
+ */
 function say(parts, { lasts, isOver = () => false }) {
   clearTimeout(noticeTimer);
   notice.hidden = false;
-  notice.firstChild.replaceChildren(...parts);
+  notice.firstElementChild.replaceChildren(...parts);
   isNoticeOver = isOver;
   if (lasts) noticeTimer = setTimeout(dismiss, lasts);
 }
 
 function dismiss() {
   notice.hidden = true;
-  notice.firstChild.replaceChildren();
+  notice.firstElementChild.replaceChildren();
 }
 
 function saySignedOut() {
@@ -43,31 +48,42 @@ function saySignedOut() {
   say(["You are signed out. ", link], { isOver: isSignedIn });
 }
 
+/** @param {string} state */
 function showLiveness(state) {
   liveButton.dataset.state = state;
   liveButton.textContent = state;
 }
 
-// What is typed or chosen is kept for this tab, so that it outlasts signing in again.
+/**
+ * What is typed or chosen is kept for this tab, so that it outlasts signing in again.
+ * @param {Element} field
+ */
 const draftKey = (field) => `${location.pathname}#${field.id}`;
 
 function restoreForms() {
-  for (const field of document.querySelectorAll("[data-api] [name]")) {
+  /** @type {NodeListOf<HTMLInputElement>} */
+  const fields = document.querySelectorAll("[data-api] [name]");
+  for (const field of fields) {
     const draft = sessionStorage.getItem(draftKey(field));
     if (draft !== null && draft !== field.value) field.value = draft;
   }
-  for (const button of document.querySelectorAll("[data-api] button")) button.disabled = isSending;
+  for (const button of document.querySelectorAll("[data-api] button")) {
+    button.toggleAttribute("disabled", isSending);
+  }
 }
 
+/** @param {Document} page */
 function show(page) {
-  const [wasSignedIn, focused] = [isSignedIn(), document.activeElement];
+  const wasSignedIn = isSignedIn();
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
   document.title = page.title;
   for (const fresh of page.querySelectorAll("[data-live]")) {
     patch(document.getElementById(fresh.id), fresh);
   }
   restoreForms();
   // A row that has moved has lost the focus.
-  if (focused.isConnected && document.activeElement !== focused) focused.focus({ preventScroll: true });
+  if (focused.isConnected && document.activeElement !== focused)
+    focused.focus({ preventScroll: true });
   if (isNoticeOver()) dismiss();
   if (wasSignedIn && !isSignedIn()) saySignedOut();
 }
@@ -97,7 +113,10 @@ async function keepFresh() {
   setTimeout(keepFresh, Math.max(REFRESH_MS, rest));
 }
 
-// Sends a form's fields to the API as JSON.
+/**
+ * Sends a form's fields to the API as JSON.
+ * @param {HTMLFormElement} form
+ */
 async function send(form) {
   const fields = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
   const { api, verb = "POST", done } = form.dataset;
@@ -118,12 +137,16 @@ async function send(form) {
   }
 }
 
+/** @param {boolean} value */
 function setSending(value) {
   isSending = value;
   restoreForms();
 }
 
-// The clipboard exists only on https and localhost. Elsewhere the text is left selected.
+/**
+ * The clipboard exists only on https and localhost. Elsewhere the text is left selected.
+ * @param {Element} source
+ */
 async function copy(source) {
   try {
     await navigator.clipboard.writeText(source.textContent);
@@ -134,7 +157,10 @@ async function copy(source) {
   }
 }
 
-// `/login#TOKEN` signs in. A fragment reaches no server, and leaves the history here.
+/**
+ * `/login#TOKEN` signs in. A fragment reaches no server, and leaves the history here.
+ * @param {HTMLFormElement} form
+ */
 function signInFromFragment(form) {
   if (location.pathname !== "/login" || !location.hash) return;
   form.token.value = decodeURIComponent(location.hash.slice(1));
@@ -143,24 +169,27 @@ function signInFromFragment(form) {
 }
 
 document.addEventListener("submit", async (event) => {
-  if (!event.target.dataset.api) return;
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  if (!form.dataset.api) return;
   event.preventDefault();
   if (isSending) return;
   const focusedId = document.activeElement.id;
   setSending(true);
-  await send(event.target);
+  await send(form);
   setTimeout(() => {
     setSending(false);
     if (document.activeElement === document.body) document.getElementById(focusedId)?.focus();
   }, BUTTONS_REST_MS);
 });
 
-document.addEventListener("input", ({ target }) => {
-  if (target.form?.dataset.api) sessionStorage.setItem(draftKey(target), target.value);
+document.addEventListener("input", (event) => {
+  const field = /** @type {HTMLInputElement} */ (event.target);
+  if (field.form?.dataset.api) sessionStorage.setItem(draftKey(field), field.value);
 });
 
 document.addEventListener("click", (event) => {
-  const { target, detail: taps } = event;
+  const target = /** @type {Element} */ (event.target);
+  const taps = event.detail;
   if (isSending && taps > 1) return event.preventDefault();
   if (target.matches(".snippet button")) copy(target.parentElement.querySelector("code"));
   if (target.matches("#notice button")) dismiss();
@@ -173,15 +202,17 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape" && notice) dismiss();
+  /** @type {HTMLInputElement} */
   const search = document.querySelector("input[type=search]");
-  if (event.key !== "/" || !search || event.target.matches("input, select")) return;
+  const target = /** @type {Element} */ (event.target);
+  if (event.key !== "/" || !search || target.matches("input, select")) return;
   event.preventDefault();
   search.select();
 });
 
 // Going back, a browser shows the next search's text above this one's rows.
 addEventListener("pageshow", ({ persisted }) => {
-  if (persisted) document.getElementById("search")?.reset();
+  if (persisted) document.forms.namedItem("search")?.reset();
 });
 
 if (liveButton) {

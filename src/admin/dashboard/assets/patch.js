@@ -1,15 +1,23 @@
 // Makes a part of the page like its fresh copy. Only what differs is touched, so typed text, the
 // focus and a selection all outlast a refresh.
 
+/**
+ * @param {Node} shown
+ * @param {Node} fresh
+ */
 export function patch(shown, fresh) {
-  if (shown.nodeType !== Node.ELEMENT_NODE) {
-    if (shown.data !== fresh.data) shown.data = fresh.data;
+  if (!(shown instanceof Element && fresh instanceof Element)) {
+    if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
   } else if (!shown.isEqualNode(fresh)) {
     patchAttributes(shown, fresh);
     patchChildren(shown, fresh);
   }
 }
 
+/**
+ * @param {Element} shown
+ * @param {Element} fresh
+ */
 function patchAttributes(shown, fresh) {
   for (const name of shown.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
@@ -19,9 +27,17 @@ function patchAttributes(shown, fresh) {
   }
 }
 
-// A child with an id is matched by that, and any other by its place.
+/** @param {Node | null} node */
+const idOf = (node) => (node instanceof Element ? node.id : "");
+
+/**
+ * A child with an id is matched by that, and any other by its place.
+ * @param {Element} shown
+ * @param {Element} fresh
+ */
 function patchChildren(shown, fresh) {
   const wanted = new Set([...fresh.children].map((child) => child.id));
+  /** @type {Map<string, ChildNode>} */
   const byId = new Map();
   for (const child of [...shown.children].filter((child) => child.id)) {
     if (wanted.has(child.id)) byId.set(child.id, child);
@@ -34,13 +50,13 @@ function patchChildren(shown, fresh) {
     dropped.remove();
   };
   for (const child of [...fresh.childNodes]) {
-    const match = child.id ? byId.get(child.id) : next?.id ? null : next;
-    byId.delete(child.id);
+    const match = idOf(child) ? byId.get(idOf(child)) : idOf(next) ? null : next;
+    byId.delete(idOf(child));
     if (match?.nodeName !== child.nodeName) {
       shown.insertBefore(child, next);
       continue;
     }
-    while (next !== match && !next.id) dropNext();
+    while (next !== match && !idOf(next)) dropNext();
     if (next === match) next = next.nextSibling;
     else shown.insertBefore(match, next);
     patch(match, child);
