@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import pytest
+
 from rig.authority import Authority
 from rig.cloud import Cloud, Handler, Response
 from rig.controller import POOL, loop_until_suppressed, reconcile
@@ -116,12 +118,15 @@ def test_what_a_target_missed_arrives_in_order_and_no_restart_repeats_it(
 
 
 def test_an_https_target_is_verified_and_reached_through_the_upstream_proxy(
-    noopgate: Noopgate, start_cloud: StartCloud, authority: Authority
+    noopgate: Noopgate, start_cloud: StartCloud, tmp_path: Path, request: pytest.FixtureRequest
 ) -> None:
-    slack = start_cloud(lambda _: Response())
+    # Notifications trust the clouds' CA too, so this target needs one of its own.
+    authority = Authority(tmp_path, "another root")
+    slack = Cloud(authority, lambda _: Response())
+    request.addfinalizer(slack.stop)
     upstream = noopgate.serve({"hooks.slack.example": slack.address})
     server = noopgate.serve(
-        start_cluster(start_cloud),
+        {"container.googleapis.com": start_cluster(start_cloud).address},
         policy({"type": "slack", "url": "https://hooks.slack.example/services/x"}),
         [f"--upstream-proxy={upstream.proxy_url}"],
     )
@@ -181,7 +186,7 @@ def test_replicas_share_incidents_silences_and_history_and_notify_once(
         loop_until_suppressed(first.session())
         assert [reconcile(replica.session()) for replica in replicas] == ["suppressed"] * 2
         eventually(lambda: all(it.incidents()[0]["spared"] == 3 for it in replicas), "one count")
-        shown = "suppressed</dt><dd>3</dd>"
+        shown = "Suppressed</dt><dd>3</dd>"
         eventually(lambda: all(shown in it.api("GET", "/").text for it in replicas), "one plot")
         eventually(lambda: hook.accepted, "the loop's notification")
         first.cli("silence", "web")

@@ -11,8 +11,10 @@ MOTO_QUIRKS = """
 catalog:
   - service: aws/monitoring
     resources: { alarm: { fields: { StateUpdatedTimestamp: { ignore: token } } } }
+  - service: aws/rds
+    resources: { db-instance: { fields: { LatestRestorableTime: { ignore: token } } } }
 """
-"""moto renews an alarm's state with each write, which noopgate would take for work."""
+"""moto renews these times with each write or read, which noopgate would take for a write's work."""
 _PER_HOP = {"connection", "date", "expect", "server", "transfer-encoding"}
 
 
