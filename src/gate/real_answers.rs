@@ -1,6 +1,7 @@
 //! Remembers what the cloud really answered, for made-up answers and for echoes.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,8 @@ use crate::store::Record;
 const MIB: u64 = 1 << 20;
 /// A larger answer is not kept, so its write is forwarded.
 const LARGEST_KEPT: usize = 256 << 10;
+/// Saving an answer means parsing it, so a hot loop's answer is saved only this often.
+const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 /// Everything here is by client. It may hold secrets, so it never leaves memory, and goes only to
 /// the client that was given it.
@@ -79,6 +82,12 @@ impl ActiveCall {
                 |saved: Option<&SavedSuccess>| saved?.answer.restore(state.map(|it| &it.text[..]));
             self.gate.services.store.peek(&self.saved_id(write), restore).ok()?.map(Arc::new)
         })
+    }
+
+    pub(super) fn has_saved_lately(&self, write: &Write) -> bool {
+        let due = self.now() + (WATCH - SAVE_EVERY);
+        let is_recent = |saved: Option<&SavedSuccess>| saved.is_some_and(|it| it.expires_at > due);
+        self.gate.services.store.peek(&self.saved_id(write), is_recent).unwrap_or(false)
     }
 
     /// Saves what is safe of the last answer to a repeated write, or removes what is now out of date.

@@ -49,7 +49,7 @@ impl ActiveCall {
             let members = || self.decoded.protocol.members(&real.as_answer()).ok();
             self.report_echo(&self.decoded, members).await;
         }
-        if is_repeat && matches!(outcome, Outcome::Accepted(_)) {
+        if is_repeat && matches!(outcome, Outcome::Accepted(_)) && !self.has_saved_lately(write) {
             Box::pin(self.save_success(&self.decoded)).await;
         }
         if let Some(claim) = claim {
