@@ -10,7 +10,7 @@ use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
 use crate::dialect::{Answer, RealAnswer};
 use crate::model::{Decision, Outcome, Reason, Write};
-use crate::policy::Mode;
+use crate::policy::{Mode, OnIgnored};
 
 impl ActiveCall {
     pub(super) async fn forward_write(
@@ -31,7 +31,12 @@ impl ActiveCall {
         // Even a bypassed write is recorded, since it may undo what another has proven.
         let pending = gate.loops.commit(&cx, write).await;
 
-        let is_repeat = !matches!(decision.reason, Reason::New | Reason::Bypass);
+        // An answer is worth saving only if the next repeat may be suppressed.
+        let may_be_noop = match decision.reason {
+            Reason::New | Reason::Bypass => false,
+            Reason::NotSatisfied => cx.loops.ignored == OnIgnored::Suppress,
+            _ => true,
+        };
         let answer = upstream.send(request).await;
         let status = answer.as_ref().ok().map(Response::status);
         let (mut reply, outcome, done) = match answer {
@@ -49,7 +54,7 @@ impl ActiveCall {
             let members = || self.decoded.protocol.members(&real.as_answer()).ok();
             self.report_echo(&self.decoded, members).await;
         }
-        if is_repeat && matches!(outcome, Outcome::Accepted(_)) && !self.has_saved_lately(write) {
+        if may_be_noop && matches!(outcome, Outcome::Accepted(_)) && !self.has_saved_lately(write) {
             Box::pin(self.save_success(&self.decoded)).await;
         }
         if let Some(claim) = claim {
