@@ -1,4 +1,4 @@
-//! What the CBOR decoder accepts, it can write again.
+//! What the CBOR decoder accepts, reads the same once it is written again.
 
 #![no_main]
 
@@ -6,6 +6,6 @@ use noopgate::codec::cbor;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(tree) = cbor::parse(bytes) {
-        cbor::encode(&tree);
+        assert_eq!(cbor::parse(&cbor::encode(&tree)), Ok(tree));
     }
 });

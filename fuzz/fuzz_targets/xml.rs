@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 fn items(text: &[u8], list: Option<Skim<'_>>) -> Option<Vec<Value>> {
     let known = json!({"Rules": ["Rule"]});
     let (collections, mut found) = (Collections(&known), Vec::new());
-    let document = Document::Xml { tree: skim(text, collections, list).ok()?.into(), text, collections };
+    let tree = skim(text, collections, list).ok()?.into();
+    let document = Document::Xml { tree, text, collections, reshape: Box::new(Some) };
     document.root().each(&["R".into(), "Rules".into()], &mut |item| {
         document.item(item).map(|item| found.push(item.into_owned()))
     }).ok()?;

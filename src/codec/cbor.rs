@@ -1,29 +1,25 @@
 //! Parses CBOR into the tree of its JSON form. Bytes become base64, and a time its seconds.
 
+use std::mem::discriminant;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ciborium::Value as Cbor;
-use ciborium_ll::{Decoder, Header};
+use ciborium_ll::{Decoder, Header, simple};
 use serde_json::{Map, Number, Value};
 
 use super::DecodeError::{Ambiguous, Malformed, TooDeep};
-use super::{DEEPEST, MOST_VALUES, Result, ValueBudget};
+use super::{DEEPEST, Result, ValueBudget};
 
 const EPOCH_TIME: u64 = 1;
 
 /// An empty body is an empty object. A value that JSON cannot hold is an error.
-pub fn parse(mut bytes: &[u8]) -> Result<Value> {
+pub fn parse(bytes: &[u8]) -> Result<Value> {
     if bytes.is_empty() {
         return Ok(Map::new().into());
     }
-    // Each value takes at least one byte, so a shorter body is within the limit.
-    if bytes.len() > MOST_VALUES {
-        count_values(bytes, &ValueBudget::new())?;
-    }
-    match ciborium::de::from_reader_with_recursion_limit(&mut bytes, DEEPEST) {
-        Ok(cbor) if bytes.is_empty() => tree(cbor),
-        Err(ciborium::de::Error::RecursionLimitExceeded) => Err(TooDeep),
-        _ => Err(Malformed),
-    }
+    let mut parser = Parser { rest: bytes, budget: ValueBudget::new() };
+    let header = parser.header()?;
+    let value = parser.value(header, 0)?;
+    Malformed.unless(parser.rest.is_empty()).map(|()| value)
 }
 
 pub fn encode(value: &Value) -> Vec<u8> {
@@ -33,38 +29,78 @@ pub fn encode(value: &Value) -> Vec<u8> {
     bytes
 }
 
-/// Keys count too.
-fn count_values(mut bytes: &[u8], budget: &ValueBudget) -> Result<()> {
-    while !bytes.is_empty() {
-        budget.take(1)?;
-        let header = Decoder::from(&mut bytes).pull().or(Err(Malformed))?;
-        if let Header::Bytes(Some(length)) | Header::Text(Some(length)) = header {
-            bytes = bytes.get(length..).ok_or(Malformed)?;
-        }
-    }
-    Ok(())
+struct Parser<'a> {
+    rest: &'a [u8],
+    budget: ValueBudget,
 }
 
-fn tree(cbor: Cbor) -> Result<Value> {
-    Ok(match cbor {
-        Cbor::Null => Value::Null,
-        Cbor::Bool(flag) => flag.into(),
-        Cbor::Integer(number) => Number::from_i128(number.into()).ok_or(Ambiguous)?.into(),
-        Cbor::Float(number) => Number::from_f64(number).ok_or(Ambiguous)?.into(),
-        Cbor::Text(text) => text.into(),
-        Cbor::Bytes(bytes) => BASE64_STANDARD.encode(bytes).into(),
-        Cbor::Tag(EPOCH_TIME, seconds) => tree(*seconds)?,
-        Cbor::Array(items) => items.into_iter().map(tree).collect::<Result<_>>()?,
-        Cbor::Map(entries) => {
-            let mut members = Map::new();
-            for (key, value) in entries {
-                let key = key.into_text().or(Err(Ambiguous))?;
-                Ambiguous.unless(members.insert(key, tree(value)?).is_none())?;
+impl Parser<'_> {
+    fn header(&mut self) -> Result<Header> {
+        Decoder::from(&mut self.rest).pull().or(Err(Malformed))
+    }
+
+    /// The header of a collection's next entry. With no count `left`, a break ends the collection.
+    fn next_entry(&mut self, left: &mut Option<usize>) -> Result<Option<Header>> {
+        match left {
+            Some(0) => Ok(None),
+            Some(left) => {
+                *left -= 1;
+                self.header().map(Some)
             }
-            members.into()
+            None => self.header().map(|header| Some(header).filter(|it| *it != Header::Break)),
         }
-        _ => return Err(Ambiguous),
-    })
+    }
+
+    fn value(&mut self, header: Header, depth: usize) -> Result<Value> {
+        self.budget.take(1)?;
+        Ok(match header {
+            Header::Simple(simple::NULL | simple::UNDEFINED) => Value::Null,
+            Header::Simple(flag @ (simple::FALSE | simple::TRUE)) => (flag == simple::TRUE).into(),
+            Header::Positive(number) => number.into(),
+            Header::Negative(number) => (!i64::try_from(number).or(Err(Ambiguous))?).into(),
+            Header::Float(number) => Number::from_f64(number).ok_or(Ambiguous)?.into(),
+            Header::Text(_) => self.text(header)?.into(),
+            Header::Bytes(_) => BASE64_STANDARD.encode(self.string(header)?).into(),
+            Header::Break => return Err(Malformed),
+            _ if depth >= DEEPEST => return Err(TooDeep),
+            Header::Tag(EPOCH_TIME) => self.header().and_then(|it| self.value(it, depth + 1))?,
+            Header::Array(mut left) => {
+                let mut items = Vec::new();
+                while let Some(item) = self.next_entry(&mut left)? {
+                    items.push(self.value(item, depth + 1)?);
+                }
+                items.into()
+            }
+            Header::Map(mut left) => {
+                let mut members = Map::new();
+                while let Some(key) = self.next_entry(&mut left)? {
+                    let (key, header) = (self.text(key)?, self.header()?);
+                    let value = self.value(header, depth + 1)?;
+                    Ambiguous.unless(members.insert(key, value).is_none())?;
+                }
+                members.into()
+            }
+            Header::Tag(_) | Header::Simple(_) => return Err(Ambiguous),
+        })
+    }
+
+    fn text(&mut self, header: Header) -> Result<String> {
+        Ambiguous.unless(matches!(header, Header::Text(_)))?;
+        String::from_utf8(self.string(header)?).or(Err(Malformed))
+    }
+
+    /// The content of a text or a byte string, which may come in chunks of its own kind.
+    fn string(&mut self, header: Header) -> Result<Vec<u8>> {
+        if let Header::Text(Some(length)) | Header::Bytes(Some(length)) = header {
+            return Ok(self.rest.split_off(..length).ok_or(Malformed)?.into());
+        }
+        let mut whole = Vec::new();
+        while let Some(chunk) = self.next_entry(&mut None)? {
+            Malformed.unless(discriminant(&chunk) == discriminant(&header) && chunk != header)?;
+            whole.extend(self.string(chunk)?);
+        }
+        Ok(whole)
+    }
 }
 
 #[cfg(test)]
@@ -80,6 +116,15 @@ mod tests {
         assert_eq!(parse(bytes), Ok(json!({"b": "aGk=", "t": 100, "f": 1.5})));
         let value = json!({"a": [1, -2, null, true, "x"]});
         assert_eq!(parse(&encode(&value)), Ok(value));
+    }
+
+    #[test]
+    fn a_string_may_come_in_chunks() {
+        let bytes = b"\x9f\x7f\x61a\x62bc\xff\x5f\x41h\x41i\xff\xff";
+        assert_eq!(parse(bytes), Ok(json!(["abc", "aGk="])));
+        for broken in [&b"\x7f\x41a\xff"[..], b"\x7f\x7f\xff\xff", b"\x7f\x61a", b"\x81\xff"] {
+            assert_eq!(parse(broken), Err(Malformed));
+        }
     }
 
     #[test]

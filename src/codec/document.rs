@@ -19,6 +19,8 @@ pub enum Document<'a> {
         tree: Value,
         text: &'a [u8],
         collections: Collections<'a>,
+        /// Does to a skimmed item what has been done to the rest of `tree`.
+        reshape: Box<dyn Fn(Value) -> Option<Value> + 'a>,
     },
 }
 
@@ -32,22 +34,23 @@ impl Document<'_> {
 
     /// All of an item.
     pub fn item<'a>(&'a self, item: Part<'a>) -> Result<Cow<'a, Value>> {
-        match self.skimmed(item) {
-            Some((text, collections)) => Ok(Cow::Owned(xml::parse(text, collections)?.into())),
-            None => item.parse(),
-        }
+        let (Document::Xml { collections, reshape, .. }, Some(text)) = (self, self.skimmed(item))
+        else {
+            return item.parse();
+        };
+        reshape(xml::parse(text, *collections)?.into()).map(Cow::Owned).ok_or(UnexpectedShape)
     }
 
     /// Bytes that only items with the same content share: its XML if it was skimmed, or else JSON.
     pub fn bytes_of<'a>(&'a self, item: Part<'a>) -> Result<Cow<'a, [u8]>> {
-        self.skimmed(item).map_or_else(|| item.to_json(), |(text, _)| Ok(text.into()))
+        self.skimmed(item).map_or_else(|| item.to_json(), |text| Ok(text.into()))
     }
 
-    fn skimmed(&self, item: Part<'_>) -> Option<(&[u8], Collections<'_>)> {
-        let (Document::Xml { text, collections, .. }, Part::Tree(item)) = (self, item) else {
+    fn skimmed(&self, item: Part<'_>) -> Option<&[u8]> {
+        let (Document::Xml { text, .. }, Part::Tree(item)) = (self, item) else {
             return None;
         };
-        Some((text.get(skim::span(item)?)?, *collections))
+        text.get(skim::span(item)?)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
+use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
 use super::DecodeError::{Ambiguous, Malformed, TooDeep};
@@ -19,8 +20,8 @@ pub fn pairs(text: &str) -> impl Iterator<Item = Result<(Cow<'_, str>, Cow<'_, s
 }
 
 fn decode(text: &str) -> Option<Cow<'_, str>> {
-    if !text.contains('+') {
-        return percent_decode_str(text).decode_utf8().ok();
+    if !text.bytes().any(|byte| matches!(byte, b'+' | b'%')) {
+        return Some(text.into());
     }
     let spaced = text.replace('+', " ");
     Some(percent_decode_str(&spaced).decode_utf8().ok()?.into_owned().into())
@@ -38,11 +39,11 @@ pub fn parse<'a>(
         let last = steps.next_back().unwrap_or_default();
         let parent = steps.enumerate().try_fold(&mut root, |parent, (depth, step)| {
             TooDeep.unless(depth < DEEPEST)?;
-            if !parent.contains_key(step) {
-                budget.take(1)?;
-                parent.insert(step.into(), Map::new().into());
-            }
-            parent.get_mut(step).and_then(Value::as_object_mut).ok_or(Ambiguous)
+            let member = match parent.entry(step) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => budget.take(1).map(|()| new.insert(Map::new().into()))?,
+            };
+            member.as_object_mut().ok_or(Ambiguous)
         })?;
         budget.take(1)?;
         Ambiguous.unless(parent.insert(last.into(), value.into()).is_none())?;

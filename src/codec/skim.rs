@@ -120,7 +120,8 @@ mod tests {
         let skim = skims.then(|| Skim::new("set", vec!["id"]));
         let tree: Value = xml::skim(text, collections, skim).ok()?.into();
         assert_eq!(tree["R"]["next"], "t");
-        let (document, mut found) = (Document::Xml { tree, text, collections }, Vec::new());
+        let (document, mut found) =
+            (Document::Xml { tree, text, collections, reshape: Box::new(Some) }, Vec::new());
         document
             .root()
             .each(FieldPath::from("R.set").steps(), &mut |item| {

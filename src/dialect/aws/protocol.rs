@@ -94,12 +94,10 @@ impl Protocol for AwsProtocol {
     fn document<'a>(&'a self, answer: &Answer<'a>) -> Result<Document<'a>> {
         let body = answer.body()?;
         let (service, operation) = self.entries()?;
-        let as_is = !operation.wire.alters_state();
-        if as_is && matches!(self.style, Style::Json | Style::RestJson) {
+        if !operation.wire.alters_state() && matches!(self.style, Style::Json | Style::RestJson) {
             return Ok(Document::Json(body));
         }
-        let skim = skim_for(service, operation).filter(|_| as_is);
-        let Value::Object(mut members) = self.parse(body, skim)? else {
+        let Value::Object(mut members) = self.parse(body, skim_for(service, operation))? else {
             return Err(UnexpectedShape);
         };
         reshape::answer(service, operation, &mut members).ok_or(UnexpectedShape)?;
@@ -110,6 +108,7 @@ impl Protocol for AwsProtocol {
                 tree: members.into(),
                 text: body,
                 collections: collections(service),
+                reshape: Box::new(|item| reshape::item(service, operation, item)),
             },
         })
     }

@@ -45,7 +45,7 @@ impl Routed {
     }
 
     /// One host may serve several APIs. The operations of all but the main one have a prefix,
-    /// which also keeps their reads from licensing another's writes.
+    /// which also keeps their reads out of the proofs of another's writes.
     fn named(style: Style, service: Option<&Service>, api: &str, name: &str) -> Self {
         let is_read = ["Describe", "Get", "List"].iter().any(|verb| name.starts_with(verb));
         let mut decoded = Self::unknown(style, is_read);

@@ -98,6 +98,15 @@ def aws_json(tags: Tags) -> Pass:
     return Pass(read, as_json({"Tags": tags}), write)
 
 
+def json_pairs(tags: Tags) -> Pass:
+    url, api = "https://states.us-east-1.amazonaws.com/", "AWSStepFunctions"
+    machine = {"resourceArn": "arn:aws:states:us-east-1:111122223333:stateMachine:m"}
+    listed = {"tags": [{"key": k, "value": v} for k, v in tags.items()]}
+    read = post(url, as_json(machine), x_amz_target=f"{api}.ListTagsForResource")
+    write = post(url, as_json(machine | listed), x_amz_target=f"{api}.TagResource")
+    return Pass(read, as_json(listed), write)
+
+
 def rest_json(tags: Tags) -> Pass:
     write = post(f"{GROUP}/update-config", as_json({"labels": {"addOrUpdateLabels": tags}}))
     state = as_json({"nodegroup": {"status": "ACTIVE", "labels": tags}})
@@ -168,7 +177,8 @@ FORWARD_ALL = "mode: observe"
 
 
 @pytest.mark.parametrize(
-    "dialect", [ec2, query, aws_json, rest_json, rest_xml, rpc_cbor, google, azure, hetzner]
+    "dialect",
+    [ec2, query, aws_json, json_pairs, rest_json, rest_xml, rpc_cbor, google, azure, hetzner],
 )
 def test_dialect(
     noopgate: Noopgate, start_cloud: Callable[[Handler], Cloud], dialect: Callable[[Tags], Pass]

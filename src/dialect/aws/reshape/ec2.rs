@@ -24,7 +24,7 @@ pub fn respell(value: &mut Value, in_list: bool) {
             members.values_mut().for_each(|member| respell(member, in_list));
             if in_list {
                 let renamed = std::mem::take(members).into_iter();
-                *members = renamed.map(|(name, member)| (swap_first_case(&name), member)).collect();
+                *members = renamed.map(|(name, member)| (swap_first_case(name), member)).collect();
             }
         }
         _ => {}
@@ -32,10 +32,10 @@ pub fn respell(value: &mut Value, in_list: bool) {
 }
 
 /// Swapping, unlike lowering, keeps any two names apart.
-fn swap_first_case(name: &str) -> String {
-    let mut swapped = name.to_owned();
+fn swap_first_case(name: impl Into<String>) -> String {
+    let mut swapped = name.into();
     match swapped.get_mut(..1) {
-        Some(first) if name.starts_with(char::is_uppercase) => first.make_ascii_lowercase(),
+        Some(first) if first.starts_with(char::is_uppercase) => first.make_ascii_lowercase(),
         Some(first) => first.make_ascii_uppercase(),
         None => {}
     }

@@ -8,6 +8,7 @@ mod route53;
 mod sqs;
 
 use serde_json::{Map, Value};
+use smol_str::SmolStr;
 
 pub use self::owner::bind_owner;
 use super::Style;
@@ -67,6 +68,15 @@ pub fn answer(service: &Service, operation: &Operation, members: &mut Members) -
         Some(Reshape::SqsAttributes | Reshape::SqsTags) => sqs::from_query(members),
         _ => Some(()),
     }
+}
+
+/// Reshapes one item of the list that a read shows, as if the answer had no other.
+pub fn item(service: &Service, operation: &Operation, item: Value) -> Option<Value> {
+    let steps = operation.shows.first()?.each.as_ref()?.steps();
+    let within = |value, step: &SmolStr| Map::from_iter([(step.to_string(), value)]).into();
+    let mut whole = steps.iter().rfold(item, within);
+    answer(service, operation, whole.as_object_mut()?)?;
+    steps.iter().try_fold(whole, |mut value, step| Some(value.get_mut(step.as_str())?.take()))
 }
 
 /// Brings a decoded form to the names that the catalog uses.
