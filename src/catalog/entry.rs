@@ -117,7 +117,7 @@ pub struct Operation {
     pub neutral: Vec<FieldPath>,
 
     /// Reads: what the answer holds. A member of the request that this entry does not account
-    /// for may have narrowed the answer, so such a read licenses nothing.
+    /// for may have narrowed the answer, so such a read proves nothing.
     pub shows: Vec<Shows>,
     /// Members that leave out items but not fields.
     pub filters: Vec<FieldPath>,

@@ -88,7 +88,7 @@ pub fn parser() -> clap::Command {
 pub fn main() -> ExitCode {
     let matches = parser().get_matches();
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let runtime = runtime();
+    let runtime = runtime(command.threads());
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         // A name lookup that hangs must not keep the process alive.
@@ -104,13 +104,12 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn runtime() -> io::Result<Runtime> {
-    // On one core, work stealing costs a tenth of each request and has nothing to steal.
-    let mut builder = match std::thread::available_parallelism().map_or(1, usize::from) {
+fn runtime(threads: usize) -> io::Result<Runtime> {
+    let mut builder = match threads {
         1 => Builder::new_current_thread(),
         _ => Builder::new_multi_thread(),
     };
-    builder.event_interval(255).enable_all().build()
+    builder.worker_threads(threads).event_interval(255).enable_all().build()
 }
 
 /// Lets a switch's variable be `1`, `yes` or empty, as well as `true` or `false`.
@@ -123,6 +122,14 @@ fn with_lenient_switches(command: clap::Command) -> clap::Command {
 }
 
 impl Command {
+    fn threads(&self) -> usize {
+        match self {
+            Self::Serve(args) => args.lifecycle.threads.into(),
+            Self::Run(args) => args.serve.lifecycle.threads.into(),
+            _ => 1,
+        }
+    }
+
     async fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Demo(args) => demo::run(args).await,

@@ -38,7 +38,7 @@ pub(super) struct ListedScope {
 }
 
 impl ReadRequest {
-    /// With no `request`, the read was not decoded: it ends freshness and licenses nothing.
+    /// With no `request`, the read was not decoded: it ends freshness and proves nothing.
     pub(super) fn new(
         key: &Key,
         service: Arc<Service>,

@@ -26,6 +26,7 @@ pub(super) fn read_state(
     resource.fields.root().push_settings(value, &mut form);
     let tags = resource.tags.as_ref().and_then(|path| path.find(value));
     State {
+        description: Default::default(),
         digest: key.digest(&form),
         health: health(resource, value, &view.coverage),
         tokens: distinct(reader.tokens, MOST_TOKENS),

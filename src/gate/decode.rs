@@ -9,7 +9,7 @@ use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use prometheus_client::metrics::counter::Counter;
 use smol_str::SmolStr;
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_secret};
 
 use super::{Body, InterceptedHost};
 use crate::catalog::Catalog;
@@ -19,7 +19,7 @@ use crate::dialect::{
     Watches, push_headers,
 };
 use crate::model::{BoundedCache, Controller, Digest, Key, push_text};
-use crate::policy::TeamPolicy;
+use crate::policy::Policy;
 
 const REQUEST_BYTES: u64 = 4 << 20;
 const ANSWER_BYTES: u64 = 6 << 20;
@@ -36,7 +36,10 @@ pub(super) struct Sender {
 pub(super) struct Decoder {
     pub catalog: Arc<Catalog>,
     team_tags: Vec<SmolStr>,
-    requests: BoundedCache<Digest, (Arc<Decoded>, Sender)>,
+    /// By the hashes of the head and the body, so that no credential is kept.
+    requests: BoundedCache<[u128; 2], (Arc<Decoded>, Sender)>,
+    /// Random, so that a client cannot work out two requests with the same hashes.
+    hash_secret: [u8; 192],
     answers: BoundedCache<(Digest, u128, u128), Arc<InspectedAnswer>>,
     states: StateCache,
     pub panics: Counter,
@@ -53,15 +56,18 @@ pub(super) fn why_unread(body: &Body) -> DecodeError {
 }
 
 impl Decoder {
-    pub fn new(catalog: Catalog, teams: &TeamPolicy, panics: Counter) -> Self {
-        Self {
-            catalog: Arc::new(catalog),
-            team_tags: teams.spellings(),
+    pub fn new(policy: &Policy, panics: Counter) -> anyhow::Result<Self> {
+        let mut hash_secret = [0; _];
+        getrandom::fill(&mut hash_secret)?;
+        Ok(Self {
+            catalog: Arc::new(Catalog::new(&policy.catalog)?),
+            team_tags: policy.teams.spellings(),
             requests: BoundedCache::new(REQUEST_BYTES),
+            hash_secret,
             answers: BoundedCache::new(ANSWER_BYTES),
             states: StateCache::new(STATE_BYTES),
             panics,
-        }
+        })
     }
 
     pub fn decode(
@@ -84,16 +90,14 @@ impl Decoder {
         };
         let Ok(body) = body else { return decode(body) };
 
-        let mut content = Vec::with_capacity(1024 + credential.len() + body.len());
+        let mut content = Vec::with_capacity(1024);
         let (path, query) = (head.uri.path(), head.uri.query().unwrap_or_default());
         for part in [&host.authority, head.method.as_str(), path, query, agent] {
             push_text(&mut content, part);
         }
         push_headers(&head.headers, |_| true, &mut content);
-        content.extend(credential.len().to_le_bytes());
         content.extend_from_slice(credential);
-        content.extend_from_slice(body);
-        let content = key.digest(&content);
+        let content = [&content[..], body].map(|it| xxh3_128_with_secret(it, &self.hash_secret));
         self.requests.get(&content).unwrap_or_else(|| {
             let body = inflated(&head.headers, body);
             let decoded = self.catch_panic(|| Ok(decode(body.as_ref().map_err(|error| *error))));

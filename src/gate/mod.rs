@@ -69,11 +69,7 @@ struct Settings {
 
 impl Gate {
     pub fn new(services: Services, policy: Policy) -> anyhow::Result<Arc<Self>> {
-        let decoder = Arc::new(Decoder::new(
-            Catalog::new(&policy.catalog)?,
-            &policy.teams,
-            Counter::default(),
-        ));
+        let decoder = Arc::new(Decoder::new(&policy, Counter::default())?);
         let help = "Faults in a decoder. Each cost one call its inspection";
         services.reporter.metrics().register("decoder_panics", help, decoder.panics.clone());
         Ok(Arc::new(Self {
@@ -105,11 +101,7 @@ impl Gate {
             == (&policy.catalog, &policy.teams)
         {
             true => Arc::clone(&running.decoder),
-            false => Arc::new(Decoder::new(
-                Catalog::new(&policy.catalog)?,
-                &policy.teams,
-                running.decoder.panics.clone(),
-            )),
+            false => Arc::new(Decoder::new(&policy, running.decoder.panics.clone())?),
         };
         self.settings.store(Arc::new(Settings { policy: Arc::new(policy), decoder }));
         if self.has_tunnelled_control_plane.load(Ordering::Relaxed) {

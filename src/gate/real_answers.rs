@@ -14,8 +14,8 @@ use crate::dialect::{
 };
 use crate::loops::rules::WATCH;
 use crate::model::{
-    BoundedCache, Digest, ErrorClass, IncidentId, OperationStatus, Outcome, Progress, ResourceId,
-    Time, Write,
+    BoundedCache, Digest, ErrorClass, IncidentId, OperationStatus, Outcome, Progress, Reason,
+    ResourceId, Time, Write,
 };
 use crate::store::Record;
 
@@ -84,16 +84,18 @@ impl ActiveCall {
         })
     }
 
-    pub(super) fn has_saved_lately(&self, write: &Write) -> bool {
-        let due = self.now() + (WATCH - SAVE_EVERY);
+    pub(super) async fn save_success_if_due(&self, write: &Write) {
+        let (id, due) = (self.saved_id(write), self.now() + (WATCH - SAVE_EVERY));
         let is_recent = |saved: Option<&SavedSuccess>| saved.is_some_and(|it| it.expires_at > due);
-        self.gate.services.store.peek(&self.saved_id(write), is_recent).unwrap_or(false)
+        if !self.gate.services.store.peek(&id, is_recent).unwrap_or(false) {
+            Box::pin(self.save_success(&id, &self.decoded)).await;
+        }
     }
 
     /// Saves what is safe of the last answer to a repeated write, or removes what is now out of date.
-    pub(super) async fn save_success(&self, decoded: &Decoded) {
+    async fn save_success(&self, id: &str, decoded: &Decoded) {
         let Some(write) = decoded.write().filter(|write| write.is_declarative()) else { return };
-        let (services, id, now) = (&self.gate.services, self.saved_id(write), self.now());
+        let (services, now) = (&self.gate.services, self.now());
         let real = self
             .gate
             .real_answers
@@ -107,9 +109,9 @@ impl ActiveCall {
         // The store counts its own errors, and a missing answer only forwards a write.
         if let Some(answer) = answer {
             let saved = SavedSuccess { answer, expires_at: now + WATCH };
-            services.store.update(&id, |it: &mut SavedSuccess| it.clone_from(&saved)).await.ok();
-        } else if services.store.contains::<SavedSuccess>(&id) {
-            services.store.remove::<SavedSuccess>(&id).await.ok();
+            services.store.update(id, |it: &mut SavedSuccess| it.clone_from(&saved)).await.ok();
+        } else if services.store.contains::<SavedSuccess>(id) {
+            services.store.remove::<SavedSuccess>(id).await.ok();
         }
     }
 
@@ -135,6 +137,7 @@ impl ActiveCall {
         write: &Write,
         answer: &Answer<'_>,
         outcome: &Outcome,
+        reason: Reason,
     ) -> Option<Arc<RealAnswer>> {
         let (kept, client) = (&self.gate.real_answers, &self.call.client.name);
         let key = (client.clone(), write.fingerprint);
@@ -142,10 +145,13 @@ impl ActiveCall {
             answer.body.filter(|body| body.len() <= LARGEST_KEPT)?;
             RealAnswer::new(answer).map(Arc::new)
         };
+        // Most writes never come again, and their answers would push out those of the loops.
+        let is_needed = || reason != Reason::New || self.context().loops.confirmations < 2;
         match outcome {
             Outcome::Accepted(operation) if write.is_declarative() => {
                 let progress = operation.as_ref().map_or(Progress::Succeeded, |it| it.progress);
-                let Some(real) = copy().filter(|_| progress != Progress::Failed) else {
+                let Some(real) = (progress != Progress::Failed && is_needed()).then(copy).flatten()
+                else {
                     kept.successes.remove(&key);
                     return None;
                 };
@@ -190,8 +196,9 @@ impl ActiveCall {
             kept.successes.insert(key, Arc::new(real), weight);
         }
         self.report_echo(&decoded, || result).await;
-        if self.gate.services.store.contains::<SavedSuccess>(&self.saved_id(write)) {
-            self.save_success(&decoded).await;
+        let id = self.saved_id(write);
+        if self.gate.services.store.contains::<SavedSuccess>(&id) {
+            self.save_success(&id, &decoded).await;
         }
     }
 

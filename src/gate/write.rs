@@ -9,8 +9,8 @@ use super::decode::why_unread;
 use super::pipeline::{ActiveCall, Reply};
 use super::{Body, Upstream};
 use crate::dialect::{Answer, RealAnswer};
-use crate::model::{Decision, Outcome, Reason, Write};
-use crate::policy::{Mode, OnIgnored};
+use crate::model::{Decision, Outcome, Write};
+use crate::policy::Mode;
 
 impl ActiveCall {
     pub(super) async fn forward_write(
@@ -31,12 +31,7 @@ impl ActiveCall {
         // Even a bypassed write is recorded, since it may undo what another has proven.
         let pending = gate.loops.commit(&cx, write).await;
 
-        // An answer is worth saving only if the next repeat may be suppressed.
-        let may_be_noop = match decision.reason {
-            Reason::New | Reason::Bypass => false,
-            Reason::NotSatisfied => cx.loops.ignored == OnIgnored::Suppress,
-            _ => true,
-        };
+        let wants_answer = gate.loops.wants_answer(&cx, decision.reason);
         let answer = upstream.send(request).await;
         let status = answer.as_ref().ok().map(Response::status);
         let (mut reply, outcome, done) = match answer {
@@ -54,8 +49,8 @@ impl ActiveCall {
             let members = || self.decoded.protocol.members(&real.as_answer()).ok();
             self.report_echo(&self.decoded, members).await;
         }
-        if may_be_noop && matches!(outcome, Outcome::Accepted(_)) && !self.has_saved_lately(write) {
-            Box::pin(self.save_success(&self.decoded)).await;
+        if wants_answer && matches!(outcome, Outcome::Accepted(_)) {
+            self.save_success_if_due(write).await;
         }
         if let Some(claim) = claim {
             gate.guards.finish(&cx, claim, &outcome).await;
@@ -86,7 +81,7 @@ impl ActiveCall {
         let trailers = whole.as_ref().and_then(|whole| whole.trailers.as_ref());
         let answer =
             Answer { status: head.status, headers: &head.headers, trailers, body: plain.as_ref() };
-        let done = self.keep_answer(write, &answer, &outcome);
+        let done = self.keep_answer(write, &answer, &outcome, decision.reason);
         (Reply { response: Response::from_parts(head, body), decision, error }, outcome, done)
     }
 }

@@ -3,9 +3,9 @@
 use super::Guards;
 use super::directives::RECORD_ID;
 use super::machine_deletes::DeletedMachines;
-use super::rules::{Change, Description, Directives, Proposal, RecentDeletes, Subject};
+use super::rules::{Change, Directives, Proposal, RecentDeletes, Subject};
 use crate::context::Context;
-use crate::model::{Intent, Kind, Role, Time, Write};
+use crate::model::{Description, Intent, Kind, Role, Time, Write};
 use crate::policy::guards::GuardAction;
 
 impl Guards {

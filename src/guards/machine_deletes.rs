@@ -6,9 +6,9 @@ use smol_str::SmolStr;
 
 use super::Guards;
 use super::proposals::propose;
-use super::rules::{Change, ClusterRef, Description, Machine, Proposal, Subject, group_key};
+use super::rules::{Change, ClusterRef, Machine, Proposal, Subject, group_key};
 use crate::context::Context;
-use crate::model::{Digest, Intent, Kind, ResourceId, Role, Write};
+use crate::model::{Description, Digest, Intent, Kind, ResourceId, Role, Write};
 
 /// The machines that one write deletes.
 #[derive(Default)]

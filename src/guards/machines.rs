@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::Guards;
 use super::records::{ProtectedAccount, RENEW_AFTER};
-use super::rules::{Cluster, ClusterRef, Description, Machine, MachineAlias, Phase};
+use super::rules::{Cluster, ClusterRef, Machine, MachineAlias};
 use crate::context::Context;
-use crate::model::{Facts, ResourceId, Target, Time};
+use crate::model::{Description, Facts, Phase, ResourceId, Target, Time};
 use crate::policy::Policy;
 
 impl Guards {

@@ -5,11 +5,10 @@ use futures_util::{StreamExt, stream};
 use super::Guards;
 use super::records::{Name, QuietCluster, RENEW_AFTER};
 use super::rules::{
-    Cluster, ClusterRead, Description, Group, Machine, NumberedProject, PoolSettings, gone,
-    group_key, is_whole,
+    Cluster, ClusterRead, Group, Machine, NumberedProject, PoolSettings, gone, group_key, is_whole,
 };
 use crate::context::Context;
-use crate::model::{Observation, ObservedResource, Outline, Role, Time};
+use crate::model::{Description, Observation, ObservedResource, Outline, Role, Time};
 
 /// Replicas save this many of a list's members in one round trip.
 const SAVED_AT_ONCE: usize = 256;
@@ -105,7 +104,7 @@ impl Guards {
         let ObservedResource { target, state, .. } = observed;
         let id = target.id.as_str();
         match target.role {
-            Some(Role::Capacity) if let Some(nodes) = Description::from(&state.facts).nodes => {
+            Some(Role::Capacity) if let Some(nodes) = state.description().nodes => {
                 self.save(group_key(id), Group { nodes, seen: now }).await;
             }
             Some(Role::Pool) => {

@@ -5,9 +5,9 @@ use smol_str::SmolStr;
 use super::Guards;
 use super::machine_deletes::DeletedMachines;
 use super::records::Name;
-use super::rules::{Change, ClusterRef, Description, PoolSettings, Proposal, Subject, cluster_id};
+use super::rules::{Change, ClusterRef, PoolSettings, Proposal, Subject, cluster_id};
 use crate::context::Context;
-use crate::model::{Digest, Intent, Kind, ResourceId, Role, Write};
+use crate::model::{Description, Digest, Intent, Kind, ResourceId, Role, Write};
 
 impl Guards {
     pub(super) async fn proposals(

@@ -12,9 +12,10 @@ use super::{Loops, attempt};
 use crate::context::Context;
 use crate::loops::rules::{IndirectWrites, Influence, ResourceHistory, Sent};
 use crate::model::{
-    CloudError, Digest, ErrorClass, Kind, OperationStatus, Outcome, Progress, ResourceId, State,
-    Write,
+    CloudError, Digest, ErrorClass, Kind, OperationStatus, Outcome, Progress, Reason, ResourceId,
+    State, Write,
 };
+use crate::policy::OnIgnored;
 
 /// The records in which a write is marked as under way.
 pub struct PendingWrite {
@@ -121,6 +122,16 @@ impl Loops {
             if self.store.update(id.as_str(), step).await.unwrap_or(false) {
                 cx.services.reporter.resolve(&failing_incident(cx, id, &pending.operation));
             }
+        }
+    }
+
+    /// Whether a write that was forwarded for this reason may be suppressed when it comes again, in
+    /// which case the cloud's answer is needed.
+    pub fn wants_answer(&self, cx: &Context<'_>, reason: Reason) -> bool {
+        match reason {
+            Reason::New | Reason::Bypass => false,
+            Reason::NotSatisfied => cx.loops.ignored == OnIgnored::Suppress,
+            _ => true,
         }
     }
 

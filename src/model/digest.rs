@@ -14,7 +14,7 @@ impl Digest {
 
     /// Twelve hex digits: enough for people to tell two values apart.
     pub fn short(&self) -> String {
-        format!("{:012x}", u128::from_be_bytes(self.0) >> 80)
+        format!("{:012x}", (u128::from_be_bytes(self.0) >> 80) as u64)
     }
 }
 

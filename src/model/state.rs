@@ -1,19 +1,19 @@
 //! What a read showed.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use smol_str::SmolStr;
 
-use super::{Assignment, Digest, FieldPath, Node, Owner, ResourceId, Target};
+use super::{Assignment, Description, Digest, FieldPath, Node, Owner, ResourceId, Target};
 
 /// Plain values that the catalog picks out for the guards, such as a pool's node count.
 pub type Facts = BTreeMap<SmolStr, Value>;
 
 /// One resource as one read showed it. It holds no value that is not known to be safe.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
     pub view: View,
     /// Leaves out bookkeeping and output-only fields.
@@ -32,9 +32,16 @@ pub struct State {
     /// The value of the first of `teams.tags` that it has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team: Option<SmolStr>,
+    #[serde(skip)]
+    pub(crate) description: OnceLock<Box<Description>>,
 }
 
 impl State {
+    /// Its facts with their types. Reads that show the same bytes share a state, and so this work.
+    pub fn description(&self) -> &Description {
+        self.description.get_or_init(|| Box::new((&self.facts).into()))
+    }
+
     /// Whether the read could show the whole of the field that `set` writes.
     pub fn covers(&self, set: &Assignment, version: &str) -> bool {
         self.view.version == version

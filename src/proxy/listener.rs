@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::future::ready;
 use std::io::ErrorKind;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
 use std::pin::pin;
 use std::sync::LazyLock;
@@ -22,6 +22,10 @@ use tokio_util::sync::CancellationToken;
 use super::io::Socket;
 use super::{ListenerTls, MAX_HEAD_BYTES};
 use crate::policy::access::Network;
+
+pub fn is_loopback(address: SocketAddr) -> bool {
+    address.ip().to_canonical().is_loopback()
+}
 
 /// Accepts until `shutdown`, and returns the connections that are still open. At the limit,
 /// `make_room` may close a connection for the new one.
@@ -54,7 +58,7 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     }
 }
 
-/// Waits for the connections to end, and cuts those that outlast `patience`.
+/// Waits for the connections to end, and cuts those that outlast `timeout`.
 pub async fn drain(mut connections: JoinSet<()>, timeout: Duration) {
     let ended = async { while connections.join_next().await.is_some() {} };
     if tokio::time::timeout(timeout, ended).await.is_err() {

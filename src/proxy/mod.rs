@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 pub use destination::Destination;
 pub use inbound::{AccessControl, ROUTE, ROUTES_PATH, Routes};
 pub use io::Link;
-pub use listener::{serve_router, serve_router_to};
+pub use listener::{is_loopback, serve_router, serve_router_to};
 pub use outbound::{ConnectTo, DialError, DialOptions, Dialer, ParentProxy, exchange};
 pub use tls::{Authority, ListenerTls, Live, Trust};
 

@@ -47,7 +47,7 @@ pub(super) trait AnyRecord: Any + Send + Sync {
 
 impl<R: Record> AnyRecord for R {
     fn encode(&self) -> Result<Vec<u8>, StoreError> {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(self.weight());
         ciborium::into_writer(self, &mut bytes).map_err(|_| StoreError::Unencodable(R::TABLE))?;
         Ok(bytes)
     }

@@ -1,4 +1,4 @@
-//! Repeats that no read can vouch for.
+//! Repeats that no read can prove to change nothing.
 
 use noopgate::model::IncidentKind;
 use serde_json::{Value, json};

@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
     #[command(flatten)]
-    serve: serve::Args,
+    pub(super) serve: serve::Args,
 }
 
 pub async fn run(mut args: Args) -> anyhow::Result<ExitCode> {

@@ -104,6 +104,10 @@ pub struct Lifecycle {
     #[arg(long, env = "NOOPGATE_MAX_CONNECTIONS", value_name = "N", default_value_t = 16384)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     pub max_connections: u64,
+    /// The threads that serve calls; with more than one, each call takes more CPU
+    #[arg(long, env = "NOOPGATE_THREADS", value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..))]
+    pub threads: u8,
     /// After SIGTERM, go on accepting for this long while /readyz fails
     #[arg(long, env = "NOOPGATE_DRAIN_DELAY", value_name = "TIME", default_value = "0s")]
     #[arg(value_parser = duration::parse)]

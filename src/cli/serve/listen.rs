@@ -48,10 +48,6 @@ pub fn local_url(mut address: SocketAddr, tls: bool) -> String {
     format!("{}://{address}", if tls { "https" } else { "http" })
 }
 
-pub fn is_loopback(address: SocketAddr) -> bool {
-    address.ip().to_canonical().is_loopback()
-}
-
 /// Leaves a quarter of the descriptors to the connections to the clouds, and to the store.
 pub fn within_descriptor_limit(wanted: u64) -> usize {
     let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);

@@ -2,35 +2,43 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use anyhow::Context;
+use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::files::{read_key, read_tokens, reload_policy, with_mode};
-use super::listen::{bind, is_loopback, local_url, within_descriptor_limit};
+use super::listen::{bind, local_url, within_descriptor_limit};
 use super::{Args, Roots, StateDir};
 use crate::admin;
 use crate::context::Services;
 use crate::gate::Gate;
+use crate::kubernetes;
 use crate::model::Clock;
 use crate::policy::Watch;
 use crate::proxy::tls::live;
 use crate::proxy::{
     AccessControl, ConnectTo, Destination, Dialer, ListenerTls, ParentProxy, Proxy, Settings,
-    serve_router,
+    is_loopback, serve_router,
 };
 use crate::report::{NotificationRoute, Reporter};
 use crate::store::Store;
 
+/// Runs all that is not a call, so that a slow page or a long Kubernetes list delays none.
+static BACKGROUND: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(2).thread_name("background").enable_all();
+    builder.build().expect("the system can start a thread")
+});
+
 pub struct Server {
     pub gate: Arc<Gate>,
-
     pub proxy_url: String,
     pub admin_url: String,
     pub state: StateDir,
@@ -111,8 +119,8 @@ impl Server {
         let joined = async {
             let gate = Gate::new(services, policy)?;
             let proxy = Proxy::new(Arc::clone(&gate), settings)?;
-            crate::kubernetes::start(args.cluster.into(), Arc::clone(&gate), shutdown.clone())
-                .await?;
+            let cluster = kubernetes::start(args.cluster.into(), gate.clone(), shutdown.clone());
+            BACKGROUND.spawn(cluster).await??;
             anyhow::Ok((gate, proxy))
         };
         let (gate, proxy) = match joined.await {
@@ -133,8 +141,12 @@ impl Server {
             ca_bundle: Roots::of(&state).bundle,
         };
         let router = admin::router(access, Arc::clone(&gate));
-        tasks.spawn(serve_router(admin_listener, admin_tls, router, shutdown.clone()));
-        tasks.spawn(run_timers(Arc::clone(&gate), shutdown.clone()));
+        let background = BACKGROUND.handle();
+        tasks.spawn_on(
+            serve_router(admin_listener, admin_tls, router, shutdown.clone()),
+            background,
+        );
+        tasks.spawn_on(run_timers(Arc::clone(&gate), shutdown.clone()), background);
         let reloading = reload_policy(
             &gate.services.reporter,
             Arc::clone(&proxy),
@@ -142,7 +154,7 @@ impl Server {
             args.policy,
             args.mode,
         );
-        tasks.spawn(shutdown.clone().run_until_cancelled_owned(reloading));
+        tasks.spawn_on(shutdown.clone().run_until_cancelled_owned(reloading), background);
         state.advertise(Some(&admin_url));
         let closing = CancellationToken::new();
         let proxy = tokio::spawn(proxy.serve(proxy_listener, closing.clone()));

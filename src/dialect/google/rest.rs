@@ -101,7 +101,7 @@ pub(super) fn finish(
     Ok(())
 }
 
-/// A mask that cannot be read stays a parameter, so that the read licenses nothing.
+/// A mask that cannot be read stays a parameter, so that the read proves nothing.
 fn take_read_mask(request: &mut Request, names: CamelCase<'_>) {
     let fields = request.parameters.get("fields").and_then(Value::as_str);
     if let Some(mask) = fields.and_then(|fields| read_mask(fields, names)) {

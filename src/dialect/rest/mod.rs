@@ -151,7 +151,7 @@ fn method(head: &Parts) -> Method {
     method.filter(|method| !method.is_safe()).unwrap_or_else(|| head.method.clone())
 }
 
-/// Whether the path of an update that only convention vouches for names a lease or the like.
+/// Whether the path of an update that no entry describes names a lease or the like.
 fn has_side_effect(service: &Service, operation: &Operation, variables: &Variables) -> bool {
     let words = &service.wire.side_effects;
     let is_listed = |segment: &str| {

@@ -21,8 +21,8 @@ pub fn stalled_repair(machine: &DeadMachine, key: &Key) -> Finding {
             evidence.push(Evidence { condition: "tainted".into(), holds: tainted, detail });
             let dead = format!("Node {name} has been unreachable since {since}");
             if tainted {
-                let brake = "Check the pool's health check and its limit on unhealthy nodes.";
-                (format!("{dead}, and nothing has replaced it."), vec![fix(brake, None), replace])
+                let check = "Check the pool's health check and its limit on unhealthy nodes.";
+                (format!("{dead}, and nothing has replaced it."), vec![fix(check, None), replace])
             } else {
                 // The API server admits only DNS names for nodes, so the name needs no quoting.
                 let command = Some(format!("kubectl taint node {name} {taint}"));

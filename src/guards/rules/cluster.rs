@@ -8,8 +8,8 @@ use smol_str::SmolStr;
 
 use super::deployment::Slot;
 use super::pool::{LAG, Pool};
-use super::{Description, Group, Hold};
-use crate::model::{IncidentId, Time};
+use super::{Group, Hold};
+use crate::model::{Description, IncidentId, Time};
 use crate::policy::GuardPolicy;
 
 /// No cloud allows nearly as many in one cluster.

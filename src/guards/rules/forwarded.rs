@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::pool::{Pool, Roll};
-use super::{AcceptedUpdate, Change, Cluster, Phase, Proposal};
-use crate::model::{Digest, Outcome, Progress, Time};
+use super::{AcceptedUpdate, Change, Cluster, Proposal};
+use crate::model::{Digest, Outcome, Phase, Progress, Time};
 use crate::policy::GuardPolicy;
 
 /// Deletes beyond the budget are counted only up to this number.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Breach, Cluster, ClusterRef, Description, Guard, Phase, Subject};
-use crate::model::{Facts, ResourceId, Target, Time};
+use super::{Breach, Cluster, ClusterRef, Guard, Subject};
+use crate::model::{Description, Facts, Phase, ResourceId, Target, Time};
 use crate::policy::guards::DeleteBudget;
 use crate::policy::{Policy, duration};
 

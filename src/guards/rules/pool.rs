@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use super::resize::Resizing;
-use super::{Description, Phase};
-use crate::model::{Digest, IncidentId, Time};
+use crate::model::{Description, Digest, IncidentId, Phase, Time};
 
 /// How long a read may still show the state from before a write.
 pub(super) const LAG: Duration = Duration::from_secs(60);

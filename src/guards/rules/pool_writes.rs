@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Change, Cluster, Description, Subject};
-use crate::model::{Digest, Facts, Hazard, Intent, Kind, Outline, Owner, ResourceId, Target, Time};
+use super::{Change, Cluster, Subject};
+use crate::model::{
+    Description, Digest, Facts, Hazard, Intent, Kind, Outline, Owner, ResourceId, Target, Time,
+};
 
 /// A pool's cluster is its parent.
 pub fn cluster_id(pool: &Target) -> &ResourceId {

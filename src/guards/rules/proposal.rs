@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Description, Drain, Edit};
-use crate::model::{Call, Controller, Digest, IncidentId, IncidentKind, Key, Owner, ResourceId};
+use super::Edit;
+use crate::model::{
+    Call, Controller, Description, Digest, Drain, IncidentId, IncidentKind, Key, Owner, ResourceId,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proposal {

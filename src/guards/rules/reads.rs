@@ -1,14 +1,16 @@
 //! What a read shows of each cluster and its pools, and how that moves the cluster's record.
 
+use std::borrow::Cow;
+
 use smol_str::SmolStr;
 
 use super::cluster::Identity;
 use super::names::project_in;
 use super::pool::{LAG, Pool};
-use super::{Cluster, Description, Hold, Phase, cluster_id};
+use super::{Cluster, Hold, cluster_id};
 use crate::model::{
-    Coverage, Facts, Listing, Observation, ObservedResource, ResourceId, Role, Target, Time,
-    scalar_text,
+    Coverage, Description, Facts, Listing, Observation, ObservedResource, Phase, ResourceId, Role,
+    Target, Time, scalar_text,
 };
 use crate::policy::GuardPolicy;
 
@@ -17,7 +19,7 @@ pub struct ClusterRead<'o> {
     /// Set if the cluster itself was read.
     identity: Option<Identity>,
     /// The pools, by the ends of their ids.
-    pub(super) shown: Vec<(SmolStr, Description)>,
+    pub(super) shown: Vec<(SmolStr, Cow<'o, Description>)>,
     /// The cloud said that this pool does not exist.
     gone_pool: Option<&'o str>,
     /// The cloud said that the cluster does not exist.
@@ -45,7 +47,7 @@ impl<'o> ClusterRead<'o> {
                     // An answer shows the pools of one cluster together.
                     let id = cluster_id(target);
                     let mut read = reads.pop_if(|it| it.id == id).unwrap_or_else(|| Self::of(id));
-                    read.shown.push((target.id.name().into(), (&state.facts).into()));
+                    read.shown.push((target.id.name().into(), Cow::Borrowed(state.description())));
                     read.sample = Some(&state.facts);
                     let mut lists = complete_lists(observation);
                     read.complete = lists.any(|it| Some(&it.scope) == listed_in.as_ref());
@@ -73,7 +75,8 @@ impl<'o> ClusterRead<'o> {
         let uid = facts.get("uid").map(|uid| scalar_text(uid).into());
         let identity = Some(Identity { name: Description::text(facts, "name"), uid });
         let pools = Description::each(facts, "pools").into_iter();
-        let shown: Vec<_> = pools.filter_map(|mut pool| Some((pool.name.take()?, pool))).collect();
+        let shown: Vec<_> =
+            pools.filter_map(|mut pool| Some((pool.name.take()?, Cow::Owned(pool)))).collect();
         Self { identity, complete: !shown.is_empty(), shown, ..Self::of(id) }
     }
 
@@ -97,7 +100,7 @@ impl<'o> ClusterRead<'o> {
 impl Cluster {
     /// Whether [`Cluster::see`] would record nothing new.
     pub fn knows(&self, read: &ClusterRead<'_>, now: Time) -> bool {
-        let is_known = |(name, shown): &(SmolStr, Description)| {
+        let is_known = |(name, shown): &(SmolStr, Cow<'_, Description>)| {
             self.pools.get(name).is_some_and(|pool| pool.is_unchanged_by(shown, now))
         };
         let existing = || self.pools.values().filter(|pool| pool.gone.is_none()).count();

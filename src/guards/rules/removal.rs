@@ -1,7 +1,8 @@
 //! `undrained_delete` and `protected_delete`.
 
 use super::replacement::Replacement;
-use super::{Breach, Drain, Guard};
+use super::{Breach, Guard};
+use crate::model::Drain;
 
 pub(super) fn judge_drain(
     replacement: &Replacement<'_>,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::names::are_versions;
 use super::pool::Pool;
 use super::safe_text::{listed, quoted};
-use super::{Breach, Cluster, Guard, Hold, Phase, Proposal};
-use crate::model::Time;
+use super::{Breach, Cluster, Guard, Hold, Proposal};
+use crate::model::{Phase, Time};
 use crate::policy::guards::ReplacementPolicy;
 
 /// A pool that is to be deleted, and those that replace it.

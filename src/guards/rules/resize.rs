@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use super::Group;
 use super::pool::{LAG, Pool};
-use super::{Description, Group, Phase};
-use crate::model::Time;
+use crate::model::{Description, Phase, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Resizing {

@@ -4,7 +4,8 @@ use smol_str::SmolStr;
 
 use super::pool::Pool;
 use super::safe_text::listed;
-use super::{Breach, Cluster, Description, Guard, Phase};
+use super::{Breach, Cluster, Guard};
+use crate::model::{Description, Phase};
 use crate::policy::guards::RolloutsPolicy;
 
 /// Compares as far as both are numbered, so that neither `1.30` nor `latest` is below `1.30.4`.

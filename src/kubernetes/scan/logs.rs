@@ -9,6 +9,7 @@ use serde_json::Value;
 use smol_str::SmolStr;
 
 use super::activity::{Series, Source, Verb};
+use crate::codec::DEEPEST;
 use crate::kubernetes::json::{items, text, time};
 use crate::kubernetes::object::{ACK_GROUPS, ObjectId, Reference};
 use crate::model::{Time, as_utf8};
@@ -227,12 +228,13 @@ fn names_in_text(diff: &str) -> Vec<SmolStr> {
         return diff.split(", ").map(SmolStr::new).collect();
     }
     let (mut open, mut names) = (Vec::<Option<&str>>::new(), Vec::new());
+    let mut seen = HashSet::new();
     for line in diff.lines() {
         let content = line.trim_start_matches(['+', '-']).trim();
         let name = content.split_once(':').map(|(name, _)| name).filter(is_path);
-        let path: Vec<_> = open.iter().chain([&name]).flatten().copied().collect();
+        let path: Vec<_> = open.iter().take(DEEPEST).chain([&name]).flatten().copied().collect();
         let path = SmolStr::from(path.join("."));
-        if line.starts_with(['+', '-']) && !path.is_empty() && !names.contains(&path) {
+        if line.starts_with(['+', '-']) && !path.is_empty() && seen.insert(path.clone()) {
             names.push(path);
         }
         if content.starts_with(['}', ')']) {

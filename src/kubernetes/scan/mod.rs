@@ -12,7 +12,6 @@ mod fixes;
 mod logs;
 mod patch;
 mod redact;
-
 mod schema;
 mod snapshot;
 mod wire;

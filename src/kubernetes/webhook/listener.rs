@@ -9,7 +9,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::policy::access::Network;
-use crate::proxy::{ListenerTls, serve_router_to};
+use crate::proxy::{ListenerTls, is_loopback, serve_router_to};
 
 pub struct WebhookListener {
     pub address: SocketAddr,
@@ -31,7 +31,7 @@ impl WebhookListener {
         let Self { address, cert, key, client_ca, sources } = self;
         // A forged review could spend an approval, or take the turn of every real rollout.
         ensure!(
-            address.ip().to_canonical().is_loopback() || client_ca.is_some() || !sources.is_empty(),
+            is_loopback(address) || client_ca.is_some() || !sources.is_empty(),
             "the webhook's address is not loopback, so anyone could send it a forged review. Give \
              --webhook-client-ca, or --webhook-allow-source with the API server's addresses"
         );

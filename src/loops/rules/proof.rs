@@ -61,7 +61,7 @@ pub enum Fit {
     Satisfied,
     /// It differs, and no read has ever shown otherwise.
     Ignored,
-    /// It differs, but the write has been seen to hold.
+    /// It differs, but a read has shown the write's values.
     Undone,
 }
 
@@ -120,7 +120,7 @@ impl Proof {
         }
     }
 
-    /// The conditions that do not hold, in order.
+    /// The conditions that are not met, in order.
     pub fn failed(&self) -> impl Iterator<Item = Condition> {
         Condition::ALL.into_iter().filter(|&condition| !self.meets(condition))
     }
@@ -138,6 +138,7 @@ impl ResourceHistory {
         let fit = view.map_or(Fit::Unread, |view| fit(write, view, intent));
         let read_values = (view.and_then(|view| view.state.as_ref()))
             .filter(|_| fit == Fit::Ignored && intent.sets.len() <= MOST_FIELDS)
+            .filter(|_| write.acceptances.iter().any(|it| it.echo.is_some()))
             .map(|state| write.values_in(state));
         let echoes_read = |it: &Acceptance| it.echo.is_some() && it.echo == read_values;
         let ignored = match fit {

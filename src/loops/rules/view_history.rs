@@ -9,7 +9,7 @@ use crate::model::{Digest, FieldPath, Health, Node, State, Time};
 
 const MOST_MOVING: usize = 16;
 
-/// Services by all clients.
+/// All clients share it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct ViewHistory {
@@ -35,7 +35,7 @@ pub(super) struct ViewHistory {
     pub respelled: Option<Arc<State>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub moving: Vec<FieldPath>,
-    /// Of the kept trees, which are too large to choose_remedy at each read.
+    /// The weight of the kept trees, which are too large to weigh at each read.
     kept_weight: usize,
 }
 

@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use http::header::{CONNECTION, CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
 use http::{HeaderValue, Method, Request, Response, Version};
 use http_body::Body as _;
@@ -53,6 +55,11 @@ struct Session {
     answered: AtomicU64,
     closing: AtomicBool,
     flooded: Notify,
+}
+
+enum Ending {
+    Graceful,
+    Abrupt,
 }
 
 pub async fn serve(
@@ -150,19 +157,20 @@ impl Session {
             self.closing.store(true, Relaxed);
             sleep(closing).await;
         };
-        let serving = async {
+        // In this set they are polled when they have news, and not at each of the connection's steps.
+        let mut endings = FuturesUnordered::from_iter([
+            should_finish.map(|()| Ending::Graceful).left_future(),
+            self.is_misbehaving().map(|()| Ending::Abrupt).right_future(),
+        ]);
+        loop {
             tokio::select! {
                 biased;
                 _ = connection.as_mut() => return,
-                () = should_finish => {}
+                ending = endings.next() => match ending {
+                    Some(Ending::Graceful) => finish(connection.as_mut()),
+                    Some(Ending::Abrupt) | None => return,
+                },
             }
-            finish(connection.as_mut());
-            connection.await;
-        };
-        tokio::select! {
-            biased;
-            () = serving => {}
-            () = self.is_misbehaving() => {}
         }
     }
 

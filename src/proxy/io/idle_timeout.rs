@@ -1,12 +1,13 @@
 //! An idle timeout that reads no clock and resets no timer while bytes are moving.
 
 use std::io;
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
+use tokio::task::unconstrained;
 use tokio::time::{Instant, Sleep};
 
 use crate::gate::Body;
@@ -18,12 +19,14 @@ pub struct IdleTimeout {
     limit: Duration,
     /// Made at the first wait, which most bodies never come to.
     timer: Option<Pin<Box<Sleep>>>,
+    /// The task that the timer will wake.
+    waker: Waker,
     silent_checks: u32,
 }
 
 impl IdleTimeout {
     pub fn new(limit: Duration) -> Self {
-        Self { limit, timer: None, silent_checks: 0 }
+        Self { limit, timer: None, waker: Waker::noop().clone(), silent_checks: 0 }
     }
 
     /// Passes `attempt` on, unless every attempt has been pending for the limit.
@@ -32,10 +35,16 @@ impl IdleTimeout {
             self.silent_checks = 0;
             return attempt.map(Ok);
         }
+        let is_running = self.timer.as_ref().is_some_and(|timer| !timer.is_elapsed());
+        if is_running && self.waker.will_wake(cx.waker()) {
+            return Poll::Pending;
+        }
+        self.waker.clone_from(cx.waker());
         let period = self.limit / CHECKS;
         let timer = self.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(period)));
         while self.silent_checks <= CHECKS {
-            ready!(timer.as_mut().poll(cx));
+            // A task that is out of budget would otherwise leave no waker with the timer.
+            ready!(pin!(unconstrained(timer.as_mut())).poll(cx));
             timer.as_mut().reset(Instant::now() + period);
             self.silent_checks += 1;
         }
@@ -97,7 +106,6 @@ impl<B: ReceivedBody, H: Unpin> http_body::Body for TimedBody<B, H> {
 #[cfg(test)]
 mod tests {
     use std::future::poll_fn;
-    use std::pin::pin;
 
     use super::*;
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use smol_str::{SmolStr, StrExt};
 
-use crate::model::Facts;
+use super::Facts;
 
 /// The facts that the guards understand. Each member has the name of its fact.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -64,7 +64,6 @@ impl From<&Facts> for Description {
 }
 
 impl Description {
-    /// Every read of a pool comes here, so the facts are walked once and none is looked up.
     fn from_facts<'f>(facts: impl Iterator<Item = (&'f str, &'f Value)>) -> Self {
         let (mut found, mut power, mut unborn_nodes) = (Self::default(), None, 0);
         for (name, value) in facts {
@@ -122,7 +121,7 @@ impl Description {
     }
 
     /// Whether the same pods could run on both pools.
-    pub(super) fn has_purpose_of(&self, other: &Self) -> bool {
+    pub fn has_purpose_of(&self, other: &Self) -> bool {
         self.taints == other.taints && self.accelerated == other.accelerated
     }
 
