@@ -48,7 +48,9 @@ pub fn exchange(head: &str, body: &[u8], answer: &[u8]) -> Option<()> {
     protocol.outcome(&Answer { status: StatusCode::BAD_REQUEST, ..answer });
     let id = MadeUpId::new(&key, Time(0), &IncidentId("0".into()));
     let real = &RealAnswer::new(&answer)?;
-    protocol.succeed(&MadeUp { now: Time(0), id, real, state: Some(&state) });
+    let made_up = MadeUp { now: Time(0), id, real, state: Some(&state) };
+    protocol.succeed(&made_up);
+    decoded.save_answer(&made_up).and_then(|saved| saved.restore(Some(&body)));
     if let Ok(members) = protocol.members(&answer) {
         decoded.echo(&key, &members, &state);
     }
