@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -22,7 +22,8 @@ BINARY = Path(os.environ.get("NOOPGATE_LAB_BINARY", PROJECT / "target/debug/noop
 
 Command = Sequence[str | Path]
 
-_ports_given: set[int] = set()
+_ports = iter(range(20_000, 32_768))
+"""Below the range from which Linux gives ports to outgoing connections, which could take one first."""
 
 
 def installed(path: str) -> Path:
@@ -42,12 +43,10 @@ def on_path(name: str) -> Path:
 
 def free_port() -> int:
     """A loopback port that is free now, and that no other test of this run was given."""
-    while True:
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            port: int = listener.getsockname()[1]
-        if port not in _ports_given:
-            _ports_given.add(port)
+    for port in _ports:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
+    pytest.fail("no port is free")
 
 
 def listens(port: int) -> bool:
