@@ -75,7 +75,7 @@ impl Analyzer {
         self.add_on_threads(file, log, 1);
     }
 
-    /// Does the same on several threads, if the log has one record a line.
+    /// Does the same on several threads.
     pub fn add_on_threads(&self, file: PathBuf, log: io::Result<impl Read + Send>, threads: usize) {
         let count = |counts: &mut RecordCounts, record: Option<&Record<'_>>| match record {
             Some(record) => self.count(record, counts),

@@ -80,7 +80,7 @@ impl Repeat {
             resources: write.resources.clone(),
             resource_count: write.resource_count,
             fields: write.fields.clone(),
-            fingerprint: write.fingerprint.short(),
+            fingerprint: write.fingerprint.short().into(),
             reason,
         }
     }

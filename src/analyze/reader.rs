@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::record::Record;
+use crate::codec::value_length;
 use crate::model::as_utf8;
 
 const CHUNK: usize = 1 << 20;
@@ -77,19 +78,46 @@ impl<R: Read> Reader<R> {
         Self { source, source_error: None, buffer, at: 0, offset }
     }
 
-    /// Takes off the next whole lines, for another thread to read. In JSON, a line that ends in `}`
-    /// is followed by one that starts with `{` only between two documents.
+    /// Takes off the next whole records, for another thread to read.
     fn take_chunk(&mut self) -> Option<Reader<io::Empty>> {
         if self.buffer.len() < CHUNK {
             self.refill().ok()?;
         }
+        self.take_lines().or_else(|| self.take_items())
+    }
+
+    /// In JSON, a line that ends in `}` is followed by one that starts with `{` only between two
+    /// documents.
+    fn take_lines(&mut self) -> Option<Reader<io::Empty>> {
         let mut breaks = memchr::memmem::rfind_iter(&self.buffer, b"\n{");
         let end = breaks.find(|&at| self.buffer[..at].trim_ascii_end().ends_with(b"}"))? + 1;
-        let rest = self.buffer.split_off(end);
-        let chunk =
-            Reader::new(io::empty(), std::mem::replace(&mut self.buffer, rest), self.offset);
-        self.offset += end;
-        Some(chunk)
+        Some(self.split_at(end, 0, b""))
+    }
+
+    /// Splits the list that starts the buffer, so that each side is a list of the same form.
+    fn take_items(&mut self) -> Option<Reader<io::Empty>> {
+        let start = memchr::memchr(b'[', &self.buffer[..self.buffer.len().min(256)])? + 1;
+        let mut opening = self.buffer[..start].to_vec();
+        opening.retain(|byte| !byte.is_ascii_whitespace());
+        let is_wrapped = LISTS.iter().any(|name| opening == format!("{{\"{name}\":[").as_bytes());
+        let closing: &[u8] = if is_wrapped { b"]}" } else { (opening == b"[").then_some(b"]")? };
+        let after_item = |&at: &usize| {
+            let item = self.buffer[at..].trim_ascii_start();
+            let rest = item[value_length(item).ok()?..].trim_ascii_start().strip_prefix(b",")?;
+            Some(self.buffer.len() - rest.len())
+        };
+        let end = std::iter::successors(after_item(&start), after_item).last()?;
+        Some(self.split_at(end, start, closing))
+    }
+
+    /// Takes off all before `end`, and closes it. The first `kept` bytes stay here as well.
+    fn split_at(&mut self, end: usize, kept: usize, closing: &[u8]) -> Reader<io::Empty> {
+        let rest = [&self.buffer[..kept], &self.buffer[end..]].concat();
+        let mut chunk = std::mem::replace(&mut self.buffer, rest);
+        chunk.splice(end.., closing.iter().copied());
+        let chunk = Reader::new(io::empty(), chunk, self.offset);
+        self.offset += end - kept;
+        chunk
     }
 
     /// Visits every record that can be read, and gives the first fault.
@@ -240,6 +268,43 @@ impl<R: Read> Reader<R> {
             if self.refill() != Ok(true) {
                 return false;
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// How many records there are, how many of them the last reader got, and the first fault.
+    fn count(log: &str, threads: usize) -> (usize, usize, Option<String>) {
+        let (counts, fault) = read(log.as_bytes(), threads, |count: &mut usize, record| {
+            *count += usize::from(record.is_some());
+        });
+        (counts.iter().sum(), counts[counts.len() - 1], fault)
+    }
+
+    #[test]
+    fn threads_share_a_large_log_of_any_form_and_find_the_same() {
+        let record =
+            json!({"eventName": "a", "requestParameters": {"b": [{"c": "},{]\"".repeat(99)}]}});
+        let records = vec![record; 5000];
+        let lines: String = records.iter().map(|record| format!("{record}\n")).collect();
+        let wrapped = json!({"Records": records, "nextLink": "n"});
+        for log in
+            [lines, format!("{:#}", json!(records)), wrapped.to_string(), format!("{wrapped:#}")]
+        {
+            let (all, last, fault) = count(&log, 3);
+            assert_eq!((all, fault), (records.len(), None));
+            assert!(last < all / 2, "{last} were left to one thread");
+
+            let cut_short = &log[..log.len() - 3000];
+            let ((alone, _, expected), (all, _, fault)) =
+                (count(cut_short, 1), count(cut_short, 3));
+            assert!(expected.is_some());
+            assert_eq!((all, fault), (alone, expected));
         }
     }
 }

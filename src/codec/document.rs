@@ -76,7 +76,7 @@ impl<'a> Part<'a> {
         let text = match self {
             Part::Tree(value) => return Ok(value.get(name).map_or(Part::NULL, Part::Tree)),
             Part::Json(text) | Part::Item(text) if text.starts_with(b"{") => text,
-            Part::Json(text) | Part::Item(text) => return skip(text).map(|_| Part::NULL),
+            Part::Json(text) | Part::Item(text) => return value_length(text).map(|_| Part::NULL),
         };
         let mut members = Entries { rest: text, close: b'}' };
         while members.advance()? {
@@ -146,7 +146,7 @@ impl<'a> Part<'a> {
 
     fn to_json(self) -> Result<Cow<'a, [u8]>> {
         match self {
-            Part::Json(text) => Ok(Cow::Borrowed(&text[..skip(text)?])),
+            Part::Json(text) => Ok(Cow::Borrowed(&text[..value_length(text)?])),
             Part::Item(text) => Ok(Cow::Borrowed(text)),
             Part::Tree(value) => serde_json::to_vec(value).map(Cow::Owned).or(Err(Malformed)),
         }
@@ -189,17 +189,17 @@ impl<'a> Entries<'a> {
     }
 
     fn value(&mut self) -> Result<&'a [u8]> {
-        let (value, rest) = self.rest.split_at(skip(self.rest)?);
+        let (value, rest) = self.rest.split_at(value_length(self.rest)?);
         self.rest = rest.trim_ascii_start();
         matches!(self.rest.first(), Some(b',' | b'}' | b']')).then_some(value).ok_or(Malformed)
     }
 }
 
-/// The length of the first value.
+/// The length of the JSON value that starts the text.
 ///
 /// An object or a list is measured by its own kind of bracket alone, several times as fast as a
 /// parser would. What is wrong within it shows when somebody parses it.
-fn skip(text: &[u8]) -> Result<usize> {
+pub fn value_length(text: &[u8]) -> Result<usize> {
     let (open, close) = match text.first().ok_or(Malformed)? {
         b'{' => (b'{', b'}'),
         b'[' => (b'[', b']'),

@@ -13,7 +13,7 @@ pub mod xml;
 
 use std::cell::Cell;
 
-pub use document::{Document, Part};
+pub use document::{Document, Part, value_length};
 pub use encoding::inflate;
 pub use error::{DecodeError, Result};
 pub use skim::Skim;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smol_str::SmolStr;
 
 /// 128 bits of keyed BLAKE3.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,8 +14,9 @@ impl Digest {
     pub const ABSENT: Digest = Digest([0; 16]);
 
     /// Twelve hex digits: enough for people to tell two values apart.
-    pub fn short(&self) -> String {
-        format!("{:012x}", (u128::from_be_bytes(self.0) >> 80) as u64)
+    pub fn short(&self) -> SmolStr {
+        let digits = self.0[..6].iter().flat_map(|byte| [byte >> 4, byte & 15]);
+        digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
     }
 }
 

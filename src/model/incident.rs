@@ -57,7 +57,7 @@ pub struct IncidentId(pub SmolStr);
 impl IncidentId {
     pub fn new(key: &Key, kind: IncidentKind, subject: &[&[u8]]) -> Self {
         let parts = [&[kind.as_str().as_bytes()], subject].concat();
-        IncidentId(key.digest_parts(&parts).short().into())
+        IncidentId(key.digest_parts(&parts).short())
     }
 }
 

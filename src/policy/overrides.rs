@@ -109,6 +109,7 @@ impl Overrides {
 
     pub fn for_call(&self, call: &Call) -> (Option<Mode>, Option<&LoopPolicy>) {
         let (mode, positions) = match &self.cache {
+            None if self.entries.is_empty() => return (None, None),
             None => self.matches(call),
             Some(cache) => {
                 let Call { client, provider, account, region, service, operation, .. } = call;

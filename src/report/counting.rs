@@ -169,7 +169,7 @@ fn log_made_up_answer(report: &CallReport<'_>) {
         operation = &*call.operation,
         resource = call.resource.as_ref().map(|id| id.as_str()),
         other_resources = (batch.len() > 1).then(others),
-        fingerprint = fingerprint.map(|digest| digest.short()),
+        fingerprint = fingerprint.map(|digest| digest.short()).as_deref(),
         incident = decision.incident.as_ref().map(|id| &*id.0),
         "answered a call without the cloud"
     );

@@ -127,7 +127,10 @@ fn attributes(report: &CallReport<'_>) -> Vec<KeyValue> {
     }
     let texts = [
         ("noopgate.client", call.client.name.to_string()),
-        ("noopgate.fingerprint", report.fingerprint.map(|it| it.short()).unwrap_or_default()),
+        (
+            "noopgate.fingerprint",
+            report.fingerprint.map(|it| it.short().into()).unwrap_or_default(),
+        ),
         (
             "noopgate.incident",
             report.decision.incident.as_ref().map(ToString::to_string).unwrap_or_default(),

@@ -223,7 +223,7 @@ impl AnswerView {
             client: client.into(),
             operation: answer.operation.clone(),
             resource: resource.into(),
-            fingerprint: answer.fingerprint.map(|digest| digest.short()),
+            fingerprint: answer.fingerprint.map(|digest| digest.short().into()),
             trace_id: answer.trace.map(|at| format!("{:032x}", u128::from_be_bytes(at.trace))),
         }
     }

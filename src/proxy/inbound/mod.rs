@@ -9,7 +9,7 @@ mod session;
 mod silent;
 mod tunnel;
 
-use std::io::Write;
+use std::io::{Cursor, Write};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,12 +18,13 @@ use futures_util::future::BoxFuture;
 use http::{HeaderName, HeaderValue, Method, Request, Response};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
-use hyper::upgrade::OnUpgrade;
+use hyper::upgrade::{OnUpgrade, Parts, Upgraded};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use parking_lot::Mutex;
 use rustls::ServerConfig;
 use smol_str::ToSmolStr;
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tower::{BoxError, ServiceBuilder};
@@ -82,12 +83,21 @@ pub async fn serve(proxy: Arc<Proxy>, stream: TcpStream, peer: IpAddr, silent: S
     };
     silent.evicted.run_until_cancelled(opening).await;
     let Some((downstream, route, upgrade)) = accepted.into_inner() else { return };
-    let Ok(upgraded) = upgrade.await else { return };
-    let link = TokioIo::new(upgraded);
+    let Some(link) = upgrade.await.ok().and_then(link_of) else { return };
     match route {
         Route::Inspect(host, leaf) => session::serve(downstream, host, leaf, link).await,
         Route::Tunnel(cloud) => Box::pin(tunnel::serve(downstream, link, cloud)).await,
     }
+}
+
+/// The client's own connection, with whatever it sent before it had the answer to its CONNECT.
+fn link_of(upgraded: Upgraded) -> Option<Link> {
+    let Parts { io, read_buf: early, .. } = upgraded.downcast::<TokioIo<Link>>().ok()?;
+    if early.is_empty() {
+        return Some(io.into_inner());
+    }
+    let (reader, writer) = tokio::io::split(io.into_inner());
+    Some(Box::new(tokio::io::join(Cursor::new(early).chain(reader), writer)))
 }
 
 /// Answers a connection over the limit without waiting for anything from it.

@@ -16,7 +16,6 @@ use http_body::Body as _;
 use hyper::body::Incoming;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
-use hyper::upgrade::Upgraded;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use rustls::ServerConfig;
 use rustls::server::Acceptor;
@@ -29,7 +28,7 @@ use crate::gate::{Body, InterceptedHost};
 use crate::proxy::io::{with_idle_timeout, within};
 use crate::proxy::outbound::Cloud;
 use crate::proxy::tls::{HANDSHAKE_TIMEOUT, HTTP2};
-use crate::proxy::{BUFFER_BYTES, MAX_HEAD_BYTES, hop};
+use crate::proxy::{BUFFER_BYTES, Link, MAX_HEAD_BYTES, hop};
 
 /// A gRPC client has one connection, on which answers that are held back must not block others.
 const MAX_STREAMS: u32 = 1024;
@@ -45,7 +44,7 @@ const BODY_PAUSE: Duration = Duration::from_secs(60);
 /// first gets this long to be told in an answer.
 const CLOSE_GRACE: Duration = Duration::from_millis(500);
 
-type Tls = tokio_rustls::server::TlsStream<TokioIo<Upgraded>>;
+type Tls = tokio_rustls::server::TlsStream<Link>;
 
 struct Session {
     downstream: Downstream,
@@ -66,7 +65,7 @@ pub async fn serve(
     downstream: Downstream,
     host: InterceptedHost,
     leaf: Arc<ServerConfig>,
-    link: TokioIo<Upgraded>,
+    link: Link,
 ) {
     let session = Arc::new(Session {
         cloud: Cloud::new(Arc::clone(&downstream.proxy), downstream.to.clone()),
@@ -99,11 +98,7 @@ pub async fn serve(
 
 impl Session {
     /// `None` if the client left before its hello, which is no failure of TLS.
-    async fn handshake(
-        &self,
-        link: TokioIo<Upgraded>,
-        leaf: Arc<ServerConfig>,
-    ) -> io::Result<Option<Box<Tls>>> {
+    async fn handshake(&self, link: Link, leaf: Arc<ServerConfig>) -> io::Result<Option<Box<Tls>>> {
         let start = match LazyConfigAcceptor::new(Acceptor::default(), link).await {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
             hello => hello?,

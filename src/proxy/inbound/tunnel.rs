@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, split};
 
 use super::{CloseReason, Downstream};
 use crate::proxy::Link;
-use crate::proxy::io::{Stream, poll_chunk};
+use crate::proxy::io::poll_chunk;
 
 /// A tunnel does not show where its calls end. It is taken to be between two when the cloud spoke
 /// last and then nothing moved for a while. A new policy must apply soon; a drain can wait longer.
@@ -23,7 +23,7 @@ struct Traffic {
     awaits_cloud: AtomicBool,
 }
 
-pub async fn serve(downstream: Downstream, client: impl Stream, cloud: Link) {
+pub async fn serve(downstream: Downstream, client: Link, cloud: Link) {
     downstream.proxy.metrics.tunnels.inc();
     downstream.proxy.gate.services.reporter.count_tunnel(&downstream.to.host);
     let traffic = Traffic::default();
