@@ -1,4 +1,4 @@
-# The chart makes no secret itself, so it renders the same every time. See docs/kubernetes.md.
+# The chart makes no secret itself, so it renders the same every time. See docs/setup.md.
 
 image:
   # There is no public image: build deploy/Dockerfile, push it, and name it here.

@@ -1,4 +1,5 @@
-//! Measures what a request costs noopgate and its peers. `docs/performance.md` has the method.
+//! Measures what a request costs noopgate and its peers. The method is in
+//! `docs/contributing/benchmarks.md`.
 
 mod ec2;
 mod gke;
