@@ -22,7 +22,7 @@ pub fn held(id: &IncidentId, Hold { proposal, breaches, since, .. }: &Hold) -> F
             ("each write of this client until its freeze ends".into(), "them all through")
         }
         Change::MassDelete => {
-            ("this client's deletes until its budget refills".into(), "them all through")
+            ("this client's deletes while it is over its limit".into(), "them all through")
         }
         ref change => {
             (format!("the {} until it is safe or approved", noun(change)), "it through once")

@@ -127,7 +127,7 @@ pub(super) fn judge(
         let reason = format!("at most {max} of the cluster's running machines may go within {per}");
         let advice = match asked > max {
             true => "Delete fewer machines in one call, or stop them first",
-            false => "Wait for the budget to refill, or for a new machine to run",
+            false => "Wait until a new machine runs, or until the earlier deletes no longer count",
         };
         Breach::new(Guard::MachineDeletes, reason, advice).with_detail(format!(
             "Deleted within {per} and not replaced: {spent}. In this request: {asked}."

@@ -110,8 +110,9 @@ impl<'c> Replacement<'c> {
         let pools: Vec<_> = self.new.iter().map(|(name, _)| *name).collect();
         let names = listed(pools.iter().copied());
         let Some((new, old, unit)) = self.capacities() else {
-            let reason =
-                format!("no read has shown the capacity of it and its replacement {names}");
+            let reason = format!(
+                "no read has shown the capacity of the pool and of its replacement {names}"
+            );
             let breach = breach(reason, "Let the controller read both pools");
             return Some(Breach { unsure: !self.is_held, ..breach });
         };

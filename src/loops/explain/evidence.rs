@@ -30,13 +30,13 @@ impl Diagnosis<'_> {
                 vec![fact("same_error", true, detail), identical(failure.is_identical())]
             }
             Loop::Versions { identical: same } => {
-                let detail = format!("One is accepted about every {}.", rounded(self.period));
+                let detail = format!("The cloud accepts one about every {}.", rounded(self.period));
                 vec![fact("repeated", true, detail), identical(*same)]
             }
-            Loop::Fight(contest) => {
+            Loop::Fight(fight) => {
                 let detail = format!(
                     "The write has been undone and sent again at least twice. A round took {}.",
-                    rounded(contest.cycle)
+                    rounded(fight.cycle)
                 );
                 vec![fact("undone", true, detail)]
             }
@@ -57,7 +57,7 @@ impl Diagnosis<'_> {
                      sets."
                         .into()
                 }
-                None => "The write's effect depends only on its fields and the state.".into(),
+                None => "The write only sets fields, and a read shows them.".into(),
             },
             Condition::Satisfied => describe_fit(proof).into(),
             Condition::Repeated if proof.does_work => {
@@ -68,8 +68,7 @@ impl Diagnosis<'_> {
                 )
             }
             Condition::Repeated => format!(
-                "{} of {} forwarded writes were followed, at least {} later, by a settled read \
-                 that showed no change.",
+                "{} of {} forwarded writes changed nothing, as a read at least {} later showed.",
                 proof.confirmed,
                 proof.needed,
                 duration::format(policy.settle)
@@ -80,11 +79,15 @@ impl Diagnosis<'_> {
                  The write is forwarded until they have been left alone for {}.",
                 duration::format(policy.linger)
             ),
-            Condition::NotOwed => "No other write may still change these fields.".into(),
+            Condition::NotOwed => "No other recent write has touched these fields.".into(),
             Condition::NoProbeDue => match proof.probe_gap.map(duration::format) {
                 None => "Probes are off.".into(),
-                Some(gap) if proof.probe_due => format!("The cloud has accepted none for {gap}."),
-                Some(gap) => format!("One is forwarded {gap} after the last, to test the proof."),
+                Some(gap) if proof.probe_due => format!(
+                    "The write has not reached the cloud for {gap}, so it is time to test the proof."
+                ),
+                Some(gap) => {
+                    format!("To test the proof, the write is forwarded again after {gap}.")
+                }
             },
         }
     }
@@ -93,13 +96,13 @@ impl Diagnosis<'_> {
         let limit = duration::format(self.attempt.policy.fresh_read);
         let latest = match stale {
             Some(Staleness::Unread) => return "The client writes without reading first.".into(),
-            None => format!("showed the resource settled, within {limit} of the write"),
+            None => format!("showed the resource at rest, within {limit} of the write"),
             Some(Staleness::Old) => format!("is more than {limit} old"),
             Some(Staleness::Missed) => "did not show the resource".into(),
             Some(Staleness::Overruled) => "is a list that is unfinished or left it out".into(),
             Some(Staleness::Unsettled) => "showed the resource busy or failed".into(),
-            Some(Staleness::Superseded) => "showed a state that has changed since".into(),
-            Some(Staleness::Spent) => "came before its previous such write".into(),
+            Some(Staleness::Superseded) => "is out of date: the resource has changed since".into(),
+            Some(Staleness::Spent) => "came before the last time that it sent this write".into(),
             Some(Staleness::OtherCredential) => {
                 "had another credential, and the client has not signed in to the proxy".into()
             }
@@ -113,20 +116,20 @@ impl Diagnosis<'_> {
 
 fn describe_fit(proof: &Proof) -> &'static str {
     match proof.fit {
-        Fit::Satisfied => "The state already has every value that the write sets.",
+        Fit::Satisfied => "The resource already has every value that the write sets.",
         Fit::Ignored if proof.ignored == Some(Ignored::Proven) => {
-            "The state differs, but the cloud's own answer to the write showed that it was not \
-             applied."
+            "The resource has other values, but the cloud's own answer showed that it ignores the \
+             write."
         }
         Fit::Ignored if proof.ignored.is_some() => {
-            "The state differs, but the write has never been seen to change it, and the policy \
+            "The resource has other values, but the write has never changed them, and the policy \
              says `ignored: suppress`."
         }
         Fit::Ignored => {
-            "The state differs. Either the cloud ignores the write, or something outside the \
-             proxy reverts it at once."
+            "The resource has other values. Either the cloud ignores the write, or something \
+             outside the proxy reverts it at once."
         }
-        Fit::Undone => "The state differs, and it has had the written values before.",
+        Fit::Undone => "The resource once had the values that the write sets, and now has others.",
         Fit::Unread | Fit::Uncovered => "No read shows what the write sets.",
     }
 }
