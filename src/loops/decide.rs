@@ -145,7 +145,7 @@ impl Loops {
             let related = self.related(&cx.call.client.name, write, intent, now)?;
             let (attempt, waived) = (attempt(cx, intent, now), self.waived.get().copied());
             let step = |history: &mut ResourceHistory| history.assess(&attempt, &related, waived);
-            let assessment = self.store.update(id.as_str(), step).await?;
+            let assessment = self.update_with_values(id.as_str(), step).await?;
             members.push(Member { intent, id, related, assessment });
         }
         members.sort_by_cached_key(|Member { id, assessment, .. }| {
@@ -168,7 +168,9 @@ impl Loops {
         for Member { intent, id, related, assessment } in members {
             let (attempt, waived) = (attempt(cx, intent, now), self.waived.get().copied());
             let step = |it: &mut ResourceHistory| it.spare(&attempt, related, assessment, waived);
-            let Some(spared) = self.store.update(id.as_str(), step).await? else { return Ok(None) };
+            let Some(spared) = self.update_with_values(id.as_str(), step).await? else {
+                return Ok(None);
+            };
             self.watch_scopes(intent, spared.renew, now).await;
             self.watch_ancestors(intent, spared.renew, now).await;
             proved_by = spared.proved_by;

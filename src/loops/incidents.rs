@@ -48,10 +48,11 @@ impl Loops {
         if told && reporter.count(&id, verdict) {
             return;
         }
-        let look =
-            |history: Option<&ResourceHistory>| history.map(|history| history.recorded(&attempt));
-        let recorded = self.store.get(record_of(attempt.intent).as_str(), look).await;
-        let recorded = recorded.ok().flatten().unwrap_or_default();
+        let record = record_of(attempt.intent);
+        let history = self.store.get(record.as_str(), |it: Option<&ResourceHistory>| it.cloned());
+        let mut history = history.await.ok().flatten().unwrap_or_default();
+        history.restore_values(&self.kept_values(record.as_str()));
+        let recorded = history.recorded(&attempt);
         let message = &self.cache.error_messages.get(&write.fingerprint).unwrap_or_default();
         let diagnosis = Diagnosis {
             key: &cx.services.key,

@@ -66,7 +66,7 @@ impl Loops {
         let record = async |observed: &ObservedResource| {
             let step =
                 |it: &mut ResourceHistory| it.observe(call, observed, cx.loops.settle, began, now);
-            self.store.update(observed.target.id.as_str(), step).await.ok();
+            self.update_with_values(observed.target.id.as_str(), step).await.ok();
         };
         let followed: Vec<_> = observation.shown.iter().filter(is_followed).collect();
         match followed[..] {

@@ -45,7 +45,7 @@ impl Loops {
         for intent in &write.intents {
             let (id, attempt) = (record_of(intent), attempt(cx, intent, now));
             let step = |history: &mut ResourceHistory| history.commit(&attempt);
-            let committed = self.store.update(id.as_str(), step).await.unwrap_or_default();
+            let committed = self.update_with_values(id.as_str(), step).await.unwrap_or_default();
             self.watch_scopes(intent, committed.renew, now).await;
             if committed.is_repeat {
                 self.watch_ancestors(intent, committed.renew, now).await;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::Loops;
 use crate::loops::rules::{
-    ClientListing, IndirectWrites, Influence, ListHistory, Related, ResourceHistory, WATCH,
+    ClientListing, IndirectWrites, Influence, KeptValues, ListHistory, Related, ResourceHistory,
+    WATCH,
 };
 use crate::model::{AlternateName, Intent, Kind, ResourceId, Time, Write};
 use crate::store::{Record, StoreError};
@@ -26,6 +27,19 @@ impl Record for ResourceHistory {
 
     fn shed(&mut self) -> bool {
         ResourceHistory::shed(self)
+    }
+}
+
+impl Record for KeptValues {
+    const TABLE: &'static str = "values";
+    const DURABLE: bool = false;
+
+    fn weight(&self) -> usize {
+        KeptValues::weight(self)
+    }
+
+    fn expires_at(&self) -> Option<Time> {
+        Some(self.expires_at)
     }
 }
 
@@ -64,6 +78,38 @@ pub(super) fn record_of(intent: &Intent) -> ResourceId {
 }
 
 impl Loops {
+    /// Updates a history by a step that reads or adds to its [`KeptValues`].
+    pub(super) async fn update_with_values<T: Send>(
+        &self,
+        id: &str,
+        mut step: impl FnMut(&mut ResourceHistory) -> T + Send,
+    ) -> Result<T, StoreError> {
+        if !self.store.is_shared() {
+            return self.store.update(id, step).await;
+        }
+        let apart = async {
+            let before = self.kept_values(id);
+            let step = |history: &mut ResourceHistory| {
+                history.restore_values(&before);
+                (step(history), history.take_values())
+            };
+            let (result, after) = self.store.update(id, step).await?;
+            if !after.is_same_as(&before) {
+                self.store.update(id, |kept: &mut KeptValues| kept.clone_from(&after)).await?;
+            }
+            Ok(result)
+        };
+        Box::pin(apart).await
+    }
+
+    pub(super) fn kept_values(&self, id: &str) -> KeptValues {
+        self.store
+            .peek(id, |kept: Option<&KeptValues>| kept.cloned())
+            .ok()
+            .flatten()
+            .unwrap_or_default()
+    }
+
     /// The resources that a write touches without being aimed at them, each once.
     pub(super) fn influenced_by(&self, write: &Write, kind: Kind) -> Vec<(ResourceId, Influence)> {
         let mut influenced = Vec::new();

@@ -5,13 +5,14 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/model_valkey.rs"]
+mod valkey;
 
 mod cloud;
 mod faults;
 mod healthy;
 mod oracle;
 mod replicas;
-mod valkey;
 
 use noopgate::guards::MERGERS;
 use oracle::Tally;

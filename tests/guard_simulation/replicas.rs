@@ -47,13 +47,7 @@ impl Replicas {
     /// Kills the replica, unless it has been stopped, and starts it again.
     pub async fn restart(&mut self, index: usize) {
         self.running[index] = None;
-        let valkey = self.valkey.clone();
-        let settings = Settings {
-            url: Some("redis://valkey.invalid".into()),
-            mergers: self.mergers,
-            dialer: Some(Arc::new(move || valkey.dial(index))),
-            ..Settings::default()
-        };
+        let settings = Settings { mergers: self.mergers, ..self.valkey.settings(index) };
         let clock = Clock::starting_at(self.clock.now() + SKEW * index as u32);
         let store = Store::connect(settings, self.state_dirs[index].path(), clock.clone()).await;
         let rig = Rig::on_store(self.policy, clock, store.unwrap()).await;

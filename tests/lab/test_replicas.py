@@ -67,7 +67,7 @@ def start_replicas(
     ]
 
 
-def test_a_read_on_one_replica_licenses_a_write_on_another(
+def test_a_read_on_one_replica_proves_a_write_on_another(
     start_replicas: Start, gke: FakeGke
 ) -> None:
     replicas = start_replicas(QUICK_LOOPS)

@@ -5,6 +5,8 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+#[path = "../support/model_valkey.rs"]
+mod valkey;
 
 mod cloud;
 mod oracle;

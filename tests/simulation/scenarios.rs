@@ -30,13 +30,14 @@ pub enum Storage {
     File,
     /// A file, with a memory cap of 1 MiB.
     Small,
+    /// Two replicas on a model of Valkey.
+    Shared,
 }
 
 pub struct Scenario {
     pub behaviour: Behaviour,
     pub policy: String,
     /// Gates on one store. Each call goes to any of them.
-    pub replicas: usize,
     pub controllers: usize,
     pub period: Range<u64>,
     pub polls: bool,
@@ -169,7 +170,6 @@ fn plain(behaviour: Behaviour) -> Scenario {
     Scenario {
         behaviour,
         policy: String::new(),
-        replicas: 1,
         controllers: 1,
         period: 20_000..35_000,
         polls: false,
@@ -331,7 +331,13 @@ pub fn an_ordered_list_marked_as_a_set() -> Scenario {
 
 pub fn two_replicas() -> Scenario {
     let behaviour = Behaviour { operations: true, landing: 0..10_000, lost: 0.02, ..lagging() };
-    Scenario { replicas: 2, controllers: 2, polls: true, disturbance: anything, ..plain(behaviour) }
+    Scenario {
+        storage: Storage::Shared,
+        controllers: 2,
+        polls: true,
+        disturbance: anything,
+        ..plain(behaviour)
+    }
 }
 
 pub fn packed_records() -> Scenario {

@@ -21,6 +21,7 @@ use crate::cloud::{CLUSTER, Cloud, span};
 use crate::oracle::{Seen, Tally, Write};
 use crate::scenarios::{Scenario, Step, Storage};
 use crate::support::{self, Reply, Rig, START, answer, request, with_header};
+use crate::valkey::Valkey;
 
 pub struct Plan {
     pub seed: u64,
@@ -71,19 +72,28 @@ pub async fn run(scenario: &Scenario, plan: &Plan) -> Tally {
     let cloud = Arc::new(Mutex::new(Cloud::new(plan.seed, scenario.behaviour.clone())));
     let (rng, tally) = (RefCell::new(Rng::with_seed(!plan.seed)), Cell::new(Tally::default()));
     let (clock, folder) = (Clock::starting_at(START), tempfile::tempdir().unwrap());
+    let valkey = Valkey::new(clock.clone());
     while tally.get().writes < plan.writes {
-        let store = match scenario.storage {
-            Storage::Memory => Store::in_memory(clock.clone()),
+        let stores = match scenario.storage {
+            Storage::Memory => vec![Store::in_memory(clock.clone())],
             Storage::File => {
-                Store::open(&folder.path().join("state"), clock.clone()).await.unwrap()
+                vec![Store::open(&folder.path().join("state"), clock.clone()).await.unwrap()]
             }
             Storage::Small => {
                 let settings = Settings { memory_mib: 1, ..Settings::default() };
-                Store::connect(settings, folder.path(), clock.clone()).await.unwrap()
+                vec![Store::connect(settings, folder.path(), clock.clone()).await.unwrap()]
+            }
+            Storage::Shared => {
+                let join = async |index: usize| {
+                    let state_dir = folder.path().join(index.to_string());
+                    std::fs::create_dir_all(&state_dir).unwrap();
+                    Store::connect(valkey.settings(index), &state_dir, clock.clone()).await.unwrap()
+                };
+                vec![join(0).await, join(1).await]
             }
         };
-        let start = |_| Rig::on_store(&scenario.policy, clock.clone(), store.clone());
-        let replicas = join_all((0..scenario.replicas).map(start)).await;
+        let start = |store| Rig::on_store(&scenario.policy, clock.clone(), store);
+        let replicas = join_all(stores.into_iter().map(start)).await;
         plan.waived.into_iter().for_each(|condition| replicas[0].gate.loops.waive(condition));
         let ended = CancellationToken::new();
         let upstream = upstream(cloud.clone(), ended.clone());
@@ -101,6 +111,7 @@ pub async fn run(scenario: &Scenario, plan: &Plan) -> Tally {
         world.ended.run_until_cancelled(join_all(controllers)).await;
         join_all(world.replicas.iter().map(|replica| replica.gate.drain())).await;
     }
+    valkey.change(|server| server.is_up = false);
     tally.get()
 }
 

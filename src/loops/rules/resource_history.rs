@@ -111,7 +111,7 @@ impl ResourceHistory {
         let write = self.write(attempt.intent.fingerprint);
         let opponent = write.and_then(|write| write.fight.as_ref()?.opponent.fingerprint());
         let other = match (opponent.and_then(|theirs| self.write(theirs)), &self.revisions) {
-            (Some(theirs), _) => theirs.sets.clone(),
+            (Some(theirs), _) => theirs.sets.to_vec(),
             (None, Some(revisions)) => revisions.previous.clone(),
             (None, None) => Vec::new(),
         };

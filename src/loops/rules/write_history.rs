@@ -1,5 +1,7 @@
 //! The history of one fingerprint on one resource.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
@@ -37,10 +39,10 @@ pub(super) struct WriteHistory {
     /// Stands for the tokens and output values that it carried last. Zero if it carried none.
     pub tokens: u64,
     /// The whole values, once the write has come again.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub sets: Vec<Assignment>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub sets: Arc<[Assignment]>,
     sets_weight: usize,
-    /// It has come again, but `sets` was dropped for lack of memory.
+    /// It has come again, but `sets` was dropped for lack of memory or is kept apart.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     shed: bool,
     pub activity: Activity,
@@ -125,7 +127,7 @@ impl WriteHistory {
         (self.used_at, self.tokens) = (attempt.now, tokens_of(attempt.intent));
         self.creates_resource = false;
         if self.sets.is_empty() {
-            self.sets.clone_from(&attempt.intent.sets);
+            self.sets = attempt.intent.sets[..].into();
             self.sets_weight = weight_of(&self.sets);
         }
     }

@@ -7,6 +7,7 @@ use std::io;
 use std::sync::Arc;
 
 use noopgate::model::Clock;
+use noopgate::store::Settings;
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, ReadHalf};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
@@ -64,7 +65,17 @@ impl Valkey {
         server.connections.retain(|(replica, _)| server.is_up && !server.cut_off.contains(replica));
     }
 
-    pub fn dial(&self, replica: usize) -> io::Result<DuplexStream> {
+    /// Those of a replica whose store is this one.
+    pub fn settings(&self, replica: usize) -> Settings {
+        let valkey = self.clone();
+        Settings {
+            url: Some("redis://valkey.invalid".into()),
+            dialer: Some(Arc::new(move || valkey.dial(replica))),
+            ..Settings::default()
+        }
+    }
+
+    fn dial(&self, replica: usize) -> io::Result<DuplexStream> {
         if !self.reaches(replica) {
             return Err(io::ErrorKind::ConnectionRefused.into());
         }
