@@ -73,7 +73,7 @@ pub struct OperationWire {
     /// Google: the query parameters that are numbers or booleans.
     pub typed: Vec<SmolStr>,
 
-    // The generator writes these, but the cloud's real answer says the same.
+    // Entries may have these, but the cloud's real answer says the same.
     #[serde(rename = "status")]
     _status: IgnoredAny,
     #[serde(rename = "result")]

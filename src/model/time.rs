@@ -23,10 +23,6 @@ impl Time {
     pub fn timestamp(self) -> jiff::Timestamp {
         jiff::Timestamp::from_second((self.0 / 1_000_000_000) as i64).unwrap_or_default()
     }
-
-    pub fn system_time(self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.0)
-    }
 }
 
 impl From<SystemTime> for Time {
