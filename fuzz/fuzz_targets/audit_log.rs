@@ -10,4 +10,4 @@ use noopgate::catalog::Catalog;
 // One for the whole run, since a new one would load the catalog again.
 static ANALYZER: LazyLock<Analyzer> = LazyLock::new(|| Analyzer::new(Catalog::new(&[]).unwrap()));
 
-libfuzzer_sys::fuzz_target!(|log: &[u8]| ANALYZER.add_on_threads("log".into(), Ok(log), 2));
+libfuzzer_sys::fuzz_target!(|log: &[u8]| ANALYZER.add("log".into(), Ok(log), 2));

@@ -71,12 +71,7 @@ impl Analyzer {
     }
 
     /// Counts all that can be read of one log, and notes what is wrong with it.
-    pub fn add(&self, file: PathBuf, log: io::Result<impl Read + Send>) {
-        self.add_on_threads(file, log, 1);
-    }
-
-    /// Does the same on several threads.
-    pub fn add_on_threads(&self, file: PathBuf, log: io::Result<impl Read + Send>, threads: usize) {
+    pub fn add(&self, file: PathBuf, log: io::Result<impl Read + Send>, threads: usize) {
         let count = |counts: &mut RecordCounts, record: Option<&Record<'_>>| match record {
             Some(record) => self.count(record, counts),
             None => counts.foreign += 1,

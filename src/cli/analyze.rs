@@ -146,7 +146,7 @@ fn analyze(logs: Vec<(PathBuf, u64)>, min_calls: u64) -> anyhow::Result<Analysis
             let log = open(&path).map(|log| progress.wrap_read(log));
             // A file gets its share of the threads. The size of a pipe is not known.
             let share = if total == 0 { 1.0 } else { size as f64 / total as f64 };
-            analyzer.add_on_threads(path, log, (share * threads as f64).ceil() as usize);
+            analyzer.add(path, log, (share * threads as f64).ceil() as usize);
         }
     };
     std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));

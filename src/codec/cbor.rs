@@ -74,6 +74,8 @@ impl Parser<'_> {
             Header::Map(mut left) => {
                 let mut members = Map::new();
                 while let Some(key) = self.next_entry(&mut left)? {
+                    // Keys count too.
+                    self.budget.take(1)?;
                     let (key, header) = (self.text(key)?, self.header()?);
                     let value = self.value(header, depth + 1)?;
                     Ambiguous.unless(members.insert(key, value).is_none())?;

@@ -38,7 +38,7 @@ pub(super) struct Decoder {
     team_tags: Vec<SmolStr>,
     /// By the hashes of the head and the body, so that no credential is kept.
     requests: BoundedCache<[u128; 2], (Arc<Decoded>, Sender)>,
-    /// Random, so that a client cannot work out two requests with the same hashes.
+    /// The hash is not cryptographic. A random secret makes a collision harder to construct.
     hash_secret: [u8; 192],
     answers: BoundedCache<(Digest, u128, u128), Arc<InspectedAnswer>>,
     states: StateCache,

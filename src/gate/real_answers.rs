@@ -145,8 +145,7 @@ impl ActiveCall {
             answer.body.filter(|body| body.len() <= LARGEST_KEPT)?;
             RealAnswer::new(answer).map(Arc::new)
         };
-        // Most writes never come again, and their answers would push out those of the loops.
-        let is_needed = || reason != Reason::New || self.context().loops.confirmations < 2;
+        let is_needed = || self.gate.loops.wants_answer_kept(&self.context(), reason);
         match outcome {
             Outcome::Accepted(operation) if write.is_declarative() => {
                 let progress = operation.as_ref().map_or(Progress::Succeeded, |it| it.progress);

@@ -31,7 +31,7 @@ impl ActiveCall {
         // Even a bypassed write is recorded, since it may undo what another has proven.
         let pending = gate.loops.commit(&cx, write).await;
 
-        let wants_answer = gate.loops.wants_answer(&cx, decision.reason);
+        let saves_answer = gate.loops.wants_answer_saved(&cx, decision.reason);
         let answer = upstream.send(request).await;
         let status = answer.as_ref().ok().map(Response::status);
         let (mut reply, outcome, done) = match answer {
@@ -49,7 +49,7 @@ impl ActiveCall {
             let members = || self.decoded.protocol.members(&real.as_answer()).ok();
             self.report_echo(&self.decoded, members).await;
         }
-        if wants_answer && matches!(outcome, Outcome::Accepted(_)) {
+        if saves_answer && matches!(outcome, Outcome::Accepted(_)) {
             self.save_success_if_due(write).await;
         }
         if let Some(claim) = claim {

@@ -125,9 +125,14 @@ impl Loops {
         }
     }
 
-    /// Whether a write that was forwarded for this reason may be suppressed when it comes again, in
-    /// which case the cloud's answer is needed.
-    pub fn wants_answer(&self, cx: &Context<'_>, reason: Reason) -> bool {
+    /// Whether the cloud's answer to a write that was forwarded for this reason is worth keeping in
+    /// memory. Most writes never come again, and their answers would push out those of the loops.
+    pub fn wants_answer_kept(&self, cx: &Context<'_>, reason: Reason) -> bool {
+        reason != Reason::New || cx.loops.confirmations < 2
+    }
+
+    /// Whether it is also worth saving in the store, since the next repeat may be suppressed.
+    pub fn wants_answer_saved(&self, cx: &Context<'_>, reason: Reason) -> bool {
         match reason {
             Reason::New | Reason::Bypass => false,
             Reason::NotSatisfied => cx.loops.ignored == OnIgnored::Suppress,

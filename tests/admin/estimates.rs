@@ -43,6 +43,9 @@ async fn both_modes_estimate_what_enforcing_spares_within_a_tenth() {
             assert_eq!((observed.spared, observed.delayed, enforced.would_spare), (0, 0, 0));
 
             let calls_per_day = 86_400_000 / (rest_ms + 2 * latency_ms);
+            assert!(
+                observed.calls_per_day.unwrap().abs_diff(calls_per_day) <= 1 + calls_per_day / 100
+            );
             for pace in [observed.calls_per_day, enforced.calls_per_day] {
                 assert!(
                     pace.unwrap().abs_diff(calls_per_day) <= calls_per_day / 10,

@@ -79,11 +79,11 @@ impl Diagnosis<'_> {
                  The write is forwarded until they have been left alone for {}.",
                 duration::format(policy.linger)
             ),
-            Condition::NotOwed => "No other recent write has touched these fields.".into(),
+            Condition::NotOwed => "No other write may still change these fields.".into(),
             Condition::NoProbeDue => match proof.probe_gap.map(duration::format) {
                 None => "Probes are off.".into(),
                 Some(gap) if proof.probe_due => format!(
-                    "The write has not reached the cloud for {gap}, so it is time to test the proof."
+                    "The cloud has not accepted the write for {gap}, so a test of the proof is due."
                 ),
                 Some(gap) => {
                     format!("To test the proof, the write is forwarded again after {gap}.")
@@ -122,8 +122,8 @@ fn describe_fit(proof: &Proof) -> &'static str {
              write."
         }
         Fit::Ignored if proof.ignored.is_some() => {
-            "The resource has other values, but the write has never changed them, and the policy \
-             says `ignored: suppress`."
+            "The resource has other values, but no read has shown the write change them, and the \
+             policy says `ignored: suppress`."
         }
         Fit::Ignored => {
             "The resource has other values. Either the cloud ignores the write, or something \
